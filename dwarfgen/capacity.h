@@ -1,0 +1,29 @@
+/* How much an image must hold, and how to share spare memory among its parts. */
+#ifndef DWARFGEN_CAPACITY_H
+#define DWARFGEN_CAPACITY_H
+
+#include "dwarfgen/function.h"
+
+/* What functions take, beside an image's fixed headers. */
+struct capacity {
+	uint64_t functions, files, file_bytes, parts[PART_COUNT];
+};
+
+/* Sums up functions. Files that repeat are mostly counted once, and never less than once. */
+struct capacity_meter {
+	struct capacity total;
+	const struct file_name *recent_files[64];
+};
+
+void capacity_measure(struct capacity_meter *meter, const struct function *function);
+
+/* The bytes of an image that grow with its capacity. */
+uint64_t capacity_bytes(const struct capacity *capacity);
+
+/* The same for one function, without its files. */
+uint64_t function_bytes(const struct function *function);
+
+/* Adds at most `bytes` to capacity_bytes(), in the proportions of model. */
+void capacity_add_spare(struct capacity *capacity, const struct capacity *model, uint64_t bytes);
+
+#endif

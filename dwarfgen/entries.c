@@ -1,0 +1,177 @@
+#include "dwarfgen/entries.h"
+
+#include "dwarfgen/dwarf-names.h"
+#include "dwarfgen/entry-layout.h"
+
+#define PRODUCER "jitreg"
+#define ULEB2(value) (((value)&0x7f) | 0x80), ((value) >> 7)
+#define ULEB3(value) (((value)&0x7f) | 0x80), ULEB2((value) >> 7)
+
+/* clang-format off */
+#define DECLARATION \
+	DW_AT_decl_line, DW_FORM_data4, \
+	DW_AT_name, DW_FORM_strp, \
+	DW_AT_decl_file, DW_FORM_data2, \
+	DW_AT_external, DW_FORM_flag_present
+#define VARIABLE \
+	DW_AT_name, DW_FORM_strp, \
+	DW_AT_type, DW_FORM_ref4, \
+	DW_AT_location, DW_FORM_sec_offset
+
+const uint8_t entries_abbreviations[] = {
+	ABBREV_UNIT, DW_TAG_compile_unit, DW_CHILDREN_yes,
+		DW_AT_stmt_list, DW_FORM_sec_offset,
+		DW_AT_low_pc, DW_FORM_addr,
+		DW_AT_high_pc, DW_FORM_addr,
+		DW_AT_language, DW_FORM_data1,
+		DW_AT_producer, DW_FORM_string,
+		DW_AT_name, DW_FORM_string, 0, 0,
+	ABBREV_FILLER, ULEB3(DW_TAG_lo_user), DW_CHILDREN_no,
+		ULEB2(DW_AT_lo_user), DW_FORM_block4, 0, 0,
+	ABBREV_FUNCTION, DW_TAG_subprogram, DW_CHILDREN_no, DECLARATION,
+		DW_AT_low_pc, DW_FORM_addr,
+		DW_AT_high_pc, DW_FORM_data4, 0, 0,
+	ABBREV_PARENT_FUNCTION, DW_TAG_subprogram, DW_CHILDREN_yes, DECLARATION,
+		DW_AT_low_pc, DW_FORM_addr,
+		DW_AT_high_pc, DW_FORM_data4,
+		DW_AT_frame_base, DW_FORM_exprloc, 0, 0,
+	ABBREV_ABSTRACT, DW_TAG_subprogram, DW_CHILDREN_no, DECLARATION,
+		DW_AT_inline, DW_FORM_data1, 0, 0,
+	ABBREV_INLINED, DW_TAG_inlined_subroutine, DW_CHILDREN_yes,
+		DW_AT_abstract_origin, DW_FORM_ref4,
+		DW_AT_ranges, DW_FORM_sec_offset,
+		DW_AT_call_file, DW_FORM_data2,
+		DW_AT_call_line, DW_FORM_data4,
+		DW_AT_call_column, DW_FORM_data4, 0, 0,
+	ABBREV_PARAMETER, DW_TAG_formal_parameter, DW_CHILDREN_no, VARIABLE, 0, 0,
+	ABBREV_VARIABLE, DW_TAG_variable, DW_CHILDREN_no, VARIABLE, 0, 0,
+	ABBREV_BASE_TYPE, DW_TAG_base_type, DW_CHILDREN_no,
+		DW_AT_name, DW_FORM_strp,
+		DW_AT_encoding, DW_FORM_data1,
+		DW_AT_byte_size, DW_FORM_data1, 0, 0,
+	ABBREV_POINTER_TYPE, DW_TAG_pointer_type, DW_CHILDREN_no,
+		DW_AT_byte_size, DW_FORM_data1, 0, 0,
+	0,
+};
+/* clang-format on */
+
+const size_t entries_abbreviations_size = sizeof entries_abbreviations;
+
+struct PACKED unit_head {
+	uint32_t unit_length;
+	uint16_t version;
+	uint8_t unit_type, address_size;
+	uint32_t debug_abbrev_offset;
+	uint8_t abbreviation;
+	uint32_t stmt_list;
+	uint64_t low_pc, high_pc;
+	uint8_t language;
+	char producer[sizeof PRODUCER], name[sizeof NO_FILE_NAME];
+};
+
+_Static_assert(sizeof(struct unit_head) == ENTRIES_HEAD_SIZE, "");
+
+static uint64_t filler_head(uint32_t size)
+{
+	return ABBREV_FILLER | (uint64_t)(size - FILLER_HEAD_SIZE) << 8;
+}
+
+static void put_filler(uint8_t *at, uint32_t size)
+{
+	uint64_t head = filler_head(size);
+
+	memcpy(at, &head, FILLER_HEAD_SIZE);
+}
+
+void entries_init_unit(uint8_t *unit, uint32_t size)
+{
+	*(struct unit_head *)unit = (struct unit_head){
+		.unit_length = size - sizeof(uint32_t),
+		.version = DWARF_VERSION,
+		.unit_type = DW_UT_compile,
+		.address_size = sizeof(uint64_t),
+		.abbreviation = ABBREV_UNIT,
+		/* Debuggers leave the names of C alone. Other languages decorate them. */
+		.language = DW_LANG_C99,
+		.producer = PRODUCER,
+		.name = NO_FILE_NAME,
+	};
+	put_filler(unit + ENTRIES_HEAD_SIZE, size - ENTRIES_HEAD_SIZE - 1);
+	unit[size - 1] = ABBREV_END_OF_CHILDREN;
+}
+
+void entries_set_range(uint8_t *unit, uint64_t start, uint64_t end)
+{
+	publish_u64(unit + offsetof(struct unit_head, high_pc), end);
+	publish_u64(unit + offsetof(struct unit_head, low_pc), start);
+}
+
+static uint32_t relocate_list(uint32_t offset, enum part part, const struct relocation *relocation)
+{
+	offset += relocation->shift[part];
+	((struct list_head *)(relocation->target->parts[part] + offset))->base_address =
+		relocation->function->start;
+	return offset;
+}
+
+/* Returns the entry's size. */
+static size_t relocate_entry(void *copy, uint8_t abbreviation, struct relocation *relocation)
+{
+	uint32_t string_shift = relocation->shift[PART_STRINGS];
+	uint32_t entry_shift = relocation->shift[PART_ENTRIES];
+	struct function_entry *function = copy;
+	struct abstract_entry *abstract = copy;
+	struct inlined_entry *inlined = copy;
+	struct variable_entry *variable = copy;
+	struct base_type_entry *base_type = copy;
+
+	switch (abbreviation) {
+	case ABBREV_FUNCTION:
+	case ABBREV_PARENT_FUNCTION:
+		function->name += string_shift;
+		function->file = file_map_number(&relocation->files, function->file);
+		function->low_pc = relocation->function->start;
+		return abbreviation == ABBREV_FUNCTION ? sizeof *function
+						       : sizeof(struct parent_function_entry);
+	case ABBREV_ABSTRACT:
+		abstract->name += string_shift;
+		abstract->file = file_map_number(&relocation->files, abstract->file);
+		return sizeof *abstract;
+	case ABBREV_INLINED:
+		inlined->origin += entry_shift;
+		inlined->ranges = relocate_list(inlined->ranges, PART_RANGES, relocation);
+		inlined->call_file = file_map_number(&relocation->files, inlined->call_file);
+		return sizeof *inlined;
+	case ABBREV_PARAMETER:
+	case ABBREV_VARIABLE:
+		variable->name += string_shift;
+		variable->type += entry_shift;
+		variable->locations =
+			relocate_list(variable->locations, PART_LOCATIONS, relocation);
+		return sizeof *variable;
+	case ABBREV_BASE_TYPE:
+		base_type->name += string_shift;
+		return sizeof *base_type;
+	case ABBREV_POINTER_TYPE:
+		return sizeof(struct pointer_type_entry);
+	default:
+		return 1;
+	}
+}
+
+void entries_append(uint8_t *at, uint32_t room, struct relocation *relocation)
+{
+	const uint8_t *from = function_part(relocation->function, PART_ENTRIES);
+	uint32_t size = function_part_size(relocation->function, PART_ENTRIES);
+
+	memcpy(at + FILLER_HEAD_SIZE, from + FILLER_HEAD_SIZE, size - FILLER_HEAD_SIZE);
+	for (size_t i = 0; i < size;)
+		i += relocate_entry(at + i, from[i], relocation);
+	put_filler(at + size, room - size + FILLER_HEAD_SIZE);
+	publish_head(at, load_u64(from));
+}
+
+void entries_erase(uint8_t *at, uint32_t size)
+{
+	publish_head(at, filler_head(size));
+}

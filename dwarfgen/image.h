@@ -1,0 +1,52 @@
+/* An in-memory ELF object that describes a run of functions, in memory that the caller provides.
+ *
+ * It has a fixed capacity, and takes and loses functions in place. At every instruction of those
+ * changes it is a valid object that holds all its other functions, so a core can be taken at any
+ * time. A function's slices never move, and an erased function's room is not used again. */
+#ifndef DWARFGEN_IMAGE_H
+#define DWARFGEN_IMAGE_H
+
+#include "dwarfgen/architecture.h"
+#include "dwarfgen/capacity.h"
+
+#include <elf.h>
+
+struct image {
+	struct function_table table;
+	uint32_t count, limit; /* Of functions, erased ones included. */
+	uint32_t part_limits[PART_COUNT];
+	Elf64_Sym *symbols; /* Of the functions, by index. */
+	Elf64_Shdr *sections;
+	struct file_table files;
+	uint8_t *bytes; /* The ELF object. */
+	size_t size;
+};
+
+/* The memory that an image takes. It is at most image_overhead() + capacity_bytes(). */
+size_t image_footprint(const struct capacity *capacity);
+size_t image_overhead(void);
+
+/* memory is aligned to 8. The capacity has fewer than FILE_NUMBER_LIMIT - 1 files, and parts that
+ * fit 32 bits. Lines that are left unused or erased must stay below LINES_FILLER_LIMIT. */
+void image_init(struct image *image, void *memory, const struct capacity *capacity,
+		const struct architecture *target, uint64_t start, uint64_t end);
+
+/* Sets the range of .text. Only an image for several functions can change its start. */
+void image_set_range(struct image *image, uint64_t start, uint64_t end);
+
+/* False if there is no room. It may add file names, which no reader notices. */
+bool image_prepare(struct image *image, const struct function *function,
+		   struct relocation *relocation);
+void image_append(struct image *image, struct relocation *relocation);
+void image_erase(struct image *image, uint32_t index);
+
+/* What the image's functions take, erased ones included. */
+struct capacity image_usage(const struct image *image);
+
+static inline struct function image_function(const struct image *image, uint32_t index,
+					     uint64_t start, uint32_t size)
+{
+	return (struct function){&image->table, image->files.names, start, start, size, index};
+}
+
+#endif

@@ -1,0 +1,304 @@
+/* jitreg: describe generated code once, for debuggers, cores, unwinders and profilers.
+ *
+ * There is no init call. Every function may be called from any thread. Unless its comment says
+ * otherwise, a function returns 0, or a negative errno value with nothing changed, and must not be
+ * called from a signal handler.
+ *
+ * Initialize structs with zeros: a field that is zero is not in use. Calls that take structs are
+ * inline wrappers that also pass the structs' sizes, so a built program runs with later libraries.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+#ifndef JITREG_H
+#define JITREG_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+enum jitreg_kind {
+	JITREG_KIND_FUNCTION,
+	JITREG_KIND_BASELINE,
+	JITREG_KIND_OPTIMIZED,
+	JITREG_KIND_INTERPRETER,
+	JITREG_KIND_STUB,
+	JITREG_KIND_BUILTIN,
+	JITREG_KIND_REGEXP,
+	JITREG_KIND_WASM
+};
+
+/* Where the code's unwind information comes from. */
+enum jitreg_unwind {
+	JITREG_UNWIND_NONE,	     /* Nowhere. The library guesses nothing. */
+	JITREG_UNWIND_TRAILER,	     /* The trailer after the instructions, within object_size. */
+	JITREG_UNWIND_EH_FRAME,	     /* The CIE and FDE bytes in eh_frame. */
+	JITREG_UNWIND_STEPS,	     /* The steps array, applied to the state just after a call. */
+	JITREG_UNWIND_FRAME_POINTER, /* The code keeps the usual frame-pointer chain. */
+	JITREG_UNWIND_INFER	     /* The machine code itself. */
+};
+
+/* DWARF register numbers. */
+/* clang-format off */
+enum {
+	JITREG_X64_RAX, JITREG_X64_RDX, JITREG_X64_RCX, JITREG_X64_RBX,
+	JITREG_X64_RSI, JITREG_X64_RDI, JITREG_X64_RBP, JITREG_X64_RSP,
+	JITREG_X64_R8, JITREG_X64_R9, JITREG_X64_R10, JITREG_X64_R11,
+	JITREG_X64_R12, JITREG_X64_R13, JITREG_X64_R14, JITREG_X64_R15,
+	JITREG_X64_RIP, /* In steps: the return address. */
+	JITREG_X64_XMM0, JITREG_X64_XMM1, JITREG_X64_XMM2, JITREG_X64_XMM3,
+	JITREG_X64_XMM4, JITREG_X64_XMM5, JITREG_X64_XMM6, JITREG_X64_XMM7,
+	JITREG_X64_XMM8, JITREG_X64_XMM9, JITREG_X64_XMM10, JITREG_X64_XMM11,
+	JITREG_X64_XMM12, JITREG_X64_XMM13, JITREG_X64_XMM14, JITREG_X64_XMM15,
+	JITREG_X64_XMM16 = 67, JITREG_X64_XMM17, JITREG_X64_XMM18, JITREG_X64_XMM19,
+	JITREG_X64_XMM20, JITREG_X64_XMM21, JITREG_X64_XMM22, JITREG_X64_XMM23,
+	JITREG_X64_XMM24, JITREG_X64_XMM25, JITREG_X64_XMM26, JITREG_X64_XMM27,
+	JITREG_X64_XMM28, JITREG_X64_XMM29, JITREG_X64_XMM30, JITREG_X64_XMM31
+};
+enum {
+	JITREG_A64_X0, JITREG_A64_X1, JITREG_A64_X2, JITREG_A64_X3,
+	JITREG_A64_X4, JITREG_A64_X5, JITREG_A64_X6, JITREG_A64_X7,
+	JITREG_A64_X8, JITREG_A64_X9, JITREG_A64_X10, JITREG_A64_X11,
+	JITREG_A64_X12, JITREG_A64_X13, JITREG_A64_X14, JITREG_A64_X15,
+	JITREG_A64_X16, JITREG_A64_X17, JITREG_A64_X18, JITREG_A64_X19,
+	JITREG_A64_X20, JITREG_A64_X21, JITREG_A64_X22, JITREG_A64_X23,
+	JITREG_A64_X24, JITREG_A64_X25, JITREG_A64_X26, JITREG_A64_X27,
+	JITREG_A64_X28, JITREG_A64_X29, JITREG_A64_X30, JITREG_A64_SP,
+	JITREG_A64_FP = JITREG_A64_X29, JITREG_A64_LR = JITREG_A64_X30,
+	JITREG_A64_V0 = 64, JITREG_A64_V1, JITREG_A64_V2, JITREG_A64_V3,
+	JITREG_A64_V4, JITREG_A64_V5, JITREG_A64_V6, JITREG_A64_V7,
+	JITREG_A64_V8, JITREG_A64_V9, JITREG_A64_V10, JITREG_A64_V11,
+	JITREG_A64_V12, JITREG_A64_V13, JITREG_A64_V14, JITREG_A64_V15,
+	JITREG_A64_V16, JITREG_A64_V17, JITREG_A64_V18, JITREG_A64_V19,
+	JITREG_A64_V20, JITREG_A64_V21, JITREG_A64_V22, JITREG_A64_V23,
+	JITREG_A64_V24, JITREG_A64_V25, JITREG_A64_V26, JITREG_A64_V27,
+	JITREG_A64_V28, JITREG_A64_V29, JITREG_A64_V30, JITREG_A64_V31
+};
+/* clang-format on */
+
+enum jitreg_step_op {
+	JITREG_STEP_CFA,	  /* The caller's stack pointer (the CFA) is reg + value. */
+	JITREG_STEP_SAVED,	  /* The caller's reg is stored at CFA + value. */
+	JITREG_STEP_RESTORED,	  /* reg holds the caller's value again. */
+	JITREG_STEP_REMEMBER,	  /* Keep the whole state, ahead of an early epilogue... */
+	JITREG_STEP_RECALL,	  /* ...and return to it after. */
+	JITREG_STEP_MOVED,	  /* The caller's reg is in the register numbered value. */
+	JITREG_STEP_OUTERMOST,	  /* There is no caller: the stack ends here. */
+	JITREG_STEP_SIGNED,	  /* aarch64: the return address is signed; value 1 is key B. */
+	JITREG_STEP_AUTHENTICATED /* aarch64: the return address is plain again. */
+};
+
+/* A change to the frame, in force from the instruction at offset on. No steps means a leaf.
+ * Steps at offset 0 give the state at entry, for JITREG_UNWIND_INFER too: that is how cold parts
+ * and other code entered by a jump are described, each registered on its own. */
+struct jitreg_step {
+	uint32_t offset;
+	uint32_t op; /* enum jitreg_step_op */
+	uint32_t reg;
+	int32_t value;
+};
+
+/* One inlined call. An inlining id is 0 for the code's own function and n for inlines[n - 1]. */
+struct jitreg_inline {
+	const char *name, *file;
+	uint32_t line;			 /* Where the callee is declared. */
+	uint32_t parent;		 /* Inlining id of the caller. */
+	uint32_t call_line, call_column; /* In the caller's file. */
+};
+
+/* The source of the instructions from offset up to the next position. Like steps, positions
+ * come in order of offset. Line 0 says that the instructions have no source line. */
+struct jitreg_position {
+	uint32_t offset;
+	uint32_t line, column;
+	uint32_t inlined; /* Inlining id. */
+};
+
+enum jitreg_deopt_kind {
+	JITREG_DEOPT_UNSPECIFIED,
+	JITREG_DEOPT_EAGER,
+	JITREG_DEOPT_SOFT,
+	JITREG_DEOPT_LAZY
+};
+
+/* A place where optimized code can bail out. Several may share an offset; ids are unique. */
+struct jitreg_deopt {
+	uint32_t id;
+	uint32_t offset;
+	uint32_t kind; /* enum jitreg_deopt_kind */
+	const char *reason;
+	uint32_t line, column;
+	uint32_t inlined; /* Inlining id. */
+};
+
+enum jitreg_type {
+	JITREG_TYPE_INT64,
+	JITREG_TYPE_INT32,
+	JITREG_TYPE_INT16,
+	JITREG_TYPE_INT8,
+	JITREG_TYPE_UINT64,
+	JITREG_TYPE_UINT32,
+	JITREG_TYPE_UINT16,
+	JITREG_TYPE_UINT8,
+	JITREG_TYPE_DOUBLE,
+	JITREG_TYPE_FLOAT,
+	JITREG_TYPE_BOOL, /* One byte. */
+	JITREG_TYPE_POINTER
+};
+
+enum jitreg_place {
+	JITREG_PLACE_REGISTER, /* In reg. */
+	JITREG_PLACE_FRAME,    /* In memory at CFA + value. */
+	JITREG_PLACE_MEMORY,   /* In memory at reg + value. */
+	JITREG_PLACE_CONSTANT  /* Nowhere: value holds its bits. */
+};
+
+/* Where a variable is while the instructions from offset start up to offset end run. */
+struct jitreg_location {
+	uint32_t start, end;
+	uint32_t place; /* enum jitreg_place */
+	uint32_t reg;
+	int64_t value;
+};
+
+/* An argument or a local. Outside its locations, debuggers show it as optimized out. */
+struct jitreg_variable {
+	const char *name;
+	uint32_t type;	      /* enum jitreg_type */
+	uint32_t is_argument; /* Arguments are shown in the order of the array. */
+	uint32_t inlined;     /* Inlining id. */
+	const struct jitreg_location *locations;
+	size_t location_count;
+};
+
+/* start, size and name are required. A NULL file, here or in an inlined call, means no source. */
+struct jitreg_code {
+	const void *start; /* The address at which the code runs. */
+	size_t size;	   /* Bytes of instructions. */
+	const void *bytes; /* Where to read them and the trailer, if not at start. */
+	const char *name;
+	uint32_t kind; /* enum jitreg_kind */
+	const char *file;
+	uint32_t line;
+
+	uint32_t unwind;    /* enum jitreg_unwind. Only TRAILER and INFER read the code object. */
+	size_t object_size; /* Bytes from start that the code object owns, trailer included. */
+	const void *eh_frame;
+	size_t eh_frame_size;
+	uint64_t eh_frame_address; /* What its relative pointers assume, if not eh_frame. */
+	const struct jitreg_step *steps;
+	size_t step_count;
+
+	const struct jitreg_position *positions;
+	size_t position_count;
+	const struct jitreg_inline *inlines;
+	size_t inline_count;
+	const struct jitreg_deopt *deopts;
+	size_t deopt_count;
+	const struct jitreg_variable *variables;
+	size_t variable_count;
+};
+
+/* The sizes that the program was compiled with. Only bindings to other languages fill this in. */
+struct jitreg_sizes {
+	uint32_t sizes, code, step, position, inlined, deopt, variable, location;
+};
+
+static inline const struct jitreg_sizes *jitreg_header_sizes(void)
+{
+	static const struct jitreg_sizes sizes = {
+		sizeof(struct jitreg_sizes),	sizeof(struct jitreg_code),
+		sizeof(struct jitreg_step),	sizeof(struct jitreg_position),
+		sizeof(struct jitreg_inline),	sizeof(struct jitreg_deopt),
+		sizeof(struct jitreg_variable), sizeof(struct jitreg_location),
+	};
+
+	return &sizes;
+}
+
+int jitreg_add_sized(const struct jitreg_code *codes, size_t count,
+		     const struct jitreg_sizes *sizes);
+ptrdiff_t jitreg_write_trailer_sized(void *object, size_t object_size,
+				     const struct jitreg_code *code,
+				     const struct jitreg_sizes *sizes);
+
+/* Copies all that it needs. Older code that the new code overlaps is removed. Patching that
+ * leaves the frame alone needs no call; after any other change, add the code again.
+ * Fails with -EINVAL for a bad description, -E2BIG past a limit, and -ENOMEM. */
+static inline int jitreg_add(const struct jitreg_code *code)
+{
+	return jitreg_add_sized(code, 1, jitreg_header_sizes());
+}
+
+/* Adds all of the functions or none, in any order, for a few debugger stops in all.
+ * They must not overlap each other. */
+static inline int jitreg_add_many(const struct jitreg_code *codes, size_t count)
+{
+	return jitreg_add_sized(codes, count, jitreg_header_sizes());
+}
+
+/* Call before the memory is reused or unmapped. It cannot fail for registered code, and gives
+ * -ENOENT if no code starts there. */
+int jitreg_remove(const void *start);
+
+/* Removes all code that overlaps the range, if there is any. */
+int jitreg_remove_range(const void *start, size_t size);
+
+/* jitreg_move() follows the copy. jitreg_will_move() before the copy is optional: it takes a
+ * debugger's breakpoints out of the code, so that they are not copied along. A move to the same
+ * address cancels it. Other code that the new place overlaps is removed. */
+int jitreg_will_move(const void *start);
+int jitreg_move(const void *from, const void *to);
+
+/* Why this thread's last call failed, naming the field and the value. Never NULL. The text is
+ * valid until the thread's next failure. */
+const char *jitreg_last_error(void);
+
+/* The bytes that a trailer for code->size and code->steps takes after the instructions, padding
+ * included, or a negative errno value. No other field is used. */
+static inline ptrdiff_t jitreg_trailer_size(const struct jitreg_code *code)
+{
+	return jitreg_write_trailer_sized(NULL, 0, code, jitreg_header_sizes());
+}
+
+/* Writes that trailer behind the instructions in object, a writable view of object_size bytes.
+ * It holds no address, so it can be copied with the code. Returns what jitreg_trailer_size()
+ * does, or -ENOSPC with nothing written. */
+static inline ptrdiff_t jitreg_write_trailer(void *object, size_t object_size,
+					     const struct jitreg_code *code)
+{
+	return jitreg_write_trailer_sized(object, object_size, code, jitreg_header_sizes());
+}
+
+/* Offsets from start up to end. */
+struct jitreg_range {
+	uint32_t start, end;
+};
+
+/* Finds the parts of the code at start that have no unwind rule, such as those that
+ * JITREG_UNWIND_INFER could not prove. Stores up to max, and returns how many there are. */
+int jitreg_unwind_gaps(const void *start, struct jitreg_range *gaps, int max);
+
+/* Gives debuggers the text of a source that is in no file, such as that of an eval. Code refers to
+ * it by its name in `file`. The text is copied once, and replaces any that had that name. */
+int jitreg_add_source(const char *file, const char *text, size_t size);
+int jitreg_remove_source(const char *file);
+
+/* The rest is async-signal-safe: no allocation, no lock, and errno and the last error are left
+ * alone. ucontext is the ucontext_t to walk the stack from, or NULL for the caller's own. */
+
+/* The code at start has just bailed out at its deopt point id. -ENOENT if there is no such point.
+ */
+int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
