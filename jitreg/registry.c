@@ -1,0 +1,240 @@
+/* The public calls that add, remove and move code. */
+#include "dwarfgen/description.h"
+#include "dwarfgen/draft.h"
+#include "dwarfgen/trailer.h"
+#include "jitreg/abi.h"
+#include "jitreg/error.h"
+#include "jitreg/lock.h"
+#include "jitreg/map.h"
+#include "jitreg/merge.h"
+#include "jitreg/placement.h"
+#include "jitreg/rebuild.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static int fail_to_add(int result, const struct jitreg_code *code, size_t index, size_t count,
+		       const struct problem *problem)
+{
+	char call[64] = "jitreg_add";
+
+	if (count > 1)
+		snprintf(call, sizeof call, "jitreg_add_many, codes[%zu]", index);
+	return fail(result, call, code->name, problem);
+}
+
+static int fail_for_memory(const char *call, const char *subject)
+{
+	struct problem problem;
+
+	return fail(refuse_no_memory(&problem), call, subject, &problem);
+}
+
+static int encode(struct draft *draft, const struct jitreg_code *codes, size_t count,
+		  const struct jitreg_sizes *sizes)
+{
+	bool is_ours = abi_is_ours(sizes);
+	struct converted_code converted;
+	struct problem problem;
+	int result = 0;
+
+	for (size_t i = 0; !result && i < count; i++) {
+		const struct jitreg_code *code = is_ours ? &codes[i] : &converted.code;
+
+		if (!is_ours)
+			result = abi_convert(&converted, codes, i, sizes, &problem);
+		if (!result)
+			result = draft_add(draft, code, &problem);
+		if (result)
+			fail_to_add(result, code, i, count, &problem);
+		if (!is_ours)
+			abi_release(&converted);
+	}
+	return result;
+}
+
+static int put_in_order(struct function *functions, size_t count)
+{
+	struct problem problem;
+
+	if (!sort_functions(functions, count))
+		return fail_for_memory("jitreg_add_many", NULL);
+	for (size_t i = 1; i < count; i++)
+		if (functions[i].start < function_end(&functions[i - 1]))
+			return fail(refuse(&problem, EINVAL, "codes[%u].start is inside codes[%u]",
+					   functions[i].index, functions[i - 1].index),
+				    "jitreg_add_many", function_name(&functions[i]), &problem);
+	return 0;
+}
+
+static int add_encoded(struct draft *draft)
+{
+	size_t count;
+	struct function *functions = draft_finish(draft, &count);
+	int result = count > 1 ? put_in_order(functions, count) : 0;
+
+	if (result || !count)
+		return result;
+	registry_lock();
+
+	bool placed = (map_is_open() || map_open()) && place_functions(functions, count);
+
+	if (placed && debugger_is_listening())
+		merge_if_due();
+	registry_unlock();
+	if (placed)
+		return 0;
+	return count > 1 ? fail_for_memory("jitreg_add_many", NULL)
+			 : fail_for_memory("jitreg_add", function_name(functions));
+}
+
+int jitreg_add_sized(const struct jitreg_code *codes, size_t count,
+		     const struct jitreg_sizes *sizes)
+{
+	struct problem problem;
+	struct draft draft;
+
+	if (count && !codes)
+		return fail(refuse(&problem, EINVAL, "the description is NULL"), "jitreg_add", NULL,
+			    &problem);
+	if (count > LIMIT_ELEMENTS)
+		return fail(refuse_past_limit(&problem, "count", count, LIMIT_ELEMENTS),
+			    "jitreg_add_many", NULL, &problem);
+	draft_init(&draft, HOST_ARCHITECTURE);
+
+	int result = encode(&draft, codes, count, sizes);
+
+	if (!result)
+		result = add_encoded(&draft);
+	draft_deinit(&draft);
+	return result;
+}
+
+static struct group *find_by_start(const void *start, struct span *span)
+{
+	struct group *group = map_find((uintptr_t)start, span);
+
+	return group && span->start == (uintptr_t)start ? group : NULL;
+}
+
+static int fail_for_address(const char *call, const char *field, const void *address)
+{
+	struct problem problem;
+
+	return fail(refuse(&problem, ENOENT, "%s is %p, where no registered code starts", field,
+			   address),
+		    call, NULL, &problem);
+}
+
+int jitreg_remove(const void *start)
+{
+	struct span span;
+
+	registry_lock();
+
+	struct group *group = find_by_start(start, &span);
+
+	if (group)
+		clear_function(group, &span);
+	registry_unlock();
+	return group ? 0 : fail_for_address("jitreg_remove", "start", start);
+}
+
+int jitreg_remove_range(const void *start, size_t size)
+{
+	registry_lock();
+	if (size && map_is_open())
+		clear_range((uintptr_t)start,
+			    (uintptr_t)start + min_u64(size, UINT64_MAX - (uintptr_t)start));
+	registry_unlock();
+	return 0;
+}
+
+static int park(const void *start)
+{
+	struct span span;
+	struct group *group = find_by_start(start, &span);
+
+	if (!group)
+		return fail_for_address("jitreg_will_move", "start", start);
+
+	struct function function = group_function(group, &span);
+
+	/* Only a debugger whose breakpoints show in memory has any that a copy could take along. */
+	if (group->parked || !debugger_is_listening() || park_function(&function))
+		return 0;
+	return fail_for_memory("jitreg_will_move", function_name(&function));
+}
+
+int jitreg_will_move(const void *start)
+{
+	registry_lock();
+
+	int result = park(start);
+
+	registry_unlock();
+	return result;
+}
+
+static int move(const void *from, const void *to)
+{
+	struct problem problem;
+	struct span span;
+	struct group *group = find_by_start(from, &span);
+
+	if (!group)
+		return fail_for_address("jitreg_move", "from", from);
+	if (from == to && !group->parked)
+		return 0;
+
+	struct function function = group_function(group, &span);
+
+	function.start = (uintptr_t)to;
+	if (!to || function.size > UINT64_MAX - function.start)
+		return fail(refuse(&problem, EINVAL, "to is %p, where no code of %u bytes can be",
+				   to, function.size),
+			    "jitreg_move", function_name(&function), &problem);
+
+	/* The new place first, so that neither a core nor a breakpoint ever misses the function. */
+	if (!place_functions(&function, 1))
+		return fail_for_memory("jitreg_move", function_name(&function));
+	if (function.start >= span.end || function_end(&function) <= span.start) {
+		if (group->replaced)
+			group = find_by_start(from, &span);
+		clear_function(group, &span);
+	}
+	if (debugger_is_listening())
+		merge_if_due();
+	return 0;
+}
+
+int jitreg_move(const void *from, const void *to)
+{
+	registry_lock();
+
+	int result = move(from, to);
+
+	registry_unlock();
+	return result;
+}
+
+ptrdiff_t jitreg_write_trailer_sized(void *object, size_t object_size,
+				     const struct jitreg_code *code,
+				     const struct jitreg_sizes *sizes)
+{
+	struct converted_code converted = {0};
+	struct problem problem;
+	ptrdiff_t result = code ? 0 : refuse(&problem, EINVAL, "the description is NULL");
+
+	if (!result && !abi_is_ours(sizes)) {
+		result = abi_convert(&converted, code, 0, sizes, &problem);
+		code = &converted.code;
+	}
+	if (!result)
+		result = trailer_write(HOST_ARCHITECTURE, code, object, object_size, &problem);
+	abi_release(&converted);
+	if (result < 0)
+		fail((int)result, object ? "jitreg_write_trailer" : "jitreg_trailer_size", NULL,
+		     &problem);
+	return result;
+}
