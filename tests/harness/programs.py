@@ -1,0 +1,68 @@
+"""Builds and runs the programs that the tests debug."""
+import os
+import re
+import resource
+import shlex
+from pathlib import Path
+
+from . import tools
+
+PROGRAMS = tools.SOURCE / "tests" / "programs"
+LIBRARIES = tools.BUILD / ".libs"
+
+
+def static_dependencies():
+    text = (tools.BUILD / "jitreg" / "jitreg.pc").read_text()
+    return re.search(r"^Libs.private:(.*)", text, re.M)[1].split()
+
+
+def link_options(link):
+    """link is "shared", "static" or None. A build may have only one kind of library."""
+    if link is None:
+        return []
+    if link == "shared" and (LIBRARIES / "libjitreg.so").exists():
+        return [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-ljitreg"]
+    if not (LIBRARIES / "libjitreg.a").exists():
+        tools.missing("the static library")
+    return [LIBRARIES / "libjitreg.a", *static_dependencies()]
+
+
+def sanitizer_options():
+    flags = shlex.split(os.environ.get("CFLAGS", "") + " " + os.environ.get("LDFLAGS", ""))
+    return [flag for flag in flags if flag.startswith(("-fsanitize", "--coverage"))]
+
+
+class Builder:
+    def __init__(self, folders):
+        self.folders = folders
+        self.built = {}
+
+    def __call__(self, source, *options, link="shared", compiler=None):
+        """source is a name in tests/programs, or a path."""
+        key = (source, options, link, compiler)
+        if key not in self.built:
+            variable, default = ("CXX", "c++") if str(source).endswith(".cc") else ("CC", "cc")
+            command = shlex.split(compiler or os.environ.get(variable, default))
+            output = self.folders.mktemp("build") / Path(source).stem
+            tools.run(tools.tool(command[0]), *command[1:], "-g", "-O1", "-D_GNU_SOURCE",
+                      "-pthread", f"-I{tools.SOURCE / 'jitreg'}", f"-I{PROGRAMS}",
+                      *sanitizer_options(), "-o", output, PROGRAMS / source, *options,
+                      *link_options(link))
+            self.built[key] = output
+        return self.built[key]
+
+
+def dump_core(folder, program, *arguments):
+    """Runs a program that crashes, and returns the core that the kernel wrote."""
+    def allow_cores():
+        hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+        resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
+
+    done = tools.run(program, *arguments, check=False, cwd=folder, preexec_fn=allow_cores)
+    assert done.returncode < 0, done.stdout + done.stderr
+    for core in folder.glob("core*"):
+        return core
+    # The system sends cores elsewhere, so have gdb write one.
+    tools.run(tools.gdb(), "-nx", "-batch", "-ex", "run", "-ex", "gcore core", "--args", program,
+              *arguments, cwd=folder)
+    return folder / "core"

@@ -1,0 +1,41 @@
+"""Where the build and the system's tools are."""
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("JITREG_BUILD", SOURCE / "build"))
+
+
+def missing(what):
+    """A packager may lack a tool. The project's own test runs may not."""
+    if os.environ.get("JITREG_REQUIRE_TOOLS"):
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing")
+
+
+def tool(*names):
+    """The path of the first of these programs that is installed."""
+    for name in names:
+        if name and shutil.which(name):
+            return shutil.which(name)
+    missing(names[-1])
+
+
+def gdb():
+    return tool(os.environ.get("GDB"), "gdb")
+
+
+def lldb():
+    return tool(os.environ.get("LLDB"), "lldb-19", "lldb")
+
+
+def run(*command, check=True, timeout=120, **options):
+    """Returns the finished process, with its output as text."""
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                          errors="replace", timeout=timeout, **options)
+    assert not check or done.returncode == 0, f"{command}:\n{done.stdout}{done.stderr}"
+    return done
