@@ -1,0 +1,56 @@
+#include "tools/allocate.h"
+
+#include "tools/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void out_of_memory(void)
+{
+	exit(failure("out of memory"));
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+char *copy_bytes(const void *bytes, size_t size)
+{
+	char *copy = checked(malloc(size + 1));
+
+	if (size)
+		memcpy(copy, bytes, size);
+	copy[size] = '\0';
+	return copy;
+}
+
+char *copy_string(const char *text)
+{
+	return copy_bytes(text, strlen(text));
+}
+
+char *format_string(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		out_of_memory();
+	va_end(arguments);
+	return text;
+}

@@ -1,0 +1,61 @@
+/* Memory for the command, which ends with a message when there is none. free() releases all of it.
+ * A size that comes from a file must be checked against that file before it gets here. */
+#ifndef TOOLS_ALLOCATE_H
+#define TOOLS_ALLOCATE_H
+
+#include <stdlib.h>
+
+_Noreturn void out_of_memory(void);
+
+/* Zeroed, and never NULL. */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
+
+/* A copy of size bytes, with a zero byte after them. */
+__attribute__((returns_nonnull)) char *copy_bytes(const void *bytes, size_t size);
+__attribute__((returns_nonnull)) char *copy_string(const char *text);
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *format_string(const char *format, ...);
+
+/* A growing array, which starts as all zeros. The macros evaluate it more than once.
+ *
+ *	ARRAY(struct point) points = {0};
+ *
+ *	ARRAY_PUSH(&points, (struct point){.x = 1, .y = 2});
+ *	free(points.items);
+ */
+#define ARRAY(type)                                                                                \
+	struct {                                                                                   \
+		type *items; /* NOLINT(bugprone-macro-parentheses): a type. */                     \
+		size_t count, capacity;                                                            \
+	}
+
+/* Makes room for that many more items. */
+#define ARRAY_RESERVE(array, more)                                                                 \
+	((array)->items =                                                                          \
+		 reserve_items((array)->items, &(array)->capacity, (array)->count + (more),        \
+			       sizeof(__typeof__(*(array)->items))))
+
+#define ARRAY_PUSH(array, ...)                                                                     \
+	do {                                                                                       \
+		__typeof__(*(array)->items) pushed_item = __VA_ARGS__;                             \
+		ARRAY_RESERVE(array, 1);                                                           \
+		(array)->items[(array)->count++] = pushed_item;                                    \
+	} while (0)
+
+#define ARRAY_SORT(array, compare)                                                                 \
+	((array)->count ? qsort((array)->items, (array)->count,                                    \
+				sizeof(__typeof__(*(array)->items)), compare)                      \
+			: (void)0)
+
+/* For qsort(): -1, 0 or 1. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline void *reserve_items(void *items, size_t *capacity, size_t needed, size_t size)
+{
+	if (items && needed <= *capacity)
+		return items;
+	*capacity = needed > 2 * *capacity ? needed : 2 * *capacity;
+	return reallocate(items, *capacity, size);
+}
+
+#endif

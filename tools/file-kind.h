@@ -1,0 +1,42 @@
+/* Tells what a file is from its first bytes, so that a command can pick a reader, or say what it
+ * was given instead of what it reads. */
+#ifndef TOOLS_FILE_KIND_H
+#define TOOLS_FILE_KIND_H
+
+#include <stddef.h>
+
+enum file_kind {
+	FILE_BINARY, /* None of the others. */
+	FILE_EMPTY,
+	FILE_TEXT,
+	FILE_SCRIPT,
+	FILE_JSON,
+	FILE_ELF, /* Any but a core. */
+	FILE_CORE,
+	FILE_JITDUMP,
+	FILE_PERF_MAP,
+	FILE_V8_LOG,
+	FILE_PERF_DATA,
+	FILE_GZIP,
+	FILE_XZ,
+	FILE_ZSTD,
+	FILE_LZ4,
+	FILE_BZIP2,
+	FILE_ZIP
+};
+
+/* No more of a file than this is looked at. */
+enum { FILE_KIND_BYTES = 4096 };
+
+enum file_kind file_kind(const void *first_bytes, size_t size);
+
+/* With its article: "a perf map". */
+const char *file_kind_name(enum file_kind kind);
+
+/* Opens a regular file for reading. Returns its descriptor, or -1 after a message. */
+int open_input(const char *path, enum file_kind *kind);
+
+/* Prints "PATH is a perf map, not WANTED", with what to do about it. Returns EXIT_FAILURE. */
+int wrong_kind_of_file(const char *path, enum file_kind kind, const char *wanted);
+
+#endif

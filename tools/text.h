@@ -1,0 +1,27 @@
+/* Writes users' text so that it stays text, whatever bytes it holds. */
+#ifndef TOOLS_TEXT_H
+#define TOOLS_TEXT_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* For a terminal, on one line. Bytes that are not UTF-8, or that make up a control character or
+ * one that reorders text, become \n, \r, \t or \xNN. Each returns the characters written. */
+size_t print_text(FILE *out, const char *text);
+size_t print_bytes(FILE *out, const char *bytes, size_t size);
+
+/* What print_text() would return, for laying out columns. */
+size_t text_width(const char *text);
+
+/* print_text(), and then spaces up to width. */
+void print_padded(FILE *out, const char *text, size_t width);
+
+/* A JSON string with its quotes, or null for NULL. A byte that is not UTF-8 becomes U+FFFD.
+ * "<" is escaped, so the result is also safe inside an HTML script element. */
+void print_json(FILE *out, const char *text);
+void print_json_bytes(FILE *out, const char *bytes, size_t size);
+
+/* Decodes the character at bytes, where size is at least 1. Returns its bytes, or 0 if invalid. */
+size_t decode_utf8(const char *bytes, size_t size, uint32_t *character);
+
+#endif
