@@ -12,6 +12,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "formats are written i
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define FLATTEN __attribute__((flatten))      /* Inlines all that the function calls, */
+#define OUT_OF_LINE __attribute__((noinline)) /* except for these. */
 #define PACKED __attribute__((packed, may_alias))
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
@@ -54,6 +56,20 @@ static inline void store_u32(void *at, uint32_t value)
 static inline void store_u64(void *at, uint64_t value)
 {
 	memcpy(at, &value, sizeof value);
+}
+
+/* memcpy(), without the call for the few bytes that most records have. */
+static inline void copy_bytes(uint8_t *to, const uint8_t *from, size_t size)
+{
+	if (size - 16 <= 16) {
+		memcpy(to, from, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	} else if (size - 8 < 8) {
+		memcpy(to, from, 8);
+		memcpy(to + size - 8, from + size - 8, 8);
+	} else {
+		memcpy(to, from, size);
+	}
 }
 
 /* One store instruction, in program order with the stores around it: a debugger that stops the

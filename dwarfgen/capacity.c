@@ -2,20 +2,21 @@
 
 #include "dwarfgen/notes.h"
 
-#include <elf.h>
-
 enum {
-	BYTES_PER_FUNCTION = sizeof(Elf64_Sym) + sizeof(struct part_offsets),
 	/* Its entry in the line table, and up to four buckets. */
 	BYTES_PER_FILE = sizeof(struct file_name) + sizeof(uint32_t) + 4 * sizeof(uint16_t),
 };
 
 static void measure_file(struct capacity_meter *meter, const struct file_name *name)
 {
-	const struct file_name **recent =
-		&meter->recent_files[name->hash % COUNT_OF(meter->recent_files)];
+	if (name == meter->latest_file)
+		return;
+	meter->latest_file = name;
 
-	if (*recent == name || (*recent && file_names_equal(*recent, name)))
+	const struct file_name **recent =
+		&meter->recent_files[file_name_hash(name) % COUNT_OF(meter->recent_files)];
+
+	if (*recent && file_names_equal(*recent, name))
 		return;
 	*recent = name;
 	meter->total.files++;
@@ -27,7 +28,7 @@ void capacity_measure(struct capacity_meter *meter, const struct function *funct
 	const struct function_note *note = function_note(function);
 
 	meter->total.functions++;
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		meter->total.parts[part] += function_part_size(function, part);
 	for (uint32_t id = 0; id <= note->inline_count; id++)
 		if (note_file(note, id) != NO_FILE)
@@ -39,17 +40,8 @@ uint64_t capacity_bytes(const struct capacity *capacity)
 	uint64_t bytes = capacity->functions * BYTES_PER_FUNCTION +
 			 capacity->files * BYTES_PER_FILE + capacity->file_bytes;
 
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		bytes += capacity->parts[part];
-	return bytes;
-}
-
-uint64_t function_bytes(const struct function *function)
-{
-	uint64_t bytes = BYTES_PER_FUNCTION;
-
-	for (int part = 0; part < PART_COUNT; part++)
-		bytes += function_part_size(function, part);
 	return bytes;
 }
 
@@ -67,6 +59,6 @@ void capacity_add_spare(struct capacity *capacity, const struct capacity *model,
 	capacity->files += extra_files + (model->files * scale >> SCALE_BITS);
 	capacity->file_bytes +=
 		extra_files * TYPICAL_FILE_SIZE + (model->file_bytes * scale >> SCALE_BITS);
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		capacity->parts[part] += model->parts[part] * scale >> SCALE_BITS;
 }

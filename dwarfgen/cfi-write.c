@@ -38,8 +38,8 @@ static bool has_handlers(const struct unwind_traits *traits)
 	return traits->personality.address || traits->lsda.address;
 }
 
-static void write_cie(struct writer *out, const struct architecture *target,
-		      const struct unwind_traits *traits)
+OUT_OF_LINE static void write_cie(struct writer *out, const struct architecture *target,
+				  const struct unwind_traits *traits)
 {
 	size_t length = writer_begin_length(out);
 	bool handlers = has_handlers(traits);
@@ -135,12 +135,6 @@ static uint8_t *put_advance(uint8_t *at, uint32_t delta)
 	}
 	*at = delta <= UINT16_MAX ? DW_CFA_advance_loc2 : DW_CFA_advance_loc4;
 	return at + (delta <= UINT16_MAX ? 3 : 5);
-}
-
-static uint8_t *put_op(uint8_t *at, uint8_t opcode, uint64_t operand)
-{
-	*at = opcode;
-	return put_uleb(at + 1, operand);
 }
 
 static uint8_t *put_factored(uint8_t *at, int64_t value)
@@ -282,7 +276,8 @@ static bool is_cie(const uint8_t *record)
 	return ((const struct cie_head *)record)->id == 0;
 }
 
-static void relocate_handlers(struct cie_head *cie, struct fde_head *fde, uint64_t code_shift)
+OUT_OF_LINE static void relocate_handlers(struct cie_head *cie, struct fde_head *fde,
+					  uint64_t code_shift)
 {
 	enum { BYTES_BEFORE_DATA = 5 }; /* The terminator, two factors, a column and a size. */
 	struct cie_handlers *handlers =

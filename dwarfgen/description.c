@@ -4,14 +4,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-int refuse_past_limit(struct problem *problem, const char *field, uint64_t value, uint64_t limit)
+OUT_OF_LINE int refuse_past_limit(struct problem *problem, const char *field, uint64_t value,
+				  uint64_t limit)
 {
 	return refuse(problem, E2BIG, "%s is %" PRIu64 ", past the limit of %" PRIu64, field, value,
 		      limit);
 }
 
-int refuse_offset(struct problem *problem, const struct jitreg_code *code, const char *array,
-		  size_t index, uint32_t offset, uint32_t previous)
+OUT_OF_LINE int refuse_offset(struct problem *problem, const struct jitreg_code *code,
+			      const char *array, size_t index, uint32_t offset, uint32_t previous)
 {
 	if (offset > code->size)
 		return refuse(problem, EINVAL, "%s[%zu].offset is %u, past the code's %zu bytes",
@@ -73,7 +74,7 @@ static int check_ancestors(const struct jitreg_code *code, size_t index, struct 
 	return 0;
 }
 
-static int check_inlines(const struct jitreg_code *code, struct problem *problem)
+OUT_OF_LINE static int check_inlines(const struct jitreg_code *code, struct problem *problem)
 {
 	int result = check_array(code->inlines, "inlines", code->inline_count, "inline_count",
 				 LIMIT_INLINES, problem);
@@ -138,7 +139,7 @@ static int check_unique_ids(const struct jitreg_code *code, struct problem *prob
 	return result;
 }
 
-static int check_deopts(const struct jitreg_code *code, struct problem *problem)
+OUT_OF_LINE static int check_deopts(const struct jitreg_code *code, struct problem *problem)
 {
 	int result = check_array(code->deopts, "deopts", code->deopt_count, "deopt_count",
 				 LIMIT_ELEMENTS, problem);
@@ -187,8 +188,8 @@ static int check_location(const struct architecture *target, const struct jitreg
 		      fault.text);
 }
 
-static int check_variables(const struct architecture *target, const struct jitreg_code *code,
-			   struct problem *problem)
+OUT_OF_LINE static int check_variables(const struct architecture *target,
+				       const struct jitreg_code *code, struct problem *problem)
 {
 	int result = check_array(code->variables, "variables", code->variable_count,
 				 "variable_count", LIMIT_ELEMENTS, problem);

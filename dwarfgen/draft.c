@@ -7,18 +7,20 @@
 
 #include <errno.h>
 
-static void write_offsets(struct draft *draft)
+static inline void write_offsets(struct draft *draft)
 {
 	struct part_offsets *row = writer_extend(&draft->offsets, sizeof *row);
 
-	for (int part = 0; row && part < PART_COUNT; part++)
+	if (!row)
+		return;
+	FOR_EACH_PART (part)
 		row->of[part] = (uint32_t)draft->parts[part].size;
 }
 
 void draft_init(struct draft *draft, const struct architecture *target)
 {
 	draft->target = target;
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		writer_init(&draft->parts[part], draft->storage.parts[part],
 			    sizeof draft->storage.parts[part]);
 	writer_init(&draft->offsets, draft->storage.offsets, sizeof draft->storage.offsets);
@@ -30,25 +32,25 @@ void draft_init(struct draft *draft, const struct architecture *target)
 
 void draft_deinit(struct draft *draft)
 {
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		writer_deinit(&draft->parts[part]);
 	writer_deinit(&draft->offsets);
 	writer_deinit(&draft->files);
 	writer_deinit(&draft->functions);
 }
 
-static int check_writers(const struct draft *draft, struct problem *problem)
+static inline int check_writers(const struct draft *draft, struct problem *problem)
 {
 	int errors = draft->offsets.error | draft->files.error | draft->functions.error;
 
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		errors |= draft->parts[part].error;
 	if (errors == E2BIG)
 		return refuse(problem, E2BIG, "it encodes to a section past the limit of 1 GiB");
 	return errors ? refuse_no_memory(problem) : 0;
 }
 
-int draft_add(struct draft *draft, const struct jitreg_code *code, struct problem *problem)
+FLATTEN int draft_add(struct draft *draft, const struct jitreg_code *code, struct problem *problem)
 {
 	struct writer *parts = draft->parts;
 	int result = description_check(draft->target, code, problem);
@@ -58,14 +60,16 @@ int draft_add(struct draft *draft, const struct jitreg_code *code, struct proble
 	if (result)
 		return result;
 
+	struct function *function = writer_extend(&draft->functions, sizeof *function);
+
+	if (!function)
+		return check_writers(draft, problem);
+	function->table = &draft->table;
+	function->encoded_start = function->start = (uintptr_t)code->start;
+	function->size = (uint32_t)code->size;
 	/* Until the writers stop moving, index holds the place of the function's files. */
-	struct function function = {
-		.table = &draft->table,
-		.encoded_start = (uintptr_t)code->start,
-		.start = (uintptr_t)code->start,
-		.size = (uint32_t)code->size,
-		.index = (uint32_t)(draft->files.size / sizeof(struct file_name)),
-	};
+	function->index = (uint32_t)(draft->files.size / sizeof(struct file_name));
+
 	uint32_t name = writer_string(&parts[PART_STRINGS], code->name);
 	const struct function_note *note =
 		notes_write(&parts[PART_NOTES], &parts[PART_STRINGS], &draft->files, code);
@@ -74,7 +78,6 @@ int draft_add(struct draft *draft, const struct jitreg_code *code, struct proble
 		lines_write(&parts[PART_LINES], code, note);
 		scopes_write(parts, code, note, name);
 	}
-	writer_bytes(&draft->functions, &function, sizeof function);
 	write_offsets(draft);
 	return check_writers(draft, problem);
 }
@@ -83,7 +86,7 @@ struct function *draft_finish(struct draft *draft, size_t *count)
 {
 	struct function *functions = (struct function *)draft->functions.bytes;
 
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		draft->table.parts[part] = draft->parts[part].bytes;
 	draft->table.offsets = (struct part_offsets *)draft->offsets.bytes;
 	*count = draft->functions.size / sizeof *functions;

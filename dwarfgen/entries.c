@@ -114,25 +114,27 @@ static uint32_t relocate_list(uint32_t offset, enum part part, const struct relo
 	return offset;
 }
 
+static inline void relocate_function(struct function_entry *entry, struct relocation *relocation)
+{
+	entry->name += relocation->shift[PART_STRINGS];
+	entry->file = file_map_number(&relocation->files, entry->file);
+	entry->low_pc = relocation->function->start;
+}
+
 /* Returns the entry's size. */
 static size_t relocate_entry(void *copy, uint8_t abbreviation, struct relocation *relocation)
 {
 	uint32_t string_shift = relocation->shift[PART_STRINGS];
 	uint32_t entry_shift = relocation->shift[PART_ENTRIES];
-	struct function_entry *function = copy;
 	struct abstract_entry *abstract = copy;
 	struct inlined_entry *inlined = copy;
 	struct variable_entry *variable = copy;
 	struct base_type_entry *base_type = copy;
 
 	switch (abbreviation) {
-	case ABBREV_FUNCTION:
 	case ABBREV_PARENT_FUNCTION:
-		function->name += string_shift;
-		function->file = file_map_number(&relocation->files, function->file);
-		function->low_pc = relocation->function->start;
-		return abbreviation == ABBREV_FUNCTION ? sizeof *function
-						       : sizeof(struct parent_function_entry);
+		relocate_function(copy, relocation);
+		return sizeof(struct parent_function_entry);
 	case ABBREV_ABSTRACT:
 		abstract->name += string_shift;
 		abstract->file = file_map_number(&relocation->files, abstract->file);
@@ -159,19 +161,27 @@ static size_t relocate_entry(void *copy, uint8_t abbreviation, struct relocation
 	}
 }
 
-void entries_append(uint8_t *at, uint32_t room, struct relocation *relocation)
+OUT_OF_LINE static void relocate_entries(uint8_t *to, const uint8_t *from, uint32_t size,
+					 struct relocation *relocation)
+{
+	for (size_t i = 0; i < size;)
+		i += relocate_entry(to + i, from[i], relocation);
+}
+
+void entries_publish(uint8_t *at, uint32_t spare, struct relocation *relocation)
 {
 	const uint8_t *from = function_part(relocation->function, PART_ENTRIES);
 	uint32_t size = function_part_size(relocation->function, PART_ENTRIES);
 
-	memcpy(at + FILLER_HEAD_SIZE, from + FILLER_HEAD_SIZE, size - FILLER_HEAD_SIZE);
-	for (size_t i = 0; i < size;)
-		i += relocate_entry(at + i, from[i], relocation);
-	put_filler(at + size, room - size + FILLER_HEAD_SIZE);
-	publish_head(at, load_u64(from));
+	if (*from == ABBREV_FUNCTION)
+		relocate_function((struct function_entry *)at, relocation);
+	else
+		relocate_entries(at, from, size, relocation);
+	put_filler(at + size, spare + FILLER_HEAD_SIZE);
+	publish_head(at, from, load_u32(from + FILLER_HEAD_SIZE) + relocation->shift[PART_STRINGS]);
 }
 
 void entries_erase(uint8_t *at, uint32_t size)
 {
-	publish_head(at, filler_head(size));
+	publish_u64(at, filler_head(size));
 }

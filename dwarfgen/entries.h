@@ -14,9 +14,9 @@ extern const size_t entries_abbreviations_size;
 void entries_init_unit(uint8_t *unit, uint32_t size);
 void entries_set_range(uint8_t *unit, uint64_t start, uint64_t end);
 
-/* Puts the relocated function in place of the filler at `at`, which has room bytes to give.
- * Its range and location lists must have been copied: this sets their addresses. */
-void entries_append(uint8_t *at, uint32_t room, struct relocation *relocation);
+/* `at` is the filler, with all of the function but its head copied into it, and spare bytes left
+ * after that. This adjusts the copy and its lists, and puts it in the filler's place. */
+void entries_publish(uint8_t *at, uint32_t spare, struct relocation *relocation);
 void entries_erase(uint8_t *at, uint32_t size);
 
 #endif

@@ -2,7 +2,7 @@
  * copies them. entries.c has the abbreviation that matches each struct, field for field.
  *
  * A function's first entry is a struct function_entry or a struct abstract_entry. Both open with
- * FILLER_HEAD_SIZE bytes that a copy need not adjust. */
+ * FILLER_HEAD_SIZE bytes that a copy need not adjust, and then the name. */
 #ifndef DWARFGEN_ENTRY_LAYOUT_H
 #define DWARFGEN_ENTRY_LAYOUT_H
 

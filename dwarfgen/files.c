@@ -6,41 +6,62 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
-struct file_name file_name_of(const char *text)
+uint32_t file_name_hash(const struct file_name *name)
 {
-	size_t size = strlen(text) + 1;
-	uint64_t hash = size;
+	uint64_t hash = name->size;
 	uint64_t last = 0;
 
-	for (size_t i = 0; i + sizeof last < size; i += sizeof last)
-		hash = mix(hash, load_u64(text + i));
-	if (size >= sizeof last)
-		last = load_u64(text + size - sizeof last);
+	for (size_t i = 0; i + sizeof last < name->size; i += sizeof last)
+		hash = mix(hash, load_u64(name->text + i));
+	if (name->size >= sizeof last)
+		last = load_u64(name->text + name->size - sizeof last);
 	else
-		for (size_t i = 0; i < size; i++)
-			last = last << 8 | (uint8_t)text[i];
-	return (struct file_name){text, (uint32_t)size, (uint32_t)mix(mix(hash, last), 0)};
+		for (size_t i = 0; i < name->size; i++)
+			last = last << 8 | (uint8_t)name->text[i];
+	return (uint32_t)mix(mix(hash, last), 0);
+}
+
+/* The name's bucket, or the empty one where it belongs. */
+static uint16_t *find_bucket(const struct file_table *table, const struct file_name *name)
+{
+	uint32_t bucket = file_name_hash(name) & table->bucket_mask;
+
+	while (table->buckets[bucket] != NO_FILE &&
+	       !file_names_equal(&table->names[table->buckets[bucket]], name))
+		bucket = (bucket + 1) & table->bucket_mask;
+	return &table->buckets[bucket];
+}
+
+static uint16_t make_latest(struct file_table *table, uint16_t number)
+{
+	table->latest = table->names[number];
+	table->latest_number = number;
+	return number;
+}
+
+uint16_t file_table_search(struct file_table *table, const struct file_name *name)
+{
+	uint16_t number = *find_bucket(table, name);
+
+	return number == NO_FILE ? NO_FILE : make_latest(table, number);
 }
 
 uint16_t file_table_add(struct file_table *table, const struct file_name *name)
 {
-	uint32_t bucket = name->hash & table->bucket_mask;
+	if (file_names_equal(&table->latest, name))
+		return table->latest_number;
 
-	for (; table->buckets[bucket] != NO_FILE; bucket = (bucket + 1) & table->bucket_mask)
-		if (file_names_equal(&table->names[table->buckets[bucket]], name))
-			return table->buckets[bucket];
+	uint16_t *bucket = find_bucket(table, name);
+	size_t offset = table->strings_size;
 
-	uint64_t offset = load_u64(table->strings_size);
-
-	if (table->count == table->limit || name->size > table->strings_limit - offset)
-		return NO_FILE;
-
-	uint16_t number = (uint16_t)table->count++;
-
-	table->names[number] = *name;
-	table->names[number].text = memcpy(table->strings + offset, name->text, name->size);
-	table->buckets[bucket] = number;
-	publish_u64(table->strings_size, offset + name->size);
-	store_u32(table->line_entries + number * sizeof(uint32_t), (uint32_t)offset);
-	return number;
+	if (*bucket == NO_FILE) {
+		*bucket = (uint16_t)table->count++;
+		table->names[*bucket].text =
+			memcpy(table->strings + offset, name->text, name->size);
+		table->names[*bucket].size = name->size;
+		table->strings_size += name->size;
+		publish_u64(table->published_size, table->strings_size);
+		store_u32(table->line_entries + *bucket * sizeof(uint32_t), (uint32_t)offset);
+	}
+	return make_latest(table, *bucket);
 }

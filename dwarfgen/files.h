@@ -11,51 +11,63 @@ enum { NO_FILE = 0, FILE_NUMBER_LIMIT = 1 << 14 };
 
 struct file_name {
 	const char *text;
-	uint32_t size; /* With the terminator. */
-	uint32_t hash;
+	size_t size; /* With the terminator. */
 };
 
-struct file_name file_name_of(const char *text);
+uint32_t file_name_hash(const struct file_name *name);
 
 static inline bool file_names_equal(const struct file_name *a, const struct file_name *b)
 {
-	return a->hash == b->hash && a->size == b->size && !memcmp(a->text, b->text, a->size);
+	return a->size == b->size && !memcmp(a->text, b->text, a->size);
 }
 
 struct file_table {
+	struct file_name latest; /* Code tends to come from the same file as the code before it. */
+	uint16_t latest_number;
+	uint32_t count, limit, bucket_mask;
 	struct file_name *names;
 	uint16_t *buckets; /* Numbers by hash; bucket_mask + 1 of them. */
 	char *strings;	   /* .debug_line_str */
-	uint64_t strings_limit;
-	void *strings_size;    /* Its size, in the section header. */
+	size_t strings_size, strings_limit;
+	void *published_size;  /* In the section's header. */
 	uint8_t *line_entries; /* The 32-bit string offsets in the line table's header. */
-	uint32_t count, limit, bucket_mask;
 };
 
-/* The name's number, or NO_FILE if it is new and there is no room. */
+uint16_t file_table_search(struct file_table *table, const struct file_name *name);
+
+/* The name's number, or NO_FILE. */
+static inline uint16_t file_table_find(struct file_table *table, const struct file_name *name)
+{
+	return file_names_equal(&table->latest, name) ? table->latest_number
+						      : file_table_search(table, name);
+}
+
+/* The name's number. If it is new, the table must have room. */
 uint16_t file_table_add(struct file_table *table, const struct file_name *name);
 
-/* Translates one function's file numbers to another table's. */
+/* Translates one function's file numbers to another table's, adding names as they come up. */
 struct file_map {
 	const struct file_name *from;
 	struct file_table *to;
-	struct {
+	struct file_pair {
 		uint16_t from, to;
 	} recent[8];
 };
 
-/* NO_FILE if there is no room. */
+static inline struct file_pair *file_map_recent(struct file_map *map, uint16_t number)
+{
+	return &map->recent[number % COUNT_OF(map->recent)];
+}
+
 static inline uint16_t file_map_number(struct file_map *map, uint16_t number)
 {
-	size_t slot = number % COUNT_OF(map->recent);
+	struct file_pair *pair = file_map_recent(map, number);
 
-	if (number == NO_FILE)
-		return NO_FILE;
-	if (map->recent[slot].from != number) {
-		map->recent[slot].from = number;
-		map->recent[slot].to = file_table_add(map->to, &map->from[number]);
-	}
-	return map->recent[slot].to;
+	if (UNLIKELY(pair->from != number))
+		*pair = (struct file_pair){
+			number,
+			number == NO_FILE ? NO_FILE : file_table_add(map->to, &map->from[number])};
+	return pair->to;
 }
 
 #endif

@@ -18,6 +18,10 @@ enum part {
 	PART_COUNT
 };
 
+/* Unrolled, since these loops were a third of the cost of a registration. */
+#define FOR_EACH_PART(part)                                                                        \
+	_Pragma("GCC unroll 8") for (int part = 0; (part) < PART_COUNT; (part)++)
+
 struct part_offsets {
 	uint32_t of[PART_COUNT];
 };
@@ -85,12 +89,11 @@ struct relocation {
  * that readers skip. One store of this many bytes turns a filler into a function, or back. */
 enum { FILLER_HEAD_SIZE = 5 };
 
-/* The three bytes after the head must belong to the same part. */
-static inline void publish_head(uint8_t *at, uint64_t head)
+/* The store also covers the next three bytes, which get the low bytes of `following`. */
+static inline void publish_head(uint8_t *at, const uint8_t *head, uint64_t following)
 {
-	const uint64_t mask = (UINT64_C(1) << 8 * FILLER_HEAD_SIZE) - 1;
-
-	publish_u64(at, (head & mask) | (load_u64(at) & ~mask));
+	publish_u64(at,
+		    load_u32(head) | (uint64_t)head[4] << 32 | following << 8 * FILLER_HEAD_SIZE);
 }
 
 #endif

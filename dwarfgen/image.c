@@ -118,7 +118,7 @@ static void lay_out(struct layout *layout, const struct capacity *capacity)
 	/* NO_FILE has a number too, and a line program starts out in file 1. */
 	layout->file_count = 1 + (uint32_t)max_u64(capacity->files, 1);
 	layout->bucket_count = 4U << (31 - __builtin_clz(layout->file_count));
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		sizes[part_sections[part]] =
 			part_head_size(part, layout->file_count) + capacity->parts[part];
 	sizes[SECTION_INFO] += ENTRIES_TAIL_SIZE;
@@ -143,7 +143,7 @@ static void lay_out(struct layout *layout, const struct capacity *capacity)
 	layout->end = align_up(end, 8);
 }
 
-size_t image_footprint(const struct capacity *capacity)
+OUT_OF_LINE size_t image_footprint(const struct capacity *capacity)
 {
 	struct layout layout;
 
@@ -206,7 +206,7 @@ static void init_parts(struct image *image, const struct layout *layout,
 	struct writer out;
 
 	image->table.offsets = (struct part_offsets *)(image->bytes + layout->part_offsets);
-	for (int part = 0; part < PART_COUNT; part++) {
+	FOR_EACH_PART (part) {
 		size_t head = part_head_size(part, layout->file_count);
 		bool present = part_sections[part] < layout->section_count;
 
@@ -233,7 +233,8 @@ static void init_files(struct image *image, const struct layout *layout)
 		.strings = memcpy(image->bytes + layout->offsets[SECTION_LINE_STR], NO_FILE_NAME,
 				  sizeof NO_FILE_NAME),
 		.strings_limit = layout->sizes[SECTION_LINE_STR],
-		.strings_size = &image->sections[SECTION_LINE_STR].sh_size,
+		.strings_size = sizeof NO_FILE_NAME,
+		.published_size = &image->sections[SECTION_LINE_STR].sh_size,
 		.line_entries =
 			lines_init_unit(image->table.parts[PART_LINES],
 					(uint32_t)layout->sizes[SECTION_LINE], layout->file_count),
@@ -245,9 +246,8 @@ static void init_files(struct image *image, const struct layout *layout)
 }
 
 /* The parts that show a function by growing. The symbols come last, as they refer to the rest. */
-static void publish_sizes(struct image *image)
+static inline void publish_sizes(struct image *image, const uint32_t *used)
 {
-	const uint32_t *used = image->table.offsets[image->count].of;
 	Elf64_Shdr *sections = image->sections;
 
 	publish_u64(&sections[SECTION_STRTAB].sh_size, used[PART_STRINGS]);
@@ -257,8 +257,8 @@ static void publish_sizes(struct image *image)
 	publish_u64(&sections[SECTION_SYMTAB].sh_size, (1 + image->count) * sizeof(Elf64_Sym));
 }
 
-void image_init(struct image *image, void *memory, const struct capacity *capacity,
-		const struct architecture *target, uint64_t start, uint64_t end)
+OUT_OF_LINE void image_init(struct image *image, void *memory, const struct capacity *capacity,
+			    const struct architecture *target, uint64_t start, uint64_t end)
 {
 	struct layout layout;
 
@@ -270,19 +270,19 @@ void image_init(struct image *image, void *memory, const struct capacity *capaci
 	init_headers(image, &layout, target);
 	init_parts(image, &layout, capacity, target);
 	init_files(image, &layout);
-	publish_sizes(image);
+	publish_sizes(image, image->table.offsets->of);
 	image->sections[SECTION_TEXT].sh_addr = start;
 	image_set_range(image, start, end);
 }
 
-static void switch_section_table(struct image *image, uint64_t start, uint64_t end)
+OUT_OF_LINE static void switch_section_table(struct image *image, uint64_t start, uint64_t end)
 {
 	Elf64_Ehdr *header = (Elf64_Ehdr *)image->bytes;
 	Elf64_Shdr *first = (Elf64_Shdr *)(header + 1);
 	Elf64_Shdr *other = image->sections == first ? first + header->e_shnum : first;
 
 	image->sections = memcpy(other, image->sections, header->e_shnum * sizeof *other);
-	image->files.strings_size = &other[SECTION_LINE_STR].sh_size;
+	image->files.published_size = &other[SECTION_LINE_STR].sh_size;
 	other[SECTION_TEXT].sh_addr = start;
 	other[SECTION_TEXT].sh_size = end - start;
 	publish_u64(&header->e_shoff, (uint64_t)((uint8_t *)other - image->bytes));
@@ -297,52 +297,80 @@ void image_set_range(struct image *image, uint64_t start, uint64_t end)
 	entries_set_range(image->table.parts[PART_ENTRIES], start, end);
 }
 
-bool image_prepare(struct image *image, const struct function *function,
-		   struct relocation *relocation)
+void image_prefetch_end(const struct image *image)
 {
-	const struct function_note *note = function_note(function);
 	const uint32_t *used = image->table.offsets[image->count].of;
-	bool fits = image->count < image->limit;
 
-	relocation->function = function;
-	relocation->target = &image->table;
-	relocation->files = (struct file_map){.from = function->files, .to = &image->files};
-	for (int part = 0; part < PART_COUNT; part++) {
-		fits &= function_part_size(function, part) <= image->part_limits[part] - used[part];
-		relocation->shift[part] = used[part] - function_part_offset(function, part);
-	}
-	for (uint32_t id = 0; fits && id <= note->inline_count; id++) {
-		uint16_t file = note_file(note, id);
-
-		fits = file == NO_FILE || file_map_number(&relocation->files, file) != NO_FILE;
-	}
-	return fits;
+	for (int section = SECTION_SYMTAB; section <= SECTION_NOTES; section++)
+		__builtin_prefetch(&image->sections[section].sh_size, 1);
+	__builtin_prefetch(image->files.latest.text);
+	__builtin_prefetch(&image->symbols[image->count], 1);
+	FOR_EACH_PART (part)
+		__builtin_prefetch(image->table.parts[part] + used[part], 1);
 }
 
-static void *copy_part(struct image *image, const struct function *function, enum part part)
+static bool has_room_for_files(struct file_table *table, const struct function_note *note,
+			       struct file_map *map)
 {
-	uint8_t *copy = image->table.parts[part] + image->table.offsets[image->count].of[part];
-	uint32_t size = function_part_size(function, part);
+	size_t count = table->count;
+	size_t size = table->strings_size;
 
-	return size ? memcpy(copy, function_part(function, part), size) : copy;
+	for (uint32_t id = 0; id <= note->inline_count; id++) {
+		uint16_t from = note_file(note, id);
+		struct file_pair *pair = file_map_recent(map, from);
+
+		if (from == NO_FILE || pair->from == from)
+			continue;
+
+		uint16_t to = file_table_find(table, &map->from[from]);
+
+		if (to != NO_FILE) {
+			*pair = (struct file_pair){from, to};
+			continue;
+		}
+		count++;
+		size += map->from[from].size;
+	}
+	return count <= table->limit && size <= table->strings_limit;
+}
+
+bool image_has_room(struct image *image, struct relocation *relocation)
+{
+	const struct function *function = relocation->function;
+	const uint32_t *used = image->table.offsets[image->count].of;
+
+	if (image->count == image->limit)
+		return false;
+	FOR_EACH_PART (part)
+		if (used[part] + function_part_size(function, part) > image->part_limits[part])
+			return false;
+	return has_room_for_files(&image->files, function_note(function), &relocation->files);
 }
 
 void image_append(struct image *image, struct relocation *relocation)
 {
 	const struct function *function = relocation->function;
+	const uint32_t *begin = function->table->offsets[function->index].of;
+	const uint32_t *end = function->table->offsets[function->index + 1].of;
 	const uint32_t *used = image->table.offsets[image->count].of;
 	uint32_t *next = image->table.offsets[image->count + 1].of;
 	uint8_t **parts = image->table.parts;
 
-	for (int part = 0; part < PART_COUNT; part++)
-		next[part] = used[part] + function_part_size(function, part);
-	copy_part(image, function, PART_STRINGS);
-	copy_part(image, function, PART_RANGES);
-	copy_part(image, function, PART_LOCATIONS);
-	copy_part(image, function, PART_FRAMES);
+	FOR_EACH_PART (part) {
+		uint32_t size = end[part] - begin[part];
+		uint32_t kept = part == PART_ENTRIES || part == PART_LINES ? FILLER_HEAD_SIZE : 0;
+		uint8_t *copy = parts[part] + used[part];
+
+		relocation->shift[part] = used[part] - begin[part];
+		next[part] = used[part] + size;
+		if (!size)
+			continue;
+		copy_bytes(copy + kept, function->table->parts[part] + begin[part] + kept,
+			   size - kept);
+	}
 	cfi_relocate(parts[PART_FRAMES], used[PART_FRAMES], next[PART_FRAMES] - used[PART_FRAMES],
 		     function->start - function->encoded_start);
-	notes_relocate(copy_part(image, function, PART_NOTES), relocation);
+	notes_relocate((struct function_note *)(parts[PART_NOTES] + used[PART_NOTES]), relocation);
 	image->symbols[image->count++] = (Elf64_Sym){
 		.st_name = used[PART_STRINGS],
 		.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
@@ -350,11 +378,12 @@ void image_append(struct image *image, struct relocation *relocation)
 		.st_value = function->start,
 		.st_size = function->size,
 	};
-	publish_sizes(image);
-	lines_append(parts[PART_LINES] + used[PART_LINES],
-		     image->part_limits[PART_LINES] - used[PART_LINES], relocation);
-	entries_append(parts[PART_ENTRIES] + used[PART_ENTRIES],
-		       image->part_limits[PART_ENTRIES] - used[PART_ENTRIES], relocation);
+	publish_sizes(image, next);
+	if (next[PART_LINES] != used[PART_LINES])
+		lines_publish(parts[PART_LINES] + used[PART_LINES],
+			      image->part_limits[PART_LINES] - next[PART_LINES], relocation);
+	entries_publish(parts[PART_ENTRIES] + used[PART_ENTRIES],
+			image->part_limits[PART_ENTRIES] - next[PART_ENTRIES], relocation);
 }
 
 void image_erase(struct image *image, uint32_t index)
@@ -378,10 +407,10 @@ struct capacity image_usage(const struct image *image)
 	struct capacity usage = {
 		.functions = image->count,
 		.files = image->files.count - 1,
-		.file_bytes = load_u64(image->files.strings_size) - sizeof NO_FILE_NAME,
+		.file_bytes = image->files.strings_size - sizeof NO_FILE_NAME,
 	};
 
-	for (int part = 0; part < PART_COUNT; part++)
+	FOR_EACH_PART (part)
 		usage.parts[part] = image->table.offsets[image->count].of[part] -
 				    image->table.offsets[0].of[part];
 	return usage;

@@ -34,9 +34,19 @@ void image_init(struct image *image, void *memory, const struct capacity *capaci
 /* Sets the range of .text. Only an image for several functions can change its start. */
 void image_set_range(struct image *image, uint64_t start, uint64_t end);
 
-/* False if there is no room. It may add file names, which no reader notices. */
-bool image_prepare(struct image *image, const struct function *function,
-		   struct relocation *relocation);
+static inline void relocation_init(struct relocation *relocation, const struct function *function,
+				   struct image *image)
+{
+	relocation->function = function;
+	relocation->target = &image->table;
+	relocation->files = (struct file_map){.from = function->files, .to = &image->files};
+}
+
+/* Starts to load what the next append writes to. Among many images it is seldom cached. */
+void image_prefetch_end(const struct image *image);
+
+/* An image has room for the functions that its capacity was measured from, without asking. */
+bool image_has_room(struct image *image, struct relocation *relocation);
 void image_append(struct image *image, struct relocation *relocation);
 void image_erase(struct image *image, uint32_t index);
 

@@ -19,6 +19,18 @@ struct PACKED line_header {
 	uint8_t file_names_count[FILE_NUMBER_WIDTH];
 };
 
+/* How each sequence starts: always at the function's own address, which leaves a copy one value to
+ * set. The first bytes of a function's first sequence are its head, and need no adjusting. */
+struct PACKED sequence_start {
+	uint8_t flag, second_flag;
+	uint8_t extended_op, operation_size, set_address;
+	uint64_t address;
+	uint8_t set_file, file[FILE_NUMBER_WIDTH];
+};
+
+/* As the second flag it changes nothing, so it is free to say that a function is plain. */
+enum { PLAIN_MARK = DW_LNS_set_prologue_end };
+
 size_t lines_head_size(uint32_t file_count)
 {
 	return sizeof(struct line_header) + file_count * sizeof(uint32_t);
@@ -33,13 +45,13 @@ static uint8_t *put_extended(uint8_t *at, uint8_t opcode, uint8_t operand_size)
 }
 
 /* DW_LNE_lo_user is the one vendor opcode that binutils skips too. */
-static uint64_t filler_head(uint32_t size)
+static uint64_t filler_opcode(uint32_t size)
 {
-	uint8_t head[sizeof(uint64_t)] = {DW_LNS_extended_op};
+	uint64_t length = size - (FILLER_HEAD_SIZE - 1);
+	uint64_t uleb =
+		(length & 0x7f) | (length << 1 & 0x7f00) | (length << 2 & 0x7f0000) | 0x8080;
 
-	*put_padded_uleb(head + 1, size - (FILLER_HEAD_SIZE - 1), FILLER_HEAD_SIZE - 2) =
-		DW_LNE_lo_user;
-	return load_u64(head);
+	return DW_LNS_extended_op | uleb << 8 | (uint64_t)DW_LNE_lo_user << 32;
 }
 
 uint8_t *lines_init_unit(uint8_t *unit, uint32_t size, uint32_t file_count)
@@ -70,7 +82,7 @@ uint8_t *lines_init_unit(uint8_t *unit, uint32_t size, uint32_t file_count)
 	};
 	put_padded_uleb(header->file_names_count, file_count, FILE_NUMBER_WIDTH);
 	memset(header + 1, 0, head_size - sizeof *header);
-	store_u64(unit + head_size, filler_head(filler_end - head_size));
+	store_u64(unit + head_size, filler_opcode(filler_end - head_size));
 	/* gdb complains about a program that does not end with a sequence. */
 	put_extended(unit + filler_end, DW_LNE_end_sequence, 0);
 	return (uint8_t *)(header + 1);
@@ -79,37 +91,33 @@ uint8_t *lines_init_unit(uint8_t *unit, uint32_t size, uint32_t file_count)
 /* The registers of DWARF's line machine, as the bytes so far have left them. */
 struct line_machine {
 	struct jitreg_position row;
-	uint16_t file; /* NO_FILE until a sequence has set it. */
+	uint16_t file;
 	bool in_sequence;
+	bool is_plain; /* One sequence in one file: a copy need not read past its start. */
 };
 
-static uint8_t *put_op(uint8_t *at, uint8_t opcode, uint64_t operand)
-{
-	*at = opcode;
-	return put_uleb(at + 1, operand);
-}
-
-static uint8_t *put_advance_line(uint8_t *at, int64_t delta)
-{
-	*at = DW_LNS_advance_line;
-	return put_sleb(at + 1, delta);
-}
-
-/* Every sequence starts from the function's own address, which leaves a copy one value to set. */
 static uint8_t *put_sequence_start(uint8_t *at, struct line_machine *machine, uint64_t start,
-				   uint32_t line)
+				   uint16_t file)
 {
-	at = put_advance_line(at, (int64_t)line - 1);
-	at = put_extended(at, DW_LNE_set_address, sizeof start);
-	store_u64(at, start);
-	*machine = (struct line_machine){.row.line = line, .in_sequence = true};
-	return at + sizeof start;
+	struct sequence_start *opcodes = (struct sequence_start *)at;
+
+	*opcodes = (struct sequence_start){
+		.flag = DW_LNS_set_basic_block,
+		.second_flag = DW_LNS_set_basic_block,
+		.extended_op = DW_LNS_extended_op,
+		.operation_size = 1 + sizeof start,
+		.set_address = DW_LNE_set_address,
+		.address = start,
+		.set_file = DW_LNS_set_file,
+	};
+	put_padded_uleb(opcodes->file, file, FILE_NUMBER_WIDTH);
+	*machine = (struct line_machine){.row.line = 1, .file = file, .in_sequence = true};
+	return at + sizeof *opcodes;
 }
 
-static uint8_t *put_sequence_end(uint8_t *at, struct line_machine *machine, uint32_t offset)
+static inline uint8_t *put_sequence_end(uint8_t *at, struct line_machine *machine, uint32_t offset)
 {
-	if (offset != machine->row.offset)
-		at = put_op(at, DW_LNS_advance_pc, offset - machine->row.offset);
+	at = put_op(at, DW_LNS_advance_pc, offset - machine->row.offset);
 	machine->in_sequence = false;
 	return put_extended(at, DW_LNE_end_sequence, 0);
 }
@@ -123,11 +131,13 @@ static uint8_t *put_row(uint8_t *at, struct line_machine *machine,
 	if (file != machine->file) {
 		*at = DW_LNS_set_file;
 		at = put_padded_uleb(at + 1, file, FILE_NUMBER_WIDTH);
+		machine->is_plain = false;
 	}
 	if (position->column != machine->row.column)
 		at = put_op(at, DW_LNS_set_column, position->column);
 	if (line_delta < LINE_BASE || line_delta >= LINE_BASE + LINE_RANGE) {
-		at = put_advance_line(at, line_delta);
+		*at = DW_LNS_advance_line;
+		at = put_sleb(at + 1, line_delta);
 		line_delta = 0;
 	}
 
@@ -146,8 +156,10 @@ static uint8_t *put_row(uint8_t *at, struct line_machine *machine,
 static uint8_t *put_position(uint8_t *at, struct line_machine *machine, uint64_t start,
 			     const struct jitreg_position *position, uint16_t file)
 {
-	if (!machine->in_sequence)
-		at = put_sequence_start(at, machine, start, position->line);
+	if (!machine->in_sequence) {
+		at = put_sequence_start(at, machine, start, file);
+		machine->is_plain = position->offset == 0;
+	}
 	if (position->inlined != machine->row.inlined)
 		at = put_op(at, DW_LNS_set_isa, position->inlined);
 	/* gdb takes a row with line 0 for more of the line before it. */
@@ -159,11 +171,11 @@ static uint8_t *put_position(uint8_t *at, struct line_machine *machine, uint64_t
 void lines_write(struct writer *out, const struct jitreg_code *code,
 		 const struct function_note *note)
 {
-	enum { LONGEST_POSITION = 56 }; /* With the opcodes that open and close the function. */
+	enum { LONGEST_POSITION = 56 }; /* With the opcodes that open and close a sequence. */
 	const struct jitreg_position entry = {.line = code->line};
 	const struct jitreg_position *position = &entry;
 	struct line_machine machine = {0};
-	bool first = true;
+	size_t first = out->size;
 
 	if (!code->position_count && (note->file == NO_FILE || !code->line))
 		return;
@@ -178,64 +190,70 @@ void lines_write(struct writer *out, const struct jitreg_code *code,
 
 		if (!at)
 			return;
-		/* A breakpoint on the name then sits on the one instruction that is sure to run. */
-		if (first)
-			*at++ = DW_LNS_set_prologue_end;
-		first = false;
 		at = put_position(at, &machine, (uintptr_t)code->start, position,
 				  note_file(note, position->inlined));
 		if (end == code->size && machine.in_sequence)
 			at = put_sequence_end(at, &machine, (uint32_t)end);
 		writer_commit(out, at);
 		if (end == code->size)
-			return;
+			break;
 	}
+
+	struct sequence_start *head = (struct sequence_start *)(out->bytes + first);
+
+	/* A breakpoint on the name then sits on the one instruction that is sure to run. */
+	head->flag = DW_LNS_set_prologue_end;
+	if (machine.is_plain)
+		head->second_flag = PLAIN_MARK;
 }
 
-/* Reads the opcodes in from, where the head is already in place, and adjusts those in to. */
-static void relocate(uint8_t *to, const uint8_t *from, uint32_t size, struct relocation *relocation)
+static inline void relocate_file(uint8_t *operand, struct relocation *relocation)
 {
-	for (uint32_t i = 0; i < size;) {
-		uint8_t opcode = from[i++];
+	uint16_t file = (operand[0] & 0x7f) | operand[1] << 7;
 
-		if (opcode >= OPCODE_BASE || opcode == DW_LNS_set_prologue_end)
+	put_padded_uleb(operand, file_map_number(&relocation->files, file), FILE_NUMBER_WIDTH);
+}
+
+OUT_OF_LINE static void relocate_opcodes(uint8_t *at, const uint8_t *end,
+					 struct relocation *relocation)
+{
+	while (at < end) {
+		uint8_t opcode = *at++;
+
+		if (opcode >= OPCODE_BASE || opcode == DW_LNS_set_basic_block)
 			continue;
 		if (opcode == DW_LNS_extended_op) {
-			if (from[i + 1] == DW_LNE_set_address)
-				store_u64(to + i + 2, relocation->function->start);
-			i += 1 + from[i];
+			if (at[1] == DW_LNE_set_address)
+				store_u64(at + 2, relocation->function->start);
+			at += 1 + at[0];
 			continue;
 		}
-		if (opcode == DW_LNS_set_file) {
-			uint16_t file = (from[i] & 0x7f) | from[i + 1] << 7;
-
-			put_padded_uleb(to + i, file_map_number(&relocation->files, file),
-					FILE_NUMBER_WIDTH);
-		}
-		while (from[i++] & 0x80)
+		if (opcode == DW_LNS_set_file)
+			relocate_file(at, relocation);
+		while (*at++ & 0x80)
 			continue;
 	}
 }
 
-void lines_append(uint8_t *at, uint32_t room, struct relocation *relocation)
+void lines_publish(uint8_t *at, uint32_t spare, struct relocation *relocation)
 {
 	const uint8_t *from = function_part(relocation->function, PART_LINES);
 	uint32_t size = function_part_size(relocation->function, PART_LINES);
-	uint64_t filler = filler_head(room - size + FILLER_HEAD_SIZE);
+	struct sequence_start *copy = (struct sequence_start *)at;
+	uint64_t filler = filler_opcode(spare + FILLER_HEAD_SIZE);
 
-	if (!size)
-		return;
-	/* The opcodes that open a function are longer than a head, and hold nothing to adjust. */
-	memcpy(at + FILLER_HEAD_SIZE, from + FILLER_HEAD_SIZE, size - FILLER_HEAD_SIZE);
-	relocate(at, from, size, relocation);
+	copy->address = relocation->function->start;
+	relocate_file(copy->file, relocation);
+	if (((const struct sequence_start *)from)->second_flag != PLAIN_MARK)
+		relocate_opcodes(at + sizeof *copy, at + size, relocation);
 	memcpy(at + size, &filler, FILLER_HEAD_SIZE);
-	publish_head(at, load_u64(from));
+	publish_head(at, from, relocation->function->start);
 }
 
 void lines_erase(uint8_t *at, uint32_t size)
 {
 	if (size)
-		publish_head(at, filler_head(size));
+		publish_u64(at, filler_opcode(size));
 }
 
 struct line_cursor lines_of(const struct function *function)

@@ -23,8 +23,9 @@ uint8_t *lines_init_unit(uint8_t *unit, uint32_t size, uint32_t file_count);
 void lines_write(struct writer *out, const struct jitreg_code *code,
 		 const struct function_note *note);
 
-/* Puts the relocated function in place of the filler at `at`, which has room bytes to give. */
-void lines_append(uint8_t *at, uint32_t room, struct relocation *relocation);
+/* `at` is the filler, with all of the function but its head copied into it, and spare bytes left
+ * after that. This adjusts the copy, and puts it in the filler's place. */
+void lines_publish(uint8_t *at, uint32_t spare, struct relocation *relocation);
 void lines_erase(uint8_t *at, uint32_t size);
 
 /* Reads a function's positions back. Async-signal-safe. What it gives for a function that another

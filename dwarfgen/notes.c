@@ -37,20 +37,21 @@ static uint32_t write_string(struct writer *strings, struct recent_strings *rece
 	return *offset;
 }
 
-static uint16_t write_file(struct writer *files, size_t first, const char *text)
+static inline uint16_t write_file(struct writer *files, size_t first, const char *text)
 {
-	if (!text || !*text)
+	size_t number = (files->size - first) / sizeof(struct file_name);
+	struct file_name *name = text && *text ? writer_extend(files, sizeof *name) : NULL;
+
+	if (!name)
 		return NO_FILE;
-
-	struct file_name name = file_name_of(text);
-	size_t number = (files->size - first) / sizeof name;
-
-	writer_bytes(files, &name, sizeof name);
+	name->text = text;
+	name->size = strlen(text) + 1;
 	return (uint16_t)number;
 }
 
-static void write_inlines(struct function_note *note, struct writer *strings, struct writer *files,
-			  size_t first_file, const struct jitreg_code *code)
+OUT_OF_LINE static void write_inlines(struct function_note *note, struct writer *strings,
+				      struct writer *files, size_t first_file,
+				      const struct jitreg_code *code)
 {
 	struct inline_note *notes = (struct inline_note *)(note + 1);
 	struct recent_strings names = {0};
@@ -74,8 +75,8 @@ static void write_inlines(struct function_note *note, struct writer *strings, st
 	}
 }
 
-static void write_deopts(struct deopt_note *notes, struct writer *strings,
-			 const struct jitreg_code *code)
+OUT_OF_LINE static void write_deopts(struct deopt_note *notes, struct writer *strings,
+				     const struct jitreg_code *code)
 {
 	struct recent_strings reasons = {0};
 

@@ -159,11 +159,24 @@ static void write_children(struct tree *tree)
 	}
 }
 
-static void write_tree(struct tree *tree, struct function_entry function)
+static inline void fill_function_entry(struct function_entry *entry, enum abbreviation abbreviation,
+				       const struct jitreg_code *code, uint16_t file, uint32_t name)
 {
-	struct parent_function_entry entry = {function, 1, DW_OP_call_frame_cfa};
+	entry->abbreviation = abbreviation;
+	entry->line = code->line;
+	entry->name = name;
+	entry->file = file;
+	entry->low_pc = (uintptr_t)code->start;
+	entry->size = (uint32_t)code->size;
+}
 
-	entry.function.abbreviation = ABBREV_PARENT_FUNCTION;
+static void write_tree(struct tree *tree, uint32_t name)
+{
+	struct parent_function_entry entry = {.frame_base_size = 1,
+					      .frame_base = DW_OP_call_frame_cfa};
+
+	fill_function_entry(&entry.function, ABBREV_PARENT_FUNCTION, tree->code, tree->note->file,
+			    name);
 	build_tree(tree);
 	write_abstract_entries(tree);
 	writer_bytes(&tree->parts[PART_ENTRIES], &entry, sizeof entry);
@@ -171,8 +184,8 @@ static void write_tree(struct tree *tree, struct function_entry function)
 	write_children(tree);
 }
 
-static void write_with_children(struct writer *parts, const struct jitreg_code *code,
-				const struct function_note *note, struct function_entry function)
+OUT_OF_LINE static void write_with_children(struct writer *parts, const struct jitreg_code *code,
+					    const struct function_note *note, uint32_t name)
 {
 	size_t scopes_size = (code->inline_count + 1) * sizeof(struct scope);
 	struct tree tree = {.parts = parts, .code = code, .note = note};
@@ -187,7 +200,7 @@ static void write_with_children(struct writer *parts, const struct jitreg_code *
 	if (tree.scopes) {
 		memset(tree.scopes, 0, scopes_size);
 		tree.next_variable = (uint32_t *)(links.bytes + scopes_size);
-		write_tree(&tree, function);
+		write_tree(&tree, name);
 	}
 	if (links.error || tree.ranges.error)
 		parts[PART_ENTRIES].error = links.error ? links.error : tree.ranges.error;
@@ -198,17 +211,13 @@ static void write_with_children(struct writer *parts, const struct jitreg_code *
 void scopes_write(struct writer parts[PART_COUNT], const struct jitreg_code *code,
 		  const struct function_note *note, uint32_t name)
 {
-	struct function_entry entry = {
-		.abbreviation = ABBREV_FUNCTION,
-		.line = code->line,
-		.name = name,
-		.file = note->file,
-		.low_pc = (uintptr_t)code->start,
-		.size = (uint32_t)code->size,
-	};
+	if (code->inline_count || code->variable_count) {
+		write_with_children(parts, code, note, name);
+		return;
+	}
 
-	if (code->inline_count || code->variable_count)
-		write_with_children(parts, code, note, entry);
-	else
-		writer_bytes(&parts[PART_ENTRIES], &entry, sizeof entry);
+	struct function_entry *entry = writer_extend(&parts[PART_ENTRIES], sizeof *entry);
+
+	if (entry)
+		fill_function_entry(entry, ABBREV_FUNCTION, code, note->file, name);
 }

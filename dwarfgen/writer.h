@@ -71,6 +71,12 @@ static inline uint8_t *put_sleb(uint8_t *at, int64_t value)
 	return at;
 }
 
+static inline uint8_t *put_op(uint8_t *at, uint8_t opcode, uint64_t operand)
+{
+	*at = opcode;
+	return put_uleb(at + 1, operand);
+}
+
 /* A ULEB128 of exactly width bytes, which can be changed in place. */
 static inline uint8_t *put_padded_uleb(uint8_t *at, uint64_t value, int width)
 {

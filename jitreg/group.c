@@ -7,6 +7,16 @@ enum { HEADER_SIZE = (sizeof(struct group) + 63) & ~63 };
 /* At least the size of the header and of an image's fixed parts. */
 enum { FIXED_SIZE = 4 << 10 };
 
+/* Blocks are aligned to their size, so all headers would compete for the same few cache sets.
+ * Each group starts somewhere in the first part of its block instead. */
+enum { CACHE_LINE = 64, COLOURED_SHARE = 64 };
+
+static size_t colour(uint64_t serial, size_t block_size, size_t used)
+{
+	return serial % (min_u64(block_size - used, block_size / COLOURED_SHARE) / CACHE_LINE + 1) *
+	       CACHE_LINE;
+}
+
 static size_t footprint(const struct capacity *capacity)
 {
 	return HEADER_SIZE + spans_footprint(capacity->functions) + image_footprint(capacity);
@@ -24,7 +34,7 @@ static size_t fill_block(struct capacity *capacity, const struct capacity *model
 		return memory_block_size(footprint(capacity));
 	size = memory_block_size(min_u64(taken + size, MEMORY_LARGEST_BLOCK));
 	capacity_add_spare(capacity, model,
-			   (size - taken) * model_bytes /
+			   (size - min_u64(taken + size / COLOURED_SHARE, size)) * model_bytes /
 				   (model_bytes + model->functions * SPAN_COST));
 	return size;
 }
@@ -40,7 +50,7 @@ static void show_stand_in(struct group *group, uint8_t *memory, const struct cap
 	function.start = (uintptr_t)memory + image_footprint(capacity);
 	image_init(&image, memory, capacity, HOST_ARCHITECTURE, function.start,
 		   function_end(&function));
-	image_prepare(&image, &function, &relocation);
+	relocation_init(&relocation, &function, &image);
 	image_append(&image, &relocation);
 	group->entry.image = image.bytes;
 	group->parked = true;
@@ -76,15 +86,19 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 
 	size_t block_size = choose_block(capacity, functions, room, model);
 	uint8_t *block = memory_allocate(block_size);
-	struct group *group = (struct group *)block;
 
 	if (!block)
 		return NULL;
 	if (room == GROUP_SEQUENCE)
 		memory_prefault(block, block_size);
+
+	size_t offset = room == GROUP_PARKED ? 0 : colour(serial, block_size, footprint(capacity));
+	struct group *group = (struct group *)(block += offset);
+
 	*group = (struct group){
 		.start = count ? functions[0].start : 0,
 		.end = count ? function_end(&functions[count - 1]) : 0,
+		.block = block - offset,
 		.block_size = block_size,
 		.serial = ++serial,
 	};
@@ -96,7 +110,7 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 	for (size_t i = 0; i < count; i++) {
 		struct relocation relocation;
 
-		image_prepare(&group->image, &functions[i], &relocation);
+		relocation_init(&relocation, &functions[i], &group->image);
 		group_append(group, &relocation);
 	}
 	if (room == GROUP_PARKED)
@@ -106,7 +120,7 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 
 void group_destroy(struct group *group)
 {
-	memory_free(group, group->block_size);
+	memory_free(group->block, group->block_size);
 }
 
 static void release(struct retired *retired)
@@ -119,14 +133,7 @@ void group_retire(struct group *group)
 	retire(&group->retired, release);
 }
 
-bool group_prepare(struct group *group, const struct function *function,
-		   struct relocation *relocation)
-{
-	return spans_reach(&group->spans, function->start, function_end(function)) &&
-	       image_prepare(&group->image, function, relocation);
-}
-
-void group_append(struct group *group, struct relocation *relocation)
+FLATTEN OUT_OF_LINE void group_append(struct group *group, struct relocation *relocation)
 {
 	const struct function *function = relocation->function;
 
@@ -155,7 +162,7 @@ void group_set_range(struct group *group, uint64_t start, uint64_t end)
 
 bool group_would_be_wasteful(const struct group *group, uint64_t erased_bytes)
 {
-	uint64_t files = load_u64(group->image.files.strings_size);
+	uint64_t files = group->image.files.strings_size;
 
 	return 4 * (group->live_bytes - erased_bytes + files + FIXED_SIZE) < group->block_size;
 }

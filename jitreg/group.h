@@ -25,6 +25,7 @@ struct group {
 	bool replaced;	      /* It has left the list. */
 	bool under_a_frame;   /* Used while merging. */
 	struct image image;
+	void *block;
 	size_t block_size;
 	uint64_t serial; /* Counts up with each group that is made. */
 	struct retired retired;
@@ -66,8 +67,13 @@ static inline struct function group_function(const struct group *group, const st
 }
 
 /* False if the function cannot be appended in place. */
-bool group_prepare(struct group *group, const struct function *function,
-		   struct relocation *relocation);
+static inline bool group_prepare(struct group *group, const struct function *function,
+				 struct relocation *relocation)
+{
+	relocation_init(relocation, function, &group->image);
+	return spans_reach(&group->spans, function->start, function_end(function)) &&
+	       image_has_room(&group->image, relocation);
+}
 
 /* These three need the group withdrawn from debuggers, and leave the address map to the caller. */
 void group_append(struct group *group, struct relocation *relocation);

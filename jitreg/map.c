@@ -62,6 +62,9 @@ static struct group *group_after_on_page(uint64_t address)
 	const struct node *leaf = leaf_of(first_page(address));
 	struct group *group = leaf ? get_slot(leaf, slot_of(first_page(address), 0)) : NULL;
 
+	/* Its later cache lines are needed next, and can arrive together with the first. */
+	for (size_t offset = 64; group && offset < offsetof(struct group, block); offset += 64)
+		__builtin_prefetch((const char *)group + offset);
 	/* The end of the list is at the last address, which no code can include. */
 	if (address == UINT64_MAX)
 		return NULL;
@@ -72,7 +75,7 @@ static struct group *group_after_on_page(uint64_t address)
 
 /* The group on the first page from this one on, below a node. */
 /* NOLINTNEXTLINE(misc-no-recursion): at most LEVELS deep. */
-static struct group *first_group_from(const struct node *node, int level, uint64_t page)
+OUT_OF_LINE static struct group *first_group_from(const struct node *node, int level, uint64_t page)
 {
 	unsigned first = slot_of(page, level);
 
@@ -90,14 +93,20 @@ static struct group *first_group_from(const struct node *node, int level, uint64
 
 struct group *map_group_after(uint64_t address)
 {
+	struct group *last = group_previous(map.tail);
+
+	/* Most code is placed behind all other code. */
+	if (address >= last->end)
+		return map.tail;
+
 	struct group *group = group_after_on_page(address);
 
-	if (!group && address != UINT64_MAX)
+	if (!group)
 		group = first_group_from(&map.root, LEVELS - 1, first_page(address));
 	return group ? group : map.tail;
 }
 
-struct group *map_find(uint64_t address, struct span *span)
+FLATTEN struct group *map_find(uint64_t address, struct span *span)
 {
 	struct group *group = group_after_on_page(address);
 
@@ -109,7 +118,7 @@ struct group *map_find(uint64_t address, struct span *span)
 	return spans_next(&search, span) ? group : NULL;
 }
 
-bool map_reserve(uint64_t start, uint64_t end)
+OUT_OF_LINE bool map_reserve(uint64_t start, uint64_t end)
 {
 	for (uint64_t page = first_page(start); page <= last_page(end);
 	     page = (page | (NODE_SLOTS - 1)) + 1) {
@@ -133,7 +142,7 @@ static void release_node(struct retired *retired)
 	free((char *)retired - offsetof(struct node, retired));
 }
 
-void map_prune(uint64_t start, uint64_t end)
+OUT_OF_LINE void map_prune(uint64_t start, uint64_t end)
 {
 	for (uint64_t page = first_page(start); page <= last_page(end);
 	     page = (page | (NODE_SLOTS - 1)) + 1) {
@@ -149,7 +158,7 @@ void map_prune(uint64_t start, uint64_t end)
 	}
 }
 
-static void claim_pages(struct group *group, uint64_t first, uint64_t last)
+OUT_OF_LINE static void claim_pages(struct group *group, uint64_t first, uint64_t last)
 {
 	struct node *leaf = NULL;
 
@@ -164,8 +173,8 @@ static void claim_pages(struct group *group, uint64_t first, uint64_t last)
 }
 
 /* next is the first group behind the one that leaves. */
-static void leave_pages(const struct group *group, uint64_t first, uint64_t last,
-			struct group *next)
+OUT_OF_LINE static void leave_pages(const struct group *group, uint64_t first, uint64_t last,
+				    struct group *next)
 {
 	struct node *leaf = NULL;
 

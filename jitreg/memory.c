@@ -20,8 +20,9 @@
 /* A block of order n has MEMORY_SMALLEST_BLOCK << n bytes. A chunk is a huge page. */
 enum { CHUNK_ORDER = 10, CHUNK_SIZE = MEMORY_SMALLEST_BLOCK << CHUNK_ORDER };
 
-/* Past this much, TLB misses are most of the cost of a change, and a huge page is a small step. */
-enum { HUGE_PAGES_FROM = 24 << 20 };
+/* Page faults and TLB misses are a third of the cost of a change. A process with little code is
+ * spared the huge pages that end them. */
+enum { HUGE_PAGES_FROM = 3 << 20 };
 
 /* Up to this much, or a quarter of the peak, stays resident for the next images. */
 enum { IDLE_ALLOWANCE = 512 << 10 };

@@ -111,7 +111,7 @@ static void clear_overlaps(struct group *group, struct surroundings *around)
 	debugger_announce(&group->entry);
 }
 
-void clear_function(struct group *group, const struct span *span)
+FLATTEN void clear_function(struct group *group, const struct span *span)
 {
 	struct surroundings around = {.start = span->start, .end = span->end, .above = UINT64_MAX};
 
@@ -146,33 +146,53 @@ void clear_range(uint64_t start, uint64_t end)
 	clear_part_of(whole_groups.after, start, end);
 }
 
+static bool reserve_pages(const struct group *group, const struct function *function)
+{
+	if (function->start >> CODE_PAGE_BITS >= group->start >> CODE_PAGE_BITS &&
+	    (function_end(function) - 1) >> CODE_PAGE_BITS <= (group->end - 1) >> CODE_PAGE_BITS)
+		return true;
+	if (map_reserve(function->start, function_end(function)))
+		return true;
+	map_prune(function->start, function_end(function));
+	return false;
+}
+
+/* For a function that overlaps no other. */
 static bool append_in_place(struct group *group, const struct function *function)
 {
-	struct relocation relocation;
-
-	if (!group_prepare(group, function, &relocation))
-		return false;
-
 	uint64_t start = min_u64(group->start, function->start);
 	uint64_t end = max_u64(group->end, function_end(function));
 	bool grows = start < group->start || end > group->end;
-	struct surroundings around = find_overlaps(group, function->start, function_end(function));
+	struct relocation relocation;
 
-	if (around.start < function->start || around.end > function_end(function)) {
-		find_neighbours(group, &around);
-		if (is_hole(around.below, function->start) ||
-		    is_hole(function_end(function), around.above))
+	if (!group_prepare(group, function, &relocation) || !reserve_pages(group, function))
+		return false;
+	debugger_withdraw(&group->entry);
+	if (grows)
+		map_resize(group, start, end);
+	group_append(group, &relocation);
+	group->edge_streak = grows ? group->edge_streak + 1 : 0;
+	debugger_announce(&group->entry);
+	return true;
+}
+
+OUT_OF_LINE static bool overwrite_in_place(struct group *group, const struct function *function,
+					   struct surroundings *around)
+{
+	uint64_t start = min_u64(group->start, function->start);
+	uint64_t end = max_u64(group->end, function_end(function));
+	struct relocation relocation;
+
+	if (around->start < function->start || around->end > function_end(function)) {
+		find_neighbours(group, around);
+		if (is_hole(around->below, function->start) ||
+		    is_hole(function_end(function), around->above))
 			return false;
-		start = around.below ? start : function->start;
-		end = around.above != UINT64_MAX ? end : function_end(function);
+		start = around->below ? start : function->start;
+		end = around->above != UINT64_MAX ? end : function_end(function);
 	}
-	if ((start ^ group->start) >= CODE_PAGE_SIZE ||
-	    ((end - 1) ^ (group->end - 1)) >= CODE_PAGE_SIZE) {
-		if (!map_reserve(function->start, function_end(function))) {
-			map_prune(function->start, function_end(function));
-			return false;
-		}
-	}
+	if (!group_prepare(group, function, &relocation) || !reserve_pages(group, function))
+		return false;
 
 	/* A function that slides over its own place stays there until its copy is whole. */
 	bool slides = function->table == &group->image.table &&
@@ -181,20 +201,28 @@ static bool append_in_place(struct group *group, const struct function *function
 	struct span self;
 
 	debugger_withdraw(&group->entry);
-	erase_overlaps(group, &around, slides ? function->index : UINT32_MAX);
-	if (grows)
-		map_resize(group, min_u64(start, group->start), max_u64(end, group->end));
+	erase_overlaps(group, around, slides ? function->index : UINT32_MAX);
+	map_resize(group, min_u64(start, group->start), max_u64(end, group->end));
 	group_append(group, &relocation);
 	if (slides && spans_get(&group->spans, function->index, &self))
 		group_erase(group, &self);
-	if (start != group->start || end != group->end)
-		map_resize(group, start, end);
-	group->edge_streak = grows ? group->edge_streak + 1 : 0;
+	map_resize(group, start, end);
+	group->edge_streak = 0;
 	debugger_announce(&group->entry);
 	return true;
 }
 
-static bool can_join(const struct group *group, uint64_t start, uint64_t end)
+static bool place_inside(struct group *group, const struct function *function)
+{
+	image_prefetch_end(&group->image);
+
+	struct surroundings around = find_overlaps(group, function->start, function_end(function));
+
+	return around.count ? overwrite_in_place(group, function, &around)
+			    : append_in_place(group, function);
+}
+
+static inline bool can_join(const struct group *group, uint64_t start, uint64_t end)
 {
 	return !is_end_of_list(group) && !group->parked && !leaves_empty_page(group->end, start) &&
 	       !leaves_empty_page(end, group->start);
@@ -257,7 +285,7 @@ static struct rebuild next_run(const struct function *functions, size_t count)
 	return rebuild;
 }
 
-static bool place_for_listener(const struct function *function, enum group_room room)
+OUT_OF_LINE static bool place_for_listener(const struct function *function, enum group_room room)
 {
 	struct rebuild rebuild = next_run(function, 1);
 
@@ -272,47 +300,52 @@ bool park_function(const struct function *function)
 }
 
 /* The group that a function in no group's range would extend, or NULL. */
-static struct group *choose_neighbour(const struct rebuild *run)
+static struct group *choose_neighbour(struct group *above, uint64_t start, uint64_t end)
 {
-	uint64_t start = run->added->start;
-	uint64_t end = function_end(run->added);
-	bool below = can_join(run->before, start, end);
-	bool above = can_join(run->after, start, end);
+	struct group *below = group_previous(above);
 
-	if (below && above)
-		return start - run->before->end <= run->after->start - end ? run->before
-									   : run->after;
-	return below ? run->before : above ? run->after : NULL;
+	if (!can_join(below, start, end))
+		return can_join(above, start, end) ? above : NULL;
+	return above->start - end < start - below->end && can_join(above, start, end) ? above
+										      : below;
+}
+
+/* neighbour is the group that had no room, if the function is outside it. */
+OUT_OF_LINE static bool place_by_rebuilding(const struct function *function,
+					    struct group *neighbour)
+{
+	struct rebuild rebuild = next_run(function, 1);
+
+	if (neighbour && neighbour->block_size < SEQUENCE_BLOCK_SIZE) {
+		if (neighbour == rebuild.before)
+			rebuild.before = group_previous(neighbour);
+		else
+			rebuild.after = group_next(neighbour);
+	} else if (neighbour && neighbour->edge_streak >= SEQUENCE_STREAK) {
+		rebuild.room = GROUP_SEQUENCE;
+		rebuild.model = neighbour;
+		return rebuild_now(&rebuild);
+	}
+	take_in_neighbours(&rebuild);
+	if (neighbour || group_next(rebuild.before) != rebuild.after)
+		rebuild.room = GROUP_SPARE;
+	return rebuild_now(&rebuild);
 }
 
 static bool place_among_neighbours(const struct function *function)
 {
-	struct rebuild rebuild = next_run(function, 1);
-	struct group *group = group_next(rebuild.before);
-	bool is_outside = group == rebuild.after;
+	struct group *group = map_group_after(function->start);
+	uint64_t end = function_end(function);
 
-	if (is_outside)
-		group = choose_neighbour(&rebuild);
-	if (!group)
-		return rebuild_now(&rebuild);
-	if ((is_outside || group_next(group) == rebuild.after) && append_in_place(group, function))
-		return true;
-	if (is_outside && group->block_size >= SEQUENCE_BLOCK_SIZE &&
-	    group->edge_streak >= SEQUENCE_STREAK) {
-		rebuild.room = GROUP_SEQUENCE;
-		rebuild.model = group;
-		return rebuild_now(&rebuild);
-	}
-	if (is_outside && group->block_size < SEQUENCE_BLOCK_SIZE) {
-		rebuild.before = group == rebuild.before ? group_previous(group) : rebuild.before;
-		rebuild.after = group == rebuild.after ? group_next(group) : rebuild.after;
-	}
-	rebuild.room = GROUP_SPARE;
-	take_in_neighbours(&rebuild);
-	return rebuild_now(&rebuild);
+	if (group->start < end)
+		return ((end <= group->end || end <= group_next(group)->start) &&
+			place_inside(group, function)) ||
+		       place_by_rebuilding(function, NULL);
+	group = choose_neighbour(group, function->start, end);
+	return (group && append_in_place(group, function)) || place_by_rebuilding(function, group);
 }
 
-static bool place_many(const struct function *functions, size_t count)
+OUT_OF_LINE static bool place_many(const struct function *functions, size_t count)
 {
 	struct rebuild storage[4];
 	struct writer list;
@@ -342,7 +375,7 @@ static bool place_many(const struct function *functions, size_t count)
 	return done == count;
 }
 
-bool place_functions(const struct function *functions, size_t count)
+FLATTEN bool place_functions(const struct function *functions, size_t count)
 {
 	if (count > 1)
 		return place_many(functions, count);

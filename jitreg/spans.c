@@ -1,7 +1,11 @@
 #include "jitreg/spans.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum { LANES = 4 };
-typedef int32_t lanes __attribute__((vector_size(LANES * sizeof(int32_t)), aligned(4), may_alias));
+typedef int32_t lanes __attribute__((vector_size(LANES * sizeof(int32_t)), aligned(16), may_alias));
 
 static size_t blocks_for(size_t count)
 {
@@ -28,8 +32,8 @@ void spans_init(struct spans *spans, void *memory, size_t capacity, uint64_t bas
 }
 
 /* Makes the span at index cover the range too. */
-static void widen(struct span_block *blocks, uint32_t index, bool is_new, int32_t start,
-		  int32_t end)
+static inline void widen(struct span_block *blocks, uint32_t index, bool is_new, int32_t start,
+			 int32_t end)
 {
 	struct span_block *block = &blocks[index / SPANS_PER_BLOCK];
 	uint32_t slot = index % SPANS_PER_BLOCK;
@@ -69,14 +73,19 @@ void spans_erase(struct spans *spans, uint32_t index)
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
-bool spans_get(const struct spans *spans, uint32_t index, struct span *span)
+static inline unsigned bit_for_each_lane(const lanes quarters[4])
 {
-	const struct span_block *block = &spans->blocks[index / SPANS_PER_BLOCK];
-	int64_t end = __atomic_load_n(&block->ends[index % SPANS_PER_BLOCK], __ATOMIC_ACQUIRE);
-	int64_t start = __atomic_load_n(&block->starts[index % SPANS_PER_BLOCK], __ATOMIC_RELAXED);
+#ifdef __SSE2__
+	return (unsigned)_mm_movemask_epi8(
+		_mm_packs_epi16(_mm_packs_epi32((__m128i)quarters[0], (__m128i)quarters[1]),
+				_mm_packs_epi32((__m128i)quarters[2], (__m128i)quarters[3])));
+#else
+	const lanes bits = {1, 2, 4, 8};
+	lanes all = (quarters[0] & bits) | (quarters[1] & bits << 4) | (quarters[2] & bits << 8) |
+		    (quarters[3] & bits << 12);
 
-	*span = (struct span){spans->base + (uint64_t)start, spans->base + (uint64_t)end, index};
-	return end != INT32_MIN;
+	return (unsigned)(all[0] | all[1] | all[2] | all[3]);
+#endif
 }
 
 /* These loads race with a writer by design: spans_get() confirms each hit. */
@@ -85,13 +94,12 @@ overlapping(const struct span_block *block, int32_t low, int32_t high)
 {
 	const lanes *starts = (const lanes *)block->starts;
 	const lanes *ends = (const lanes *)block->ends;
-	const lanes bits = {1, 2, 4, 8};
-	lanes hits = {0};
+	lanes hits[SPANS_PER_BLOCK / LANES];
 
 #pragma GCC unroll 4
 	for (int i = 0; i < SPANS_PER_BLOCK / LANES; i++)
-		hits |= (starts[i] < high) & (ends[i] > low) & (bits << (i * LANES));
-	return (unsigned)(hits[0] | hits[1] | hits[2] | hits[3]);
+		hits[i] = (starts[i] < high) & (ends[i] > low);
+	return bit_for_each_lane(hits);
 }
 
 static int32_t clamped_offset(uint64_t address, uint64_t base)
@@ -105,6 +113,7 @@ struct span_search spans_search(const struct spans *spans, uint64_t start, uint6
 {
 	return (struct span_search){
 		.spans = spans,
+		.first_block = -(uint32_t)SPANS_PER_BLOCK,
 		.low = clamped_offset(start, spans->base),
 		.high = clamped_offset(end, spans->base),
 		.block_count =
@@ -112,36 +121,39 @@ struct span_search spans_search(const struct spans *spans, uint64_t start, uint6
 	};
 }
 
-static bool next_block(struct span_search *search)
+/* Goes on to the next block with a hit. */
+static bool find_hits(struct span_search *search)
 {
-	const struct span_block *bounds = search->spans->bounds;
+	const struct spans *spans = search->spans;
+	unsigned candidates = search->candidate_blocks;
+	uint32_t first = search->first_block;
 
-	while (!search->candidate_blocks) {
-		uint32_t first = search->next_bounds * SPANS_PER_BLOCK;
+	for (;;) {
+		for (; candidates; candidates &= candidates - 1) {
+			uint32_t block = first + (uint32_t)__builtin_ctz(candidates);
+			unsigned hits =
+				overlapping(&spans->blocks[block], search->low, search->high);
 
+			if (!hits)
+				continue;
+			search->hits = hits;
+			search->block = block;
+			search->first_block = first;
+			search->candidate_blocks = candidates & (candidates - 1);
+			return true;
+		}
+		first += SPANS_PER_BLOCK;
 		if (first >= search->block_count)
 			return false;
-		search->candidate_blocks = bounds ? overlapping(&bounds[search->next_bounds],
-								search->low, search->high)
-						  : 1;
-		search->next_bounds++;
+		candidates = spans->bounds ? overlapping(&spans->bounds[first / SPANS_PER_BLOCK],
+							 search->low, search->high)
+					   : 1;
 	}
-	search->block = (search->next_bounds - 1) * SPANS_PER_BLOCK +
-			(uint32_t)__builtin_ctz(search->candidate_blocks);
-	search->candidate_blocks &= search->candidate_blocks - 1;
-	return search->block < search->block_count;
 }
 
 bool spans_next(struct span_search *search, struct span *span)
 {
-	for (;;) {
-		while (!search->hits) {
-			if (!next_block(search))
-				return false;
-			search->hits = overlapping(&search->spans->blocks[search->block],
-						   search->low, search->high);
-		}
-
+	while (search->hits || find_hits(search)) {
 		uint32_t index =
 			search->block * SPANS_PER_BLOCK + (uint32_t)__builtin_ctz(search->hits);
 
@@ -151,4 +163,5 @@ bool spans_next(struct span_search *search, struct span *span)
 		    (int32_t)(span->end - search->spans->base) > search->low)
 			return true;
 	}
+	return false;
 }

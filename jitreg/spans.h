@@ -43,13 +43,21 @@ struct span {
 };
 
 /* False if it is erased. */
-bool spans_get(const struct spans *spans, uint32_t index, struct span *span);
+static inline bool spans_get(const struct spans *spans, uint32_t index, struct span *span)
+{
+	const struct span_block *block = &spans->blocks[index / SPANS_PER_BLOCK];
+	int64_t end = __atomic_load_n(&block->ends[index % SPANS_PER_BLOCK], __ATOMIC_ACQUIRE);
+	int64_t start = __atomic_load_n(&block->starts[index % SPANS_PER_BLOCK], __ATOMIC_RELAXED);
+
+	*span = (struct span){spans->base + (uint64_t)start, spans->base + (uint64_t)end, index};
+	return end != INT32_MIN;
+}
 
 struct span_search {
 	const struct spans *spans;
 	int32_t low, high;
-	uint32_t block_count, next_bounds, block;
-	unsigned candidate_blocks, hits; /* Bit masks. */
+	uint32_t block_count, first_block, block;
+	unsigned candidate_blocks, hits; /* Bit masks, from first_block and within block. */
 };
 
 struct span_search spans_search(const struct spans *spans, uint64_t start, uint64_t end);
