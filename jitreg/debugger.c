@@ -1,6 +1,7 @@
 #include "jitreg/debugger.h"
 
 #include "dwarfgen/basics.h"
+#include "jitreg/quiet.h"
 
 enum action { JIT_NOACTION, JIT_REGISTER_FN, JIT_UNREGISTER_FN };
 
@@ -19,27 +20,31 @@ SHARED_WITH_OTHER_JITS struct jit_descriptor __jit_debug_descriptor = {.version 
 void __jit_debug_register_code(void);
 SHARED_WITH_OTHER_JITS __attribute__((noinline)) void __jit_debug_register_code(void)
 {
-	/* The operand makes the body unique, or a linker would fold it with other empty ones. */
-	__asm__ volatile("" : : "r"(&__jit_debug_descriptor) : "memory");
+	/* One byte comes first, which a debugger can skip if a dead one left its breakpoint there.
+	 * The rest makes the body unique, or a linker would fold it with other empty ones. */
+#if defined(__x86_64__)
+	__asm__ volatile("nop; nopl 0x6a697472(%%rax)" ::: "memory");
+#else
+	__asm__ volatile("nop; prfum pldl3strm, [sp, #-213]" ::: "memory");
+#endif
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static struct {
-	struct debugger_entry *head, *tail;
-	bool listening, last_was_withdrawal;
+	bool listening, quiet, last_was_withdrawal;
 } state;
 
-static bool hook_has_breakpoint(void)
+static bool has_breakpoint(void (*function)(void))
 {
 #if defined(__x86_64__)
 	enum { INT3 = 0xcc };
 
-	return *(const volatile uint8_t *)__jit_debug_register_code == INT3;
+	return *(const volatile uint8_t *)function == INT3;
 #else
 	const uint32_t brk = 0xd4200000;
 	const uint32_t brk_mask = 0xffe0001f;
 
-	return (*(const volatile uint32_t *)__jit_debug_register_code & brk_mask) == brk;
+	return (*(const volatile uint32_t *)function & brk_mask) == brk;
 #endif
 }
 
@@ -53,22 +58,29 @@ static void call_hook(enum action action, struct debugger_entry *entry)
 
 void debugger_begin_change(void)
 {
-	state.listening = hook_has_breakpoint();
+	state.listening = has_breakpoint(__jit_debug_register_code);
+	state.quiet = UNLIKELY(has_breakpoint(quiet_notify)) && quiet_begin_change();
 }
 
 bool debugger_is_listening(void)
 {
-	return state.listening;
+	return UNLIKELY(state.quiet) ? quiet_is_listening() : state.listening;
+}
+
+void debugger_will_place(const struct function *functions, size_t count)
+{
+	if (UNLIKELY(state.quiet))
+		quiet_will_place(functions, count);
 }
 
 /* One that attaches during a change has already read the entry from the list. Told again, it would
  * load a second copy, which no withdrawal would remove. */
 static bool has_just_attached(void)
 {
-	return !state.listening && UNLIKELY(hook_has_breakpoint());
+	return !state.listening && UNLIKELY(has_breakpoint(__jit_debug_register_code));
 }
 
-void debugger_announce(struct debugger_entry *entry)
+static void announce(struct debugger_entry *entry)
 {
 	if (!has_just_attached()) {
 		call_hook(JIT_REGISTER_FN, entry);
@@ -80,44 +92,57 @@ void debugger_announce(struct debugger_entry *entry)
 	call_hook(JIT_REGISTER_FN, entry);
 }
 
+void debugger_announce(struct debugger_entry *entry)
+{
+	entry->stamp = ++debug_block.changes;
+	entry->unannounced = UNLIKELY(state.quiet) && !quiet_announce(entry);
+	if (!entry->unannounced)
+		announce(entry);
+}
+
 void debugger_withdraw(struct debugger_entry *entry)
 {
-	call_hook(JIT_UNREGISTER_FN, entry);
+	debug_block.changes++;
+	if (LIKELY(!state.quiet) || quiet_withdraw(entry))
+		call_hook(JIT_UNREGISTER_FN, entry);
 }
 
 /* gdb takes breakpoints out of withdrawn code only at the next announcement, and then writes the
  * saved bytes into whatever is there. So that has to come before the memory is used again. */
 void debugger_end_change(void)
 {
+	if (UNLIKELY(state.quiet))
+		quiet_end_change();
 	if (!state.last_was_withdrawal)
 		return;
-	debugger_withdraw(state.head);
-	debugger_announce(state.head);
+	call_hook(JIT_UNREGISTER_FN, debug_block.head);
+	announce(debug_block.head);
 }
 
 void debugger_link(struct debugger_entry *head, struct debugger_entry *tail)
 {
-	state.head = head;
-	state.tail = tail;
+	debug_block.tail = tail;
+	__atomic_store_n(&debug_block.head, head, __ATOMIC_RELEASE);
 	tail->next = __jit_debug_descriptor.first_entry;
 	if (tail->next)
 		tail->next->previous = tail;
 	__atomic_store_n(&__jit_debug_descriptor.first_entry, head, __ATOMIC_RELEASE);
-	debugger_announce(tail);
-	debugger_announce(head);
+	announce(tail);
+	announce(head);
 }
 
 void debugger_unlink(void)
 {
-	struct debugger_entry *before = state.head->previous;
-	struct debugger_entry *after = state.tail->next;
+	struct debugger_entry *before = debug_block.head->previous;
+	struct debugger_entry *after = debug_block.tail->next;
 
 	if (after)
 		after->previous = before;
 	__atomic_store_n(before ? &before->next : &__jit_debug_descriptor.first_entry, after,
 			 __ATOMIC_RELEASE);
-	debugger_withdraw(state.head);
-	debugger_withdraw(state.tail);
+	call_hook(JIT_UNREGISTER_FN, debug_block.head);
+	call_hook(JIT_UNREGISTER_FN, debug_block.tail);
+	debug_block.head = debug_block.tail = NULL;
 	__jit_debug_descriptor.action = JIT_NOACTION;
 	__jit_debug_descriptor.relevant_entry = NULL;
 	state.last_was_withdrawal = false;

@@ -6,14 +6,8 @@
 #ifndef JITREG_DEBUGGER_H
 #define JITREG_DEBUGGER_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-struct debugger_entry {
-	struct debugger_entry *next, *previous;
-	const void *image;
-	uint64_t image_size;
-};
+#include "dwarfgen/function.h"
+#include "jitreg/debug-block.h"
 
 /* head and tail have empty images, and are linked to each other. */
 void debugger_link(struct debugger_entry *head, struct debugger_entry *tail);
@@ -25,6 +19,9 @@ void debugger_begin_change(void);
 /* Whether a debugger seemed to have its breakpoint on the hook then. Emulators hide theirs, so
  * this may choose how code is grouped, but never whether a change is announced. */
 bool debugger_is_listening(void);
+
+/* Call before new or moved code is placed. In fast mode it decides debugger_is_listening(). */
+void debugger_will_place(const struct function *functions, size_t count);
 
 /* An image must not change or be freed between its announcement and its withdrawal. */
 void debugger_announce(struct debugger_entry *entry);

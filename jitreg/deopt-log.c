@@ -1,0 +1,220 @@
+#include "jitreg/deopt-log.h"
+
+#include "dwarfgen/notes.h"
+#include "jitreg/map.h"
+
+#include <errno.h>
+
+enum { LONGEST_STRING = 500 };
+
+#define COUNT_MASK UINT64_C(0xffffffff)
+#define BEING_WRITTEN (~COUNT_MASK)
+
+/* One call of a point's inlined stack. */
+struct call {
+	const struct function *function;
+	uint32_t inlined, line, column;
+};
+
+static const struct inline_note *callee_of(const struct call *call)
+{
+	return &inline_notes(function_note(call->function))[call->inlined - 1];
+}
+
+static const char *call_name(const struct call *call)
+{
+	return call->inlined ? function_string(call->function, callee_of(call)->name)
+			     : function_name(call->function);
+}
+
+static const char *call_file(const struct call *call)
+{
+	const char *file = function_file(call->function,
+					 note_file(function_note(call->function), call->inlined));
+
+	return file ? file : "";
+}
+
+static bool go_to_caller(struct call *call)
+{
+	if (!call->inlined)
+		return false;
+
+	const struct inline_note *callee = callee_of(call);
+
+	*call = (struct call){call->function, callee->parent, callee->call_line,
+			      callee->call_column};
+	return true;
+}
+
+static uint64_t mix_in(uint64_t key, uint32_t high, uint32_t low)
+{
+	key = (key ^ ((uint64_t)high << 32 | low)) * UINT64_C(0xff51afd7ed558ccd);
+	return key ^ key >> 29;
+}
+
+static uint32_t hash_of(const char *text)
+{
+	return file_name_hash(&(struct file_name){text, strlen(text) + 1});
+}
+
+/* Of the contents too, since other code may come to the same address. */
+static uint64_t key_of(const struct function *function, const struct deopt_note *point)
+{
+	struct call call = {function, point->inlined, point->line, point->column};
+	uint64_t key = mix_in(mix_in(function->start, 0, 0), point->id, point->offset);
+
+	key = mix_in(key, point->kind, hash_of(function_string(function, point->reason)));
+	do {
+		key = mix_in(key, call.line, call.column);
+		key = mix_in(key, hash_of(call_name(&call)), hash_of(call_file(&call)));
+	} while (go_to_caller(&call));
+	return key;
+}
+
+static size_t stored_size(const char *text)
+{
+	return strnlen(text, LONGEST_STRING) + 1;
+}
+
+static char *put_string(char *at, const char *text)
+{
+	size_t length = stored_size(text) - 1;
+
+	memcpy(at, text, length);
+	if (text[length])
+		memset(at + length - 3, '.', 3);
+	at[length] = '\0';
+	return at + length + 1;
+}
+
+static void write_event(struct deopt_event *event, const struct function *function,
+			const struct deopt_note *point)
+{
+	struct call call = {function, point->inlined, point->line, point->column};
+	char *at = put_string(event->text, function_string(function, point->reason));
+
+	event->start = function->start;
+	event->id = point->id;
+	event->offset = point->offset;
+	event->kind = point->kind;
+	event->code_kind = function_note(function)->kind;
+	event->depth = event->call_count = 0;
+	do {
+		const uint32_t place[] = {call.line, call.column};
+		size_t size = sizeof place + stored_size(call_name(&call)) +
+			      stored_size(call_file(&call));
+
+		if (event->depth++ != event->call_count ||
+		    size > (size_t)(event->text + sizeof event->text - at))
+			continue;
+		memcpy(at, place, sizeof place);
+		at = put_string(put_string(at + sizeof place, call_name(&call)), call_file(&call));
+		event->call_count++;
+	} while (go_to_caller(&call));
+}
+
+static bool replace_state(struct deopt_event *event, uint64_t old_state, uint64_t new_state)
+{
+	return __atomic_compare_exchange_n(&event->state, &old_state, new_state, false,
+					   __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+/* The key's record, or else the one to give up. NULL if all are being written. */
+static struct deopt_event *choose_record(uint64_t key, uint64_t *found_state)
+{
+	struct deopt_event *oldest = NULL;
+	uint64_t oldest_sequence = UINT64_MAX;
+
+	for (size_t i = 0; i < DEOPT_LOG_CAPACITY; i++) {
+		struct deopt_event *event = &debug_block.deopts[i];
+		uint64_t state = __atomic_load_n(&event->state, __ATOMIC_ACQUIRE);
+		uint64_t sequence = __atomic_load_n(&event->sequence, __ATOMIC_RELAXED);
+
+		if (state == BEING_WRITTEN)
+			continue;
+		if (!state || __atomic_load_n(&event->key, __ATOMIC_RELAXED) == key) {
+			*found_state = state;
+			return event;
+		}
+		if (sequence < oldest_sequence) {
+			oldest = event;
+			oldest_sequence = sequence;
+			*found_state = state;
+		}
+	}
+	return oldest;
+}
+
+/* A state has half of its key, so a count never goes to a record that changed hands meanwhile. */
+static const struct deopt_event *record(const struct function *function,
+					const struct deopt_note *point)
+{
+	uint64_t sequence = __atomic_add_fetch(&debug_block.deopt_total, 1, __ATOMIC_RELAXED);
+	uint64_t key = key_of(function, point);
+	struct deopt_event *event;
+	uint64_t state = 0;
+
+	while ((event = choose_record(key, &state))) {
+		if (state && __atomic_load_n(&event->key, __ATOMIC_RELAXED) == key) {
+			if (!replace_state(event, state,
+					   state + ((state & COUNT_MASK) < COUNT_MASK)))
+				continue;
+			__atomic_store_n(&event->sequence, sequence, __ATOMIC_RELAXED);
+			break;
+		}
+		if (replace_state(event, state, BEING_WRITTEN)) {
+			write_event(event, function, point);
+			__atomic_store_n(&event->key, key, __ATOMIC_RELAXED);
+			__atomic_store_n(&event->sequence, sequence, __ATOMIC_RELAXED);
+			__atomic_store_n(&event->state, (key & ~COUNT_MASK) | 1, __ATOMIC_RELEASE);
+			break;
+		}
+	}
+	return event;
+}
+
+static const struct deopt_note *find_point(const struct function *function, uint32_t id)
+{
+	const struct function_note *note = function_note(function);
+	const struct deopt_note *points = deopt_notes(note);
+
+	/* Most runtimes number their points in order. */
+	if (id < note->deopt_count && points[id].id == id)
+		return &points[id];
+	for (uint32_t i = 0; i < note->deopt_count; i++)
+		if (points[i].id == id)
+			return &points[i];
+	return NULL;
+}
+
+__attribute__((noinline)) void deopt_hook(const struct deopt_event *event)
+{
+	/* The operands keep the argument, and keep a linker from folding this with other hooks. */
+	__asm__ volatile("" : : "r"(event), "r"(&debug_block.deopts) : "memory");
+}
+
+void jitreg_debug_deopt(const struct deopt_event *event)
+	__attribute__((alias("deopt_hook"), visibility("default")));
+
+int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext)
+{
+	unsigned ticket = reader_enter();
+	struct span span;
+	const struct group *group = map_find((uintptr_t)start, &span);
+	const struct deopt_note *point = NULL;
+	const struct deopt_event *event = NULL;
+
+	(void)ucontext; /* The log needs no walk: a point has its whole stack. */
+	if (group && span.start == (uintptr_t)start) {
+		struct function function = group_function(group, &span);
+
+		point = find_point(&function, id);
+		if (point)
+			event = record(&function, point);
+	}
+	reader_leave(ticket);
+	if (event)
+		debug_block.deopt_hook(event);
+	return point ? 0 : -ENOENT;
+}
