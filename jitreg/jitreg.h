@@ -288,12 +288,31 @@ int jitreg_unwind_gaps(const void *start, struct jitreg_range *gaps, int max);
 int jitreg_add_source(const char *file, const char *text, size_t size);
 int jitreg_remove_source(const char *file);
 
+/* Outputs beyond the debuggers. */
+enum jitreg_output {
+	JITREG_OUTPUT_PERFMAP = 1 << 0,
+	JITREG_OUTPUT_JITDUMP = 1 << 1,
+	JITREG_OUTPUT_UNWINDER = 1 << 2, /* C++ exceptions and backtrace(3). */
+	JITREG_OUTPUT_PROFILE = 1 << 3	 /* Samples, into jitreg-PID.prof. */
+};
+
+/* Turns on all of these outputs or none, and replays the code that is already registered.
+ * JITREG=perfmap,jitdump,unwinder,profile in the environment does the same at the first add.
+ * An output that fails later turns itself off, and says why on stderr. */
+int jitreg_enable(unsigned outputs);
+
 /* The rest is async-signal-safe: no allocation, no lock, and errno and the last error are left
  * alone. ucontext is the ucontext_t to walk the stack from, or NULL for the caller's own. */
 
 /* The code at start has just bailed out at its deopt point id. -ENOENT if there is no such point.
  */
 int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext);
+
+/* Both return the number of physical frames. The first pc is that of the context, or the address
+ * to which this call returns. Each printed line is one call, inlined or not: its name, then
+ * file:line. Native code is shown as its library and an offset. */
+int jitreg_backtrace(void **pcs, int max, const void *ucontext);
+int jitreg_print_backtrace(int fd, const void *ucontext);
 
 #pragma GCC visibility pop
 

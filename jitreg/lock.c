@@ -2,6 +2,7 @@
 
 #include "jitreg/map.h"
 #include "jitreg/memory.h"
+#include "jitreg/outputs.h"
 
 #include <pthread.h>
 
@@ -16,6 +17,8 @@ void registry_lock(void)
 void registry_unlock(void)
 {
 	debugger_end_change();
+	if (outputs_are_on())
+		outputs_flush();
 	retire_collect();
 	pthread_mutex_unlock(&mutex);
 }
@@ -23,6 +26,7 @@ void registry_unlock(void)
 static void unlock_in_child(void)
 {
 	retire_forget_readers();
+	outputs_forked();
 	registry_unlock();
 }
 

@@ -7,6 +7,7 @@
 #include "jitreg/lock.h"
 #include "jitreg/map.h"
 #include "jitreg/merge.h"
+#include "jitreg/outputs.h"
 #include "jitreg/placement.h"
 #include "jitreg/rebuild.h"
 
@@ -67,7 +68,49 @@ static int put_in_order(struct function *functions, size_t count)
 	return 0;
 }
 
-static int add_encoded(struct draft *draft)
+static bool place_and_report_replaced(const struct function *functions, size_t count)
+{
+	struct span storage[8];
+	struct writer list;
+
+	writer_init(&list, storage, sizeof storage);
+	outputs_list_overlaps(&list, functions, count);
+
+	const struct span *replaced = (const struct span *)list.bytes;
+	bool placed = !list.error && place_functions(functions, count);
+
+	for (size_t i = 0; placed && i < list.size / sizeof *replaced; i++)
+		outputs_remove(replaced[i].start, replaced[i].end, true);
+	writer_deinit(&list);
+	return placed;
+}
+
+static bool place(const struct function *functions, size_t count)
+{
+	return outputs_are_on() ? place_and_report_replaced(functions, count)
+				: place_functions(functions, count);
+}
+
+static void report_added(const struct function *functions, size_t count,
+			 const struct jitreg_code *codes, size_t code_size)
+{
+	for (size_t i = 0; i < count; i++) {
+		/* Every version of the struct has these two fields. */
+		const struct jitreg_code *code =
+			(const void *)((const char *)codes + functions[i].index * code_size);
+
+		outputs_add(functions[i].start, code->bytes ? code->bytes : code->start);
+	}
+}
+
+static void remove_function(struct group *group, const struct span *span)
+{
+	clear_function(group, span);
+	if (outputs_are_on())
+		outputs_remove(span->start, span->end, false);
+}
+
+static int add_encoded(struct draft *draft, const struct jitreg_code *codes, size_t code_size)
 {
 	size_t count;
 	struct function *functions = draft_finish(draft, &count);
@@ -75,10 +118,13 @@ static int add_encoded(struct draft *draft)
 
 	if (result || !count)
 		return result;
+	outputs_obey_environment();
 	registry_lock();
 
-	bool placed = (map_is_open() || map_open()) && place_functions(functions, count);
+	bool placed = (map_is_open() || map_open()) && place(functions, count);
 
+	if (placed && outputs_are_on())
+		report_added(functions, count, codes, code_size);
 	if (placed && debugger_is_listening())
 		merge_if_due();
 	registry_unlock();
@@ -105,7 +151,7 @@ int jitreg_add_sized(const struct jitreg_code *codes, size_t count,
 	int result = encode(&draft, codes, count, sizes);
 
 	if (!result)
-		result = add_encoded(&draft);
+		result = add_encoded(&draft, codes, sizes->code);
 	draft_deinit(&draft);
 	return result;
 }
@@ -135,17 +181,21 @@ int jitreg_remove(const void *start)
 	struct group *group = find_by_start(start, &span);
 
 	if (group)
-		clear_function(group, &span);
+		remove_function(group, &span);
 	registry_unlock();
 	return group ? 0 : fail_for_address("jitreg_remove", "start", start);
 }
 
 int jitreg_remove_range(const void *start, size_t size)
 {
+	uint64_t end = (uintptr_t)start + min_u64(size, UINT64_MAX - (uintptr_t)start);
+
 	registry_lock();
-	if (size && map_is_open())
-		clear_range((uintptr_t)start,
-			    (uintptr_t)start + min_u64(size, UINT64_MAX - (uintptr_t)start));
+	if (size && map_is_open()) {
+		if (outputs_are_on())
+			outputs_remove_range((uintptr_t)start, end);
+		clear_range((uintptr_t)start, end);
+	}
 	registry_unlock();
 	return 0;
 }
@@ -196,13 +246,15 @@ static int move(const void *from, const void *to)
 			    "jitreg_move", function_name(&function), &problem);
 
 	/* The new place first, so that neither a core nor a breakpoint ever misses the function. */
-	if (!place_functions(&function, 1))
+	if (!place(&function, 1))
 		return fail_for_memory("jitreg_move", function_name(&function));
 	if (function.start >= span.end || function_end(&function) <= span.start) {
 		if (group->replaced)
 			group = find_by_start(from, &span);
-		clear_function(group, &span);
+		remove_function(group, &span);
 	}
+	if (outputs_are_on())
+		outputs_add(function.start, to);
 	if (debugger_is_listening())
 		merge_if_due();
 	return 0;
