@@ -11,6 +11,7 @@ AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
 LT_INIT
+PKG_PROG_PKG_CONFIG
 AC_SEARCH_LIBS([pthread_atfork], [pthread])
 
 AS_CASE([$host], [x86_64-*-linux* | aarch64-*-linux*], [],
@@ -33,8 +34,17 @@ AM_CONDITIONAL([WITH_ZYDIS], [test "$with_zydis" != no])
 AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
 	[leave out the jitreg command, which needs libelf and libdwarf])], [], [enable_tools=yes])
 AC_CHECK_HEADER([libelf.h], [AC_CHECK_LIB([elf], [elf_begin], [ELF_LIBS=-lelf])])
-AC_CHECK_HEADER([libdwarf/libdwarf.h],
-	[AC_CHECK_LIB([dwarf], [dwarf_srclines_b], [DWARF_LIBS=-ldwarf])])
+# Old versions have no pkg-config file, and keep their headers in libdwarf/.
+PKG_CHECK_MODULES([LIBDWARF], [libdwarf], [CPPFLAGS="$CPPFLAGS $LIBDWARF_CFLAGS"],
+	[LIBDWARF_LIBS=-ldwarf])
+AC_CHECK_HEADERS([libdwarf.h libdwarf/libdwarf.h], [DWARF_LIBS=$LIBDWARF_LIBS; break])
+AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEMANGLE_LIBS=-lstdc++])
+AC_DEFUN([NEEDED_FOR_TOOLS], [AS_IF([test "$enable_tools" != no && test -z "$$1"],
+	[AC_MSG_ERROR([$2 is missing: install $3, or pass --disable-tools])])])
+NEEDED_FOR_TOOLS([ELF_LIBS], [libelf], [libelf-dev or elfutils-libelf-devel])
+NEEDED_FOR_TOOLS([DWARF_LIBS], [libdwarf], [libdwarf-dev or libdwarf-devel])
+NEEDED_FOR_TOOLS([DEMANGLE_LIBS], [libstdc++], [g++ or gcc-c++])
+AC_SUBST([DEMANGLE_LIBS])
 AC_SUBST([ELF_LIBS])
 AC_SUBST([DWARF_LIBS])
 AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])

@@ -58,20 +58,6 @@ static inline void store_u64(void *at, uint64_t value)
 	memcpy(at, &value, sizeof value);
 }
 
-/* memcpy(), without the call for the few bytes that most records have. */
-static inline void copy_bytes(uint8_t *to, const uint8_t *from, size_t size)
-{
-	if (size - 16 <= 16) {
-		memcpy(to, from, 16);
-		memcpy(to + size - 16, from + size - 16, 16);
-	} else if (size - 8 < 8) {
-		memcpy(to, from, 8);
-		memcpy(to + size - 8, from + size - 8, 8);
-	} else {
-		memcpy(to, from, size);
-	}
-}
-
 /* One store instruction, in program order with the stores around it: a debugger that stops the
  * thread, or a core, sees all of it or none. Lock-free readers expect these stores. */
 __attribute__((no_sanitize("thread"))) static inline void publish_u64(void *at, uint64_t value)

@@ -178,7 +178,11 @@ void entries_publish(uint8_t *at, uint32_t spare, struct relocation *relocation)
 	else
 		relocate_entries(at, from, size, relocation);
 	put_filler(at + size, spare + FILLER_HEAD_SIZE);
-	publish_head(at, from, load_u32(from + FILLER_HEAD_SIZE) + relocation->shift[PART_STRINGS]);
+
+	/* The store also covers three bytes of the name that follows the head. */
+	uint64_t name = load_u32(from + FILLER_HEAD_SIZE) + relocation->shift[PART_STRINGS];
+
+	publish_u64(at, *from | (uint64_t)load_u32(from + 1) << 8 | name << 8 * FILLER_HEAD_SIZE);
 }
 
 void entries_erase(uint8_t *at, uint32_t size)

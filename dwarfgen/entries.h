@@ -4,6 +4,11 @@
 
 #include "dwarfgen/function.h"
 
+/* The unit's length could not change in the same instant as the section's size. So the unit has its
+ * full size from the start, and ends in a filler that readers skip. One store of this many bytes
+ * turns a filler into a function, or back. */
+enum { FILLER_HEAD_SIZE = 5 };
+
 /* The unit's header and entry; and the smallest filler, with the end of the unit's children. */
 enum { ENTRIES_HEAD_SIZE = 47, ENTRIES_TAIL_SIZE = FILLER_HEAD_SIZE + 1 };
 

@@ -84,16 +84,4 @@ struct relocation {
 	struct file_map files;
 };
 
-/* .debug_info and .debug_line each hold one unit, whose length could not change in the same
- * instant as the section's size. So the unit has its full size from the start, and ends in a filler
- * that readers skip. One store of this many bytes turns a filler into a function, or back. */
-enum { FILLER_HEAD_SIZE = 5 };
-
-/* The store also covers the next three bytes, which get the low bytes of `following`. */
-static inline void publish_head(uint8_t *at, const uint8_t *head, uint64_t following)
-{
-	publish_u64(at,
-		    load_u32(head) | (uint64_t)head[4] << 32 | following << 8 * FILLER_HEAD_SIZE);
-}
-
 #endif

@@ -14,9 +14,9 @@ enum section {
 	SECTION_STR,
 	SECTION_FRAMES,
 	SECTION_NOTES,
+	SECTION_LINE,
 	SECTION_ABBREV,
 	SECTION_INFO,
-	SECTION_LINE,
 	SECTION_LINE_STR,
 	SECTION_RANGES,
 	SECTION_LOCATIONS,
@@ -122,7 +122,6 @@ static void lay_out(struct layout *layout, const struct capacity *capacity)
 		sizes[part_sections[part]] =
 			part_head_size(part, layout->file_count) + capacity->parts[part];
 	sizes[SECTION_INFO] += ENTRIES_TAIL_SIZE;
-	sizes[SECTION_LINE] += LINES_TAIL_SIZE;
 	sizes[SECTION_SYMTAB] = (1 + capacity->functions) * sizeof(Elf64_Sym);
 	sizes[SECTION_ABBREV] = entries_abbreviations_size;
 	sizes[SECTION_LINE_STR] = sizeof NO_FILE_NAME + capacity->file_bytes;
@@ -235,9 +234,7 @@ static void init_files(struct image *image, const struct layout *layout)
 		.strings_limit = layout->sizes[SECTION_LINE_STR],
 		.strings_size = sizeof NO_FILE_NAME,
 		.published_size = &image->sections[SECTION_LINE_STR].sh_size,
-		.line_entries =
-			lines_init_unit(image->table.parts[PART_LINES],
-					(uint32_t)layout->sizes[SECTION_LINE], layout->file_count),
+		.line_entries = lines_init_unit(image->table.parts[PART_LINES], layout->file_count),
 		.count = 1,
 		.limit = layout->file_count,
 		.bucket_mask = layout->bucket_count - 1,
@@ -245,7 +242,7 @@ static void init_files(struct image *image, const struct layout *layout)
 	image->sections[SECTION_LINE_STR].sh_size = sizeof NO_FILE_NAME;
 }
 
-/* The parts that show a function by growing. The symbols come last, as they refer to the rest. */
+/* The parts that show a function by growing, each after those that it refers to. */
 static inline void publish_sizes(struct image *image, const uint32_t *used)
 {
 	Elf64_Shdr *sections = image->sections;
@@ -255,6 +252,8 @@ static inline void publish_sizes(struct image *image, const uint32_t *used)
 	publish_u64(&sections[SECTION_FRAMES].sh_size, used[PART_FRAMES]);
 	publish_u64(&sections[SECTION_NOTES].sh_size, used[PART_NOTES]);
 	publish_u64(&sections[SECTION_SYMTAB].sh_size, (1 + image->count) * sizeof(Elf64_Sym));
+	publish_u64(&sections[SECTION_LINE].sh_size, used[PART_LINES]);
+	lines_set_unit_size(image->table.parts[PART_LINES], used[PART_LINES]);
 }
 
 OUT_OF_LINE void image_init(struct image *image, void *memory, const struct capacity *capacity,
@@ -301,9 +300,10 @@ void image_prefetch_end(const struct image *image)
 {
 	const uint32_t *used = image->table.offsets[image->count].of;
 
-	for (int section = SECTION_SYMTAB; section <= SECTION_NOTES; section++)
+	for (int section = SECTION_SYMTAB; section <= SECTION_LINE; section++)
 		__builtin_prefetch(&image->sections[section].sh_size, 1);
 	__builtin_prefetch(image->files.latest.text);
+	__builtin_prefetch(image->table.parts[PART_LINES], 1);
 	__builtin_prefetch(&image->symbols[image->count], 1);
 	FOR_EACH_PART (part)
 		__builtin_prefetch(image->table.parts[part] + used[part], 1);
@@ -347,6 +347,20 @@ bool image_has_room(struct image *image, struct relocation *relocation)
 	return has_room_for_files(&image->files, function_note(function), &relocation->files);
 }
 
+/* memcpy(), without the call for the few bytes that most records have. */
+static inline void copy_slice(uint8_t *to, const uint8_t *from, size_t size)
+{
+	if (size - 16 <= 16) {
+		memcpy(to, from, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	} else if (size - 8 < 8) {
+		memcpy(to, from, 8);
+		memcpy(to + size - 8, from + size - 8, 8);
+	} else {
+		memcpy(to, from, size);
+	}
+}
+
 void image_append(struct image *image, struct relocation *relocation)
 {
 	const struct function *function = relocation->function;
@@ -358,14 +372,14 @@ void image_append(struct image *image, struct relocation *relocation)
 
 	FOR_EACH_PART (part) {
 		uint32_t size = end[part] - begin[part];
-		uint32_t kept = part == PART_ENTRIES || part == PART_LINES ? FILLER_HEAD_SIZE : 0;
+		uint32_t kept = part == PART_ENTRIES ? FILLER_HEAD_SIZE : 0;
 		uint8_t *copy = parts[part] + used[part];
 
 		relocation->shift[part] = used[part] - begin[part];
 		next[part] = used[part] + size;
 		if (!size)
 			continue;
-		copy_bytes(copy + kept, function->table->parts[part] + begin[part] + kept,
+		copy_slice(copy + kept, function->table->parts[part] + begin[part] + kept,
 			   size - kept);
 	}
 	cfi_relocate(parts[PART_FRAMES], used[PART_FRAMES], next[PART_FRAMES] - used[PART_FRAMES],
@@ -378,10 +392,10 @@ void image_append(struct image *image, struct relocation *relocation)
 		.st_value = function->start,
 		.st_size = function->size,
 	};
-	publish_sizes(image, next);
 	if (next[PART_LINES] != used[PART_LINES])
-		lines_publish(parts[PART_LINES] + used[PART_LINES],
-			      image->part_limits[PART_LINES] - next[PART_LINES], relocation);
+		lines_relocate(parts[PART_LINES] + used[PART_LINES],
+			       next[PART_LINES] - used[PART_LINES], relocation);
+	publish_sizes(image, next);
 	entries_publish(parts[PART_ENTRIES] + used[PART_ENTRIES],
 			image->part_limits[PART_ENTRIES] - next[PART_ENTRIES], relocation);
 }

@@ -27,7 +27,7 @@ size_t image_footprint(const struct capacity *capacity);
 size_t image_overhead(void);
 
 /* memory is aligned to 8. The capacity has fewer than FILE_NUMBER_LIMIT - 1 files, and parts that
- * fit 32 bits. Lines that are left unused or erased must stay below LINES_FILLER_LIMIT. */
+ * fit 32 bits. */
 void image_init(struct image *image, void *memory, const struct capacity *capacity,
 		const struct architecture *target, uint64_t start, uint64_t end);
 

@@ -20,7 +20,7 @@ struct PACKED line_header {
 };
 
 /* How each sequence starts: always at the function's own address, which leaves a copy one value to
- * set. The first bytes of a function's first sequence are its head, and need no adjusting. */
+ * set. */
 struct PACKED sequence_start {
 	uint8_t flag, second_flag;
 	uint8_t extended_op, operation_size, set_address;
@@ -44,24 +44,12 @@ static uint8_t *put_extended(uint8_t *at, uint8_t opcode, uint8_t operand_size)
 	return at;
 }
 
-/* DW_LNE_lo_user is the one vendor opcode that binutils skips too. */
-static uint64_t filler_opcode(uint32_t size)
-{
-	uint64_t length = size - (FILLER_HEAD_SIZE - 1);
-	uint64_t uleb =
-		(length & 0x7f) | (length << 1 & 0x7f00) | (length << 2 & 0x7f0000) | 0x8080;
-
-	return DW_LNS_extended_op | uleb << 8 | (uint64_t)DW_LNE_lo_user << 32;
-}
-
-uint8_t *lines_init_unit(uint8_t *unit, uint32_t size, uint32_t file_count)
+uint8_t *lines_init_unit(uint8_t *unit, uint32_t file_count)
 {
 	struct line_header *header = (struct line_header *)unit;
 	uint32_t head_size = (uint32_t)lines_head_size(file_count);
-	uint32_t filler_end = size - (LINES_TAIL_SIZE - FILLER_HEAD_SIZE);
 
 	*header = (struct line_header){
-		.unit_length = size - sizeof header->unit_length,
 		.version = DWARF_VERSION,
 		.address_size = sizeof(uint64_t),
 		.header_length =
@@ -82,9 +70,6 @@ uint8_t *lines_init_unit(uint8_t *unit, uint32_t size, uint32_t file_count)
 	};
 	put_padded_uleb(header->file_names_count, file_count, FILE_NUMBER_WIDTH);
 	memset(header + 1, 0, head_size - sizeof *header);
-	store_u64(unit + head_size, filler_opcode(filler_end - head_size));
-	/* gdb complains about a program that does not end with a sequence. */
-	put_extended(unit + filler_end, DW_LNE_end_sequence, 0);
 	return (uint8_t *)(header + 1);
 }
 
@@ -214,46 +199,64 @@ static inline void relocate_file(uint8_t *operand, struct relocation *relocation
 	put_padded_uleb(operand, file_map_number(&relocation->files, file), FILE_NUMBER_WIDTH);
 }
 
+static uint8_t *next_opcode(uint8_t *at)
+{
+	uint8_t opcode = *at++;
+
+	if (opcode == DW_LNS_extended_op)
+		return at + 1 + *at;
+	if (opcode < OPCODE_BASE && opcode != DW_LNS_set_basic_block)
+		while (*at++ & 0x80)
+			continue;
+	return at;
+}
+
 OUT_OF_LINE static void relocate_opcodes(uint8_t *at, const uint8_t *end,
 					 struct relocation *relocation)
 {
-	while (at < end) {
-		uint8_t opcode = *at++;
-
-		if (opcode >= OPCODE_BASE || opcode == DW_LNS_set_basic_block)
-			continue;
-		if (opcode == DW_LNS_extended_op) {
-			if (at[1] == DW_LNE_set_address)
-				store_u64(at + 2, relocation->function->start);
-			at += 1 + at[0];
-			continue;
-		}
-		if (opcode == DW_LNS_set_file)
-			relocate_file(at, relocation);
-		while (*at++ & 0x80)
-			continue;
+	for (; at < end; at = next_opcode(at)) {
+		if (*at == DW_LNS_set_file)
+			relocate_file(at + 1, relocation);
+		else if (*at == DW_LNS_extended_op && at[2] == DW_LNE_set_address)
+			store_u64(at + 3, relocation->function->start);
 	}
 }
 
-void lines_publish(uint8_t *at, uint32_t spare, struct relocation *relocation)
+void lines_relocate(uint8_t *at, uint32_t size, struct relocation *relocation)
 {
-	const uint8_t *from = function_part(relocation->function, PART_LINES);
-	uint32_t size = function_part_size(relocation->function, PART_LINES);
-	struct sequence_start *copy = (struct sequence_start *)at;
-	uint64_t filler = filler_opcode(spare + FILLER_HEAD_SIZE);
+	struct sequence_start *first = (struct sequence_start *)at;
 
-	copy->address = relocation->function->start;
-	relocate_file(copy->file, relocation);
-	if (((const struct sequence_start *)from)->second_flag != PLAIN_MARK)
-		relocate_opcodes(at + sizeof *copy, at + size, relocation);
-	memcpy(at + size, &filler, FILLER_HEAD_SIZE);
-	publish_head(at, from, relocation->function->start);
+	first->address = relocation->function->start;
+	relocate_file(first->file, relocation);
+	if (first->second_flag != PLAIN_MARK)
+		relocate_opcodes(at + sizeof *first, at + size, relocation);
 }
 
+/* Turns whole opcodes into one that readers skip. DW_LNE_lo_user is the only vendor opcode that
+ * binutils skips too. */
+static void make_skipped(uint8_t *at, const uint8_t *end)
+{
+	publish_u64(at, DW_LNS_extended_op | (uint64_t)(end - at - 2) << 8 | DW_LNE_lo_user << 16);
+}
+
+/* The last end of sequence stays: gdb complains about a unit that ends without one. */
 void lines_erase(uint8_t *at, uint32_t size)
 {
-	if (size)
-		publish_u64(at, filler_opcode(size));
+	/* libdwarf refuses an unknown opcode of more than 100 bytes. */
+	enum { LONGEST_SKIP = 100, USUAL_SKIP = 72, END_SEQUENCE_SIZE = 3 };
+
+	if (!size)
+		return;
+
+	const uint8_t *end = at + size - END_SEQUENCE_SIZE;
+
+	for (uint8_t *next = at + sizeof(struct sequence_start); end - at > LONGEST_SKIP;
+	     at = next) {
+		while (next - at < USUAL_SKIP)
+			next = next_opcode(next);
+		make_skipped(at, next);
+	}
+	make_skipped(at, end);
 }
 
 struct line_cursor lines_of(const struct function *function)

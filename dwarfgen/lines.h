@@ -8,24 +8,23 @@
 #include "dwarfgen/notes.h"
 #include "dwarfgen/reader.h"
 
-/* What ends the unit: the smallest filler and an end of sequence. */
-enum { LINES_TAIL_SIZE = FILLER_HEAD_SIZE + 3 };
-
-/* A filler's length has 21 bits. */
-enum { LINES_FILLER_LIMIT = 1 << 21 };
-
 size_t lines_head_size(uint32_t file_count);
 
 /* Writes a unit with no function. Returns the file entries, which all name NO_FILE. */
-uint8_t *lines_init_unit(uint8_t *unit, uint32_t size, uint32_t file_count);
+uint8_t *lines_init_unit(uint8_t *unit, uint32_t file_count);
+
+/* Readers reach the unit by its offset, so they do not mind a section that has grown first. */
+static inline void lines_set_unit_size(uint8_t *unit, uint32_t size)
+{
+	*(volatile uint32_t *)unit = size - sizeof(uint32_t);
+}
 
 /* Writes nothing for code that has neither lines nor inlined calls. */
 void lines_write(struct writer *out, const struct jitreg_code *code,
 		 const struct function_note *note);
 
-/* `at` is the filler, with all of the function but its head copied into it, and spare bytes left
- * after that. This adjusts the copy, and puts it in the filler's place. */
-void lines_publish(uint8_t *at, uint32_t spare, struct relocation *relocation);
+/* Adjusts a copy of the relocated function's lines. */
+void lines_relocate(uint8_t *at, uint32_t size, struct relocation *relocation);
 void lines_erase(uint8_t *at, uint32_t size);
 
 /* Reads a function's positions back. Async-signal-safe. What it gives for a function that another
