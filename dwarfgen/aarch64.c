@@ -1,4 +1,5 @@
 #include "dwarfgen/architecture.h"
+#include "dwarfgen/infer-instruction.h"
 
 #include <elf.h>
 
@@ -20,4 +21,5 @@ const struct architecture architecture_aarch64 = {
 	.signs_return_addresses = true,
 	.frame_pointer_steps = frame_pointer_steps,
 	.frame_pointer_step_count = COUNT_OF(frame_pointer_steps),
+	.instructions = &instructions_aarch64,
 };

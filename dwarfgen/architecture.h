@@ -15,6 +15,8 @@ struct architecture {
 	/* The usual prologue, for JITREG_UNWIND_FRAME_POINTER. */
 	const struct jitreg_step *frame_pointer_steps;
 	size_t frame_pointer_step_count;
+	/* For JITREG_UNWIND_INFER. NULL if this build cannot decode them. */
+	const struct instruction_set *instructions;
 };
 
 extern const struct architecture architecture_x86_64, architecture_aarch64;

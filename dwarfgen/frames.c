@@ -2,6 +2,7 @@
 
 #include "dwarfgen/cfi-import.h"
 #include "dwarfgen/description.h"
+#include "dwarfgen/infer.h"
 #include "dwarfgen/steps.h"
 #include "dwarfgen/trailer.h"
 
@@ -65,8 +66,7 @@ int frames_write(struct writer *out, const struct architecture *target,
 	case JITREG_UNWIND_FRAME_POINTER:
 		return write_frame_pointer_rule(out, target, code, problem);
 	case JITREG_UNWIND_INFER:
-		return refuse(problem, ENOTSUP,
-			      "unwind is JITREG_UNWIND_INFER, which this build lacks");
+		return infer_write(out, target, code, problem);
 	default:
 		return refuse(problem, EINVAL, "unwind is %u, no jitreg_unwind", code->unwind);
 	}

@@ -1,4 +1,5 @@
 #include "dwarfgen/architecture.h"
+#include "dwarfgen/infer-instruction.h"
 
 #include <elf.h>
 
@@ -19,4 +20,7 @@ const struct architecture architecture_x86_64 = {
 	.call_push_size = 8,
 	.frame_pointer_steps = frame_pointer_steps,
 	.frame_pointer_step_count = COUNT_OF(frame_pointer_steps),
+#ifdef HAVE_ZYDIS
+	.instructions = &instructions_x86_64,
+#endif
 };

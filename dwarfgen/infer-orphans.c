@@ -1,0 +1,241 @@
+/* Finds the state of code that no direct jump reaches: cases of a table, landing pads, other
+ * entries.
+ *
+ * Control can only get there from a place where it left known code, or by a call. So each of those
+ * states is tried. One is taken if it leads to a return or to known code that fits it, or if the
+ * code rules out all that differ from it. */
+#include "dwarfgen/infer-flow.h"
+#include "dwarfgen/infer-rules.h"
+
+enum { TRIAL_BLOCK_LIMIT = 200, TRIAL_FORK_LIMIT = 6, CALL_ALIGNMENT = 16 };
+
+/* Keeps what holds all through a function's body, and drops what only holds at one place. */
+static void generalize(struct frame_state *state, const struct architecture *target)
+{
+	bool has_record = state_has_frame_record(state, target);
+
+	if (!has_record && value_base(state->registers[target->stack_pointer]) != BASE_CFA)
+		return;
+	for (unsigned reg = 0; reg < COLUMN_COUNT; reg++) {
+		uint32_t value = state->registers[reg];
+
+		if (reg == target->stack_pointer || (reg == target->frame_pointer && has_record))
+			continue;
+		if (value_base(value) < BASE_CALLER || state->homes[value_offset(value)])
+			state->registers[reg] = UNKNOWN;
+	}
+}
+
+void orphans_note_exit(struct flow_analysis *flow, const struct frame_state *state, enum way_in way)
+{
+	struct candidate new = {*state, way};
+	struct candidate *candidates = flow->candidates;
+	uint32_t at = 0;
+
+	if (!rules_exist(state, flow->target, false))
+		return;
+	generalize(&new.state, flow->target);
+	while (at < flow->candidate_count &&
+	       memcmp(&candidates[at].state, &new.state, sizeof new.state) != 0)
+		at++;
+	if (at == CANDIDATE_LIMIT) {
+		flow->candidates_overflowed = true;
+		at--;
+	}
+	if (at == flow->candidate_count)
+		flow->candidate_count++;
+	else if (candidates[at].way <= way)
+		return;
+	for (; at && candidates[at - 1].way > way; at--)
+		candidates[at] = candidates[at - 1];
+	candidates[at] = new;
+}
+
+struct trial {
+	struct flow_analysis *flow;
+	uint64_t kept; /* The registers that the function is seen to save. */
+	bool is_call;  /* The state that is tried is that after a call. */
+	unsigned fork_count;
+	struct fork {
+		uint32_t block;
+		struct frame_state state;
+	} forks[TRIAL_FORK_LIMIT];
+};
+
+static bool is_misaligned(const struct frame_state *state, const struct architecture *target)
+{
+	uint32_t top = state->registers[target->stack_pointer];
+
+	return value_base(top) == BASE_CFA && value_offset(top) % CALL_ALIGNMENT &&
+	       !state_has_frame_record(state, target);
+}
+
+static bool reads_exception(const struct block *block, const struct architecture *target)
+{
+	const struct instruction *at = block->first;
+
+	while (at < block->last && !at->effect_count && !at->clobbers)
+		at++;
+	return at->effect_count && at->effects->op == EFFECT_COPY &&
+	       at->effects->base == target->instructions->no_argument &&
+	       at->effects->base != NO_REGISTER;
+}
+
+/* False if the block makes no sense with this state. */
+static bool try_block(struct trial *trial, const struct block *block, struct frame_state *state)
+{
+	const struct architecture *target = trial->flow->target;
+	uint64_t lost = state_lost_columns(state, target);
+
+	trial->flow->fuel -= block->last - block->first + 1;
+	for (const struct instruction *at = block->first; at <= block->last; at++) {
+		if (uses_callers_frame(state, at, target))
+			return false;
+		state_apply(state, target, at);
+	}
+	if (block->last->flow == FLOW_INVALID ||
+	    (block->last->flow == FLOW_NEXT && block->next == NO_BLOCK) ||
+	    (block->last->flow == FLOW_CALL && is_misaligned(state, target)))
+		return false;
+	return rules_exist(state, target, false) &&
+	       !(state_lost_columns(state, target) & ~lost & trial->kept);
+}
+
+/* How the state fits the block if that is known. If not, the block is kept for later. */
+static enum fit try_edge(struct trial *trial, uint32_t to, const struct frame_state *state)
+{
+	struct flow_analysis *flow = trial->flow;
+
+	if (to == NO_BLOCK)
+		return FIT_UNKNOWN;
+	if (flow_state(flow, to))
+		return fit_of_join(flow_state(flow, to), state, flow->target);
+	if (flow->visits[to].trial != flow->trial_count && trial->fork_count < TRIAL_FORK_LIMIT) {
+		flow->visits[to].trial = flow->trial_count;
+		trial->forks[trial->fork_count++] = (struct fork){to, *state};
+	}
+	return FIT_UNKNOWN;
+}
+
+static enum fit try_exits(struct trial *trial, uint32_t index, const struct frame_state *state)
+{
+	const struct flow_analysis *flow = trial->flow;
+	const struct block *block = &flow->graph.blocks[index];
+	enum fit fit;
+
+	if (block->last->flow == FLOW_RETURN)
+		return fit_of_return(state, block, flow->target);
+	if (!flow_may_not_resume(block->last->flow)) {
+		fit = try_edge(trial, block->target, state);
+		return fit == FIT_UNKNOWN ? try_edge(trial, block->next, state) : fit;
+	}
+	if (block->next == NO_BLOCK || flow->findings[index] & NEVER_RESUMES)
+		return FIT_UNKNOWN;
+	fit = try_edge(trial, flow->graph.blocks[block->next].landing, state);
+	return fit == FIT_NONE ? FIT_UNKNOWN : fit;
+}
+
+/* The first evidence for or against a state at a block. */
+static enum fit try_state(struct trial *trial, uint32_t index, const struct frame_state *state)
+{
+	struct flow_analysis *flow = trial->flow;
+	enum fit fit = FIT_UNKNOWN;
+
+	if (trial->is_call && reads_exception(&flow->graph.blocks[index], flow->target))
+		return FIT_NONE;
+	flow->trial_count++;
+	trial->fork_count = 0;
+	try_edge(trial, index, state);
+	for (unsigned i = 0; fit == FIT_UNKNOWN && trial->fork_count && i < TRIAL_BLOCK_LIMIT;
+	     i++) {
+		struct fork fork = trial->forks[--trial->fork_count];
+
+		if (!try_block(trial, &flow->graph.blocks[fork.block], &fork.state))
+			return FIT_NONE;
+		fit = try_exits(trial, fork.block, &fork.state);
+	}
+	return fit;
+}
+
+/* Of two states that the code leaves open, the one that stands for both, or NULL. */
+static const struct candidate *reconcile(const struct candidate *a, const struct candidate *b,
+					 const struct architecture *target)
+{
+	int32_t top_a = value_offset(a->state.registers[target->stack_pointer]);
+	int32_t top_b = value_offset(b->state.registers[target->stack_pointer]);
+
+	if (memcmp(a->state.homes, b->state.homes, sizeof a->state.homes) != 0)
+		return NULL;
+	/* The unwinder takes a call's arguments off the stack before it enters a landing pad. */
+	if (fit_of_join(&a->state, &b->state, target) >= FIT_FRAME ||
+	    (b->way == WAY_EXCEPTION && (a->way == WAY_EXCEPTION || top_a > top_b)))
+		return top_a >= top_b ? a : b;
+	return NULL;
+}
+
+static const struct candidate *choose(struct trial *trial, uint32_t block,
+				      const struct frame_state *called, bool by_elimination)
+{
+	const struct flow_analysis *flow = trial->flow;
+	const struct candidate *fitting = NULL;
+	const struct candidate *open = NULL;
+
+	by_elimination &= !flow->candidates_overflowed;
+	for (uint32_t i = 0; i < flow->candidate_count; i++) {
+		const struct candidate *candidate = &flow->candidates[i];
+
+		trial->is_call = candidate->way != WAY_INDIRECT_JUMP &&
+				 !memcmp(&candidate->state, called, sizeof *called);
+
+		enum fit fit = try_state(trial, block, &candidate->state);
+
+		if (fit == FIT_EXACT)
+			return candidate;
+		if (fit == FIT_FRAME && !fitting)
+			fitting = candidate;
+		if (fit == FIT_UNKNOWN && by_elimination) {
+			open = open ? reconcile(open, candidate, flow->target) : candidate;
+			by_elimination = open;
+		}
+	}
+	if (fitting)
+		return fitting;
+	return by_elimination && open && open->way <= WAY_EXCEPTION ? open : NULL;
+}
+
+static uint64_t saved_columns(const struct flow_analysis *flow)
+{
+	uint64_t saved = 0;
+
+	for (uint32_t i = 0; i < flow->candidate_count; i++)
+		for (unsigned column = 0; column < COLUMN_COUNT; column++)
+			if (flow->candidates[i].state.homes[column])
+				saved |= REGISTER_BIT(column);
+	return saved;
+}
+
+void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
+{
+	enum { FIRST_BLOCKS, BY_ELIMINATION, ALL_BLOCKS, PASS_COUNT };
+	struct trial trial;
+
+	orphans_note_exit(flow, called, WAY_CALL);
+	trial.flow = flow;
+	for (int pass = 0; pass < PASS_COUNT; pass++) {
+		trial.kept = saved_columns(flow);
+		for (uint32_t i = 0; i < flow->graph.block_count && flow->fuel > 0; i++) {
+			const struct block *block = &flow->graph.blocks[i];
+
+			if (flow->visits[i].state || block->is_padding ||
+			    flow->findings[i] & REFUTED ||
+			    (pass != ALL_BLOCKS && block->is_continued))
+				continue;
+
+			const struct candidate *chosen =
+				choose(&trial, i, called, pass == BY_ELIMINATION);
+
+			if (chosen)
+				flow_start(flow, i, 0, &chosen->state);
+		}
+	}
+}

@@ -1,0 +1,80 @@
+/* Writes what inference has proved as one FDE, since lldb reads only a function's first. */
+#include "dwarfgen/cfi-rows.h"
+#include "dwarfgen/infer-rules.h"
+#include "dwarfgen/infer.h"
+
+static bool signs_with_key_b(const struct inference *inference, const struct jitreg_code *code)
+{
+	struct inference_cursor cursor = inference_start(inference);
+
+	for (size_t i = 0; i < code->step_count; i++)
+		if (code->steps[i].op == JITREG_STEP_SIGNED)
+			return code->steps[i].value;
+	while (inference_next(&cursor)) {
+		const struct effect *effect = cursor.instruction->effects;
+
+		if (cursor.instruction->effect_count && effect->op == EFFECT_SIGN &&
+		    value_base(cursor.state.registers[effect->reg]) == BASE_CALLER)
+			return effect->value;
+	}
+	return false;
+}
+
+/* Padding needs no proof: it either never runs, or runs on into the code after it. */
+static bool is_padding(const struct architecture *target, const struct machine_code *code,
+		       uint32_t start, uint32_t end)
+{
+	struct instruction instruction;
+
+	for (; start < end; start += instruction.size) {
+		decode_instruction(target->instructions, code, start, &instruction);
+		if (!instruction.is_padding)
+			return false;
+	}
+	return true;
+}
+
+static void write_rules(struct cfi_writer *fde, const struct inference *inference)
+{
+	const struct architecture *target = fde->target;
+	const struct machine_code *code = &inference->code;
+	struct inference_cursor cursor = inference_start(inference);
+	struct frame_rules rules;
+	struct frame_rules written = {
+		.cfa = {RULE_REGISTER, target->stack_pointer, target->call_push_size, 0}};
+	uint32_t covered = 0;
+
+	while (inference_next(&cursor)) {
+		const struct instruction *at = cursor.instruction;
+		uint32_t from = at->offset;
+
+		if (!rules_find(&rules, &cursor.state, target, at->flow == FLOW_CALL))
+			continue;
+		if (covered < from && is_padding(target, code, covered, from))
+			from = covered;
+		if (covered < from)
+			cfi_write_gap(fde, covered, from);
+		rules_write(fde, from, &written, &rules);
+		covered = at->offset + at->size;
+	}
+	if (!covered || !is_padding(target, code, covered, code->size))
+		cfi_write_gap(fde, covered, code->size);
+}
+
+int infer_write(struct writer *out, const struct architecture *target,
+		const struct jitreg_code *code, struct problem *problem)
+{
+	struct unwind_traits traits = {.return_column = target->return_column};
+	struct inference inference;
+	struct cfi_writer fde;
+	int result = inference_init(&inference, target, code, problem);
+
+	if (result)
+		return result;
+	traits.key_b = target->signs_return_addresses && signs_with_key_b(&inference, code);
+	cfi_begin_fde(&fde, out, target, (uintptr_t)code->start, 0, &traits);
+	write_rules(&fde, &inference);
+	cfi_end_fde(&fde, (uint32_t)code->size);
+	inference_deinit(&inference);
+	return 0;
+}
