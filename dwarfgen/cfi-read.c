@@ -204,6 +204,19 @@ const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_rec
 	return error;
 }
 
+bool cfi_find_fde(const struct cfi_section *section, size_t offset, size_t end, uint64_t address,
+		  struct cfi_fde *fde)
+{
+	for (struct cfi_record record; offset < end; offset = record.next) {
+		if (cfi_read_record(section, offset, &record) || record.kind == CFI_TERMINATOR)
+			break;
+		if (record.kind == CFI_FDE && !cfi_read_fde(section, &record, fde) &&
+		    address - fde->start < fde->size)
+			return true;
+	}
+	return false;
+}
+
 static uint8_t checked_column(struct cfi_changes *changes, uint64_t column)
 {
 	if (column >= UNWIND_COLUMN_LIMIT)

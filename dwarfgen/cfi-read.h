@@ -39,6 +39,10 @@ const char *cfi_read_record(const struct cfi_section *section, size_t offset,
 const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_record *record,
 			 struct cfi_fde *fde);
 
+/* Finds the FDE that covers an address, among the records that start from offset up to end. */
+bool cfi_find_fde(const struct cfi_section *section, size_t offset, size_t end, uint64_t address,
+		  struct cfi_fde *fde);
+
 /* Reads a pointer in a DW_EH_PE encoding, leaving any indirection to the caller. */
 const char *cfi_read_pointer(struct reader *in, uint8_t encoding, uint64_t bias, uint64_t *pointer);
 

@@ -310,9 +310,112 @@ int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext);
 
 /* Both return the number of physical frames. The first pc is that of the context, or the address
  * to which this call returns. Each printed line is one call, inlined or not: its name, then
- * file:line. Native code is shown as its library and an offset. */
+ * file:line. Native code is shown as its library and an offset. A failed write gives -errno. */
 int jitreg_backtrace(void **pcs, int max, const void *ucontext);
 int jitreg_print_backtrace(int fd, const void *ucontext);
+
+/* One call that is under way at an address: a function, or a call that was inlined into it. */
+struct jitreg_call {
+	const char *name, *file; /* file is NULL if there is no source. */
+	uint32_t line, column;
+	const void *start; /* Of the registered code, as are size and kind. */
+	size_t size;
+	uint32_t kind;
+	uint16_t is_inlined;
+	uint16_t is_cut; /* name or file did not fit the text buffer. */
+};
+
+int jitreg_lookup_sized(const void *address, struct jitreg_call *calls, int max, char *text,
+			size_t text_size, size_t call_size);
+
+/* Finds the calls at an instruction, innermost first. For a return address, pass one less. Stores
+ * up to max, with their strings in text, and returns how many there are: 0 outside of JIT code. */
+static inline int jitreg_lookup(const void *address, struct jitreg_call *calls, int max, char *text,
+				size_t text_size)
+{
+	return jitreg_lookup_sized(address, calls, max, text, text_size, sizeof *calls);
+}
+
+enum jitreg_frame_type {
+	JITREG_FRAME_UNKNOWN, /* Neither registered nor in a library. */
+	JITREG_FRAME_NATIVE,
+	JITREG_FRAME_SIGNAL,	  /* Where a signal handler returns to. */
+	JITREG_FRAME_INTERPRETED, /* JITREG_KIND_INTERPRETER */
+	JITREG_FRAME_STUB,	  /* JITREG_KIND_STUB and JITREG_KIND_BUILTIN */
+	JITREG_FRAME_COMPILED	  /* The other kinds. */
+};
+
+struct jitreg_frame {
+	const void *pc;
+	const void *instruction; /* What to look up: pc, or within the call that returns there. */
+	uintptr_t sp, cfa;	 /* cfa is 0 if no unwind rule gives it. */
+	uint32_t type;		 /* enum jitreg_frame_type */
+	uint32_t kind;		 /* Of registered code, as are start and size. */
+	const void *start;
+	size_t size;
+	const char *library; /* Of other code, or NULL. Valid until the library is closed. */
+	uintptr_t library_offset; /* pc, as the library's file has it. */
+};
+
+/* Why a walk goes no further. */
+enum jitreg_walk_end {
+	JITREG_WALK_GOING,	   /* It does. */
+	JITREG_WALK_OUTERMOST,	   /* The stack is complete. */
+	JITREG_WALK_UNKNOWN_CODE,  /* The frame's type is JITREG_FRAME_UNKNOWN. */
+	JITREG_WALK_NO_RULE,	   /* The instruction has no unwind rule, */
+	JITREG_WALK_BAD_RULE,	   /* or one that makes no sense, */
+	JITREG_WALK_LOST_REGISTER, /* or one that needs a register that was not saved. */
+	JITREG_WALK_UNREADABLE,	   /* The stack leads to memory that cannot be read. */
+	JITREG_WALK_LOOP	   /* The stack leads back to itself. */
+};
+
+/* An iterator over physical frames. It holds no resource, so it may be copied or abandoned. */
+struct jitreg_walk {
+	uint64_t opaque[112];
+};
+
+void jitreg_walk_begin(struct jitreg_walk *walk, const void *ucontext);
+int jitreg_walk_next_sized(struct jitreg_walk *walk, struct jitreg_frame *frame, size_t frame_size);
+int jitreg_walk_calls_sized(struct jitreg_walk *walk, struct jitreg_call *calls, int max,
+			    char *text, size_t text_size, size_t call_size);
+
+/* Moves to the next frame and returns 1, or returns 0 if there is none. */
+static inline int jitreg_walk_next(struct jitreg_walk *walk, struct jitreg_frame *frame)
+{
+	return jitreg_walk_next_sized(walk, frame, sizeof *frame);
+}
+
+/* jitreg_lookup() for the current frame, after its kind's name hook. */
+static inline int jitreg_walk_calls(struct jitreg_walk *walk, struct jitreg_call *calls, int max,
+				    char *text, size_t text_size)
+{
+	return jitreg_walk_calls_sized(walk, calls, max, text, text_size, sizeof *calls);
+}
+
+/* The enum jitreg_walk_end that follows the current frame, and a constant text for one. */
+int jitreg_walk_ended(const struct jitreg_walk *walk);
+const char *jitreg_walk_end_text(int end);
+
+/* A general register of the current frame. -ENODATA if its value is lost. */
+int jitreg_walk_register(struct jitreg_walk *walk, uint32_t reg, uintptr_t *value);
+
+/* Reads a word from anywhere without a fault. -EFAULT if it cannot be read. */
+int jitreg_walk_read(struct jitreg_walk *walk, uintptr_t address, uintptr_t *value);
+
+/* For step hooks: the current frame's caller, in place of what the unwind rules gave. pc is a
+ * return address, or NULL if the stack ends here. */
+void jitreg_walk_set_caller(struct jitreg_walk *walk, const void *pc, uintptr_t sp);
+int jitreg_walk_set_caller_register(struct jitreg_walk *walk, uint32_t reg, uintptr_t value);
+
+/* Hooks run inside walks, so they must be async-signal-safe, and may run twice for one frame.
+ * A name hook may change the name, file, line and column of the frame's outermost call, to strings
+ * that outlive the walk. A step hook may set the frame's caller. */
+typedef void jitreg_name_hook(struct jitreg_walk *walk, const struct jitreg_frame *frame,
+			      struct jitreg_call *call);
+typedef void jitreg_step_hook(struct jitreg_walk *walk, const struct jitreg_frame *frame);
+
+/* Sets both hooks of a kind of code; either may be NULL. This call is not async-signal-safe. */
+int jitreg_hook_kind(uint32_t kind, jitreg_name_hook *name, jitreg_step_hook *step);
 
 #pragma GCC visibility pop
 

@@ -10,6 +10,7 @@
 #include "jitreg/outputs.h"
 #include "jitreg/placement.h"
 #include "jitreg/rebuild.h"
+#include "jitreg/rule-cache.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -87,8 +88,12 @@ static bool place_and_report_replaced(const struct function *functions, size_t c
 
 static bool place(const struct function *functions, size_t count)
 {
-	return outputs_are_on() ? place_and_report_replaced(functions, count)
-				: place_functions(functions, count);
+	bool placed = outputs_are_on() ? place_and_report_replaced(functions, count)
+				       : place_functions(functions, count);
+
+	for (size_t i = 0; i < count; i++)
+		rule_cache_forget(functions[i].start, function_end(&functions[i]));
+	return placed;
 }
 
 static void report_added(const struct function *functions, size_t count,
@@ -106,6 +111,7 @@ static void report_added(const struct function *functions, size_t count,
 static void remove_function(struct group *group, const struct span *span)
 {
 	clear_function(group, span);
+	rule_cache_forget(span->start, span->end);
 	if (outputs_are_on())
 		outputs_remove(span->start, span->end, false);
 }
@@ -195,6 +201,7 @@ int jitreg_remove_range(const void *start, size_t size)
 		if (outputs_are_on())
 			outputs_remove_range((uintptr_t)start, end);
 		clear_range((uintptr_t)start, end);
+		rule_cache_forget((uintptr_t)start, end);
 	}
 	registry_unlock();
 	return 0;

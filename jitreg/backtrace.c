@@ -1,0 +1,114 @@
+/* jitreg_backtrace(): cached rules wherever there are any, and the full step elsewhere. */
+#include "jitreg/library.h"
+#include "jitreg/rule-cache.h"
+#include "jitreg/walk.h"
+
+struct trace {
+	void **next, **end;
+	bool has_skipped; /* A cached rule was used, so most registers are not known. */
+	uint64_t library_start, library_size, identity; /* Of the last closable library. */
+};
+
+static __attribute__((noinline)) void enter_library(struct trace *trace, uint64_t instruction)
+{
+	struct library library = {0};
+
+	trace->identity = library_find(instruction, &library) ? library_identity(&library) : 0;
+	trace->library_start = library.start;
+	trace->library_size = library.end - library.start;
+}
+
+static inline bool holds(const struct cached_rule *rule, uint64_t instruction, struct trace *trace)
+{
+	uint64_t proof = rule_cache_count(rule->flags & CACHED_COUNTER);
+
+	if (UNLIKELY(rule->flags & CACHED_CLOSABLE)) {
+		if (instruction - trace->library_start >= trace->library_size)
+			enter_library(trace, instruction);
+		proof += trace->identity;
+	}
+	return proof == rule->proof;
+}
+
+/* Moves the walk's caller on, up to a frame that needs the full step. */
+static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, struct trace *trace)
+{
+	struct registers *frame = &walk->caller;
+	uint64_t instruction = frame->pc - !frame->is_stopped;
+	uint64_t sp = frame->values[HOST_SP];
+	uint64_t fp = frame->values[HOST_FP];
+	void **next = trace->next;
+	struct cached_rule rule;
+
+	if (!(frame->known & BIT(HOST_FP)))
+		return;
+	while (next < trace->end && rule_cache_find(instruction, &rule) &&
+	       LIKELY(holds(&rule, instruction, trace))) {
+		if (UNLIKELY(rule.flags & CACHED_OUTERMOST)) {
+			walk->end = JITREG_WALK_OUTERMOST;
+			break;
+		}
+
+		uint64_t base = rule.flags & CACHED_FROM_FP ? fp : sp;
+		uint64_t cfa = base + (uint64_t)rule.cfa_offset;
+		uint64_t slot = base + (uint64_t)rule.return_offset;
+
+		if (UNLIKELY(cfa <= sp || !readable_reach(&walk->readable, slot)))
+			break;
+
+		uint64_t pc = host_plain_address(load_proved(slot));
+
+		if (UNLIKELY(!pc || (rule.fp_offset && !readable_load(&walk->readable,
+								      slot + rule.fp_offset, &fp))))
+			break;
+		*next++ = (void *)pc;
+		instruction = pc - 1;
+		sp = cfa;
+	}
+	if (next == trace->next)
+		return;
+	frame->pc = instruction + 1;
+	frame->is_stopped = false;
+	frame->values[HOST_SP] = sp;
+	frame->values[HOST_FP] = fp;
+	frame->known = BIT(HOST_SP) | BIT(HOST_FP);
+	trace->next = next;
+	trace->has_skipped = true;
+}
+
+/* False if it has to be done again without the cache, for a register that the cache leaves out. */
+static bool record_callers(struct walk *walk, struct trace *trace, bool uses_cache)
+{
+	for (;;) {
+		if (uses_cache)
+			follow_cached_rules(walk, trace);
+		if (walk->end || trace->next == trace->end)
+			return true;
+		walk->missed_register = false;
+		walk_step(walk);
+		if (walk->missed_register && trace->has_skipped)
+			return false;
+		if (walk->end)
+			return true;
+		*trace->next++ = (void *)walk->caller.pc;
+	}
+}
+
+__attribute__((noinline)) int jitreg_backtrace(void **pcs, int max, const void *ucontext)
+{
+	union {
+		struct walk walk;
+		struct jitreg_walk whole; /* Hooks may copy it. */
+	} state;
+
+	for (bool uses_cache = true; max > 0; uses_cache = false) {
+		struct trace trace = {.next = pcs, .end = pcs + max};
+
+		walk_begin(&state.walk, ucontext);
+		if (ucontext)
+			*trace.next++ = (void *)state.walk.caller.pc;
+		if (record_callers(&state.walk, &trace, uses_cache))
+			return (int)(trace.next - pcs);
+	}
+	return 0;
+}

@@ -1,0 +1,310 @@
+/* Walks at the worst moments, and over corrupt stacks. */
+#include "walks.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+#define PC(context) (context)->uc_mcontext.gregs[REG_RIP]
+#define SP(context) (context)->uc_mcontext.gregs[REG_RSP]
+#define FP(context) (context)->uc_mcontext.gregs[REG_RBP]
+enum { SP_NUMBER = JITREG_X64_RSP, FP_NUMBER = JITREG_X64_RBP, RETURN_NUMBER = JITREG_X64_RIP };
+#else
+#define PC(context) (context)->uc_mcontext.pc
+#define SP(context) (context)->uc_mcontext.sp
+#define FP(context) (context)->uc_mcontext.regs[29]
+enum { SP_NUMBER = JITREG_A64_SP, FP_NUMBER = JITREG_A64_FP, RETURN_NUMBER = JITREG_A64_LR };
+#endif
+
+enum { SLOTS = 256 };
+
+static uint32_t random_below(uint32_t limit)
+{
+	static _Thread_local uint64_t state = 1;
+
+	state = state * UINT64_C(6364136223846793005) + 1;
+	return (uint32_t)((state >> 32) * limit >> 32);
+}
+
+/* The slots lie between and behind f0, f1 and f2, so that their image changes all the time. */
+static char *slot(uint32_t number)
+{
+	return arena + (number * 4 + 1) * SLOT_SIZE;
+}
+
+static void change_some_code(void)
+{
+	struct jitreg_position positions[4];
+	char *place = slot(random_below(SLOTS));
+	struct jitreg_code code = describe_function(place, "guest", 700, positions);
+	uint32_t choice = random_below(8);
+
+	if (choice < 5)
+		check(jitreg_add(&code));
+	else if (choice < 7)
+		jitreg_remove(place);
+	else
+		jitreg_move(place, slot(random_below(SLOTS)));
+}
+
+static long walks;
+
+static void on_interruption(int number, siginfo_t *info, void *context)
+{
+	long count = __atomic_add_fetch(&walks, 1, __ATOMIC_RELAXED);
+	struct jitreg_call call;
+	char text[16];
+
+	EXPECT(!strcmp(summarize(context).names, "f2 f1 f0 "));
+	if (jitreg_lookup(slot(count % SLOTS) + AT_CALL, &call, 1, text, sizeof text))
+		EXPECT(!strcmp(call.name, "guest") && call.line == 702);
+}
+
+#if defined(__x86_64__)
+enum { TRAP_FLAG = 0x100 };
+
+static volatile bool is_stepping;
+static void (*at_each_step)(int, siginfo_t *, void *);
+
+static void on_step(int number, siginfo_t *info, void *context)
+{
+	greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+
+	*flags = is_stepping ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+	if (is_stepping)
+		at_each_step(number, info, context);
+}
+
+static void start_stepping(void (*handler)(int, siginfo_t *, void *))
+{
+	use_small_signal_stack();
+	handle(SIGTRAP, on_step);
+	at_each_step = handler;
+	is_stepping = true;
+	__asm__ volatile("int3" ::: "memory");
+}
+
+static void step_through_changes(void)
+{
+	void *pcs[MOST_FRAMES];
+
+	start_stepping(on_interruption);
+	for (int i = 0; i < 40; i++)
+		change_some_code();
+	jitreg_backtrace(pcs, MOST_FRAMES, NULL);
+	jitreg_remove_range(slot(DEPTH), SLOTS * 4 * SLOT_SIZE);
+	is_stepping = false;
+	EXPECT(walks > 10000);
+}
+
+static void signal_at_every_instruction(void)
+{
+	run_below_jit(step_through_changes);
+}
+
+static void on_step_in_g(int number, siginfo_t *info, void *context)
+{
+	struct jitreg_frame frame;
+	struct jitreg_walk walk;
+
+	jitreg_walk_begin(&walk, context);
+	if (!jitreg_walk_next(&walk, &frame) || frame.start != slot(DEPTH))
+		return;
+	EXPECT(jitreg_walk_next(&walk, &frame) && !strcmp(summarize(context).names, "g f0 "));
+	EXPECT(frame.pc == (char *)functions[0] + AT_ADD);
+	walks++;
+}
+
+static void frame_pointer_code(void)
+{
+	/* push rbp; mov rbp, rsp; push rax; leave; ret */
+	static const unsigned char bytes[] = {0x55, 0x48, 0x89, 0xe5, 0x50, 0xc9, 0xc3};
+	struct jitreg_code code = {.start = slot(DEPTH), .size = sizeof bytes, .name = "g"};
+
+	code.unwind = JITREG_UNWIND_FRAME_POINTER;
+	memcpy(slot(DEPTH), bytes, sizeof bytes);
+	check(jitreg_add(&code));
+	start_stepping(on_step_in_g);
+	functions[0]((callee_t)slot(DEPTH), 0);
+	is_stepping = false;
+	EXPECT(walks == 5);
+}
+#endif
+
+static int workers_ready;
+
+/* The loader and the libraries that it starts have code without unwind rules. */
+static void on_interruption_in_loader(int number, siginfo_t *info, void *context)
+{
+	struct summary summary = summarize(context);
+
+	EXPECT(!strcmp(summary.names, "f2 f1 f0 ") || summary.end != JITREG_WALK_OUTERMOST);
+	__atomic_add_fetch(&walks, 1, __ATOMIC_RELAXED);
+}
+
+static _Thread_local bool uses_loader;
+
+static void work(void)
+{
+	__atomic_add_fetch(&workers_ready, 1, __ATOMIC_RELEASE);
+	for (;;) {
+		void *volatile memory = malloc(random_below(100000));
+
+		if (uses_loader)
+			dlclose(dlopen(arguments[0], RTLD_NOW));
+		else
+			change_some_code();
+		free(memory);
+	}
+}
+
+static void *worker(void *is_loader)
+{
+	uses_loader = is_loader;
+	use_small_signal_stack();
+	descend(0);
+	return NULL;
+}
+
+static void on_storm(int number, siginfo_t *info, void *context)
+{
+#if defined(__x86_64__)
+	(uses_loader ? on_interruption_in_loader : on_interruption)(number, info, context);
+#else /* Its PLTs have no unwind rules either. */
+	on_interruption_in_loader(number, info, context);
+#endif
+}
+
+static void storm(void)
+{
+	enum { THREADS = 3, ROUNDS = 600 };
+	pthread_t threads[THREADS];
+
+	handle(SIGUSR1, on_storm);
+	at_the_bottom = work;
+	for (int i = 0; i < THREADS; i++)
+		EXPECT(!pthread_create(&threads[i], NULL, worker, i ? NULL : threads));
+	while (__atomic_load_n(&workers_ready, __ATOMIC_ACQUIRE) < THREADS)
+		usleep(100);
+	while (__atomic_load_n(&walks, __ATOMIC_RELAXED) < THREADS * ROUNDS) {
+		for (int i = 0; i < THREADS; i++)
+			pthread_kill(threads[i], SIGUSR1);
+		usleep(20);
+	}
+	_exit(0);
+}
+
+static void add_with_steps(char *start, const struct jitreg_step *steps, size_t count)
+{
+	struct jitreg_code code = {.start = start, .size = SLOT_SIZE, .name = "odd"};
+
+	code.unwind = JITREG_UNWIND_STEPS;
+	code.steps = steps;
+	code.step_count = count;
+	check(jitreg_add(&code));
+}
+
+static const struct jitreg_step chained[] = {
+	{0, JITREG_STEP_CFA, FP_NUMBER, 16},
+	{0, JITREG_STEP_SAVED, FP_NUMBER, -16},
+	{0, JITREG_STEP_SAVED, RETURN_NUMBER, -8},
+};
+
+static int end_of_walk(const void *pc, const void *sp, const void *fp)
+{
+	static ucontext_t context;
+	struct jitreg_frame frame;
+	struct jitreg_walk walk;
+
+	PC(&context) = (intptr_t)pc;
+	SP(&context) = (intptr_t)sp;
+	FP(&context) = (intptr_t)fp;
+	summarize(&context);
+	for (jitreg_walk_begin(&walk, &context); jitreg_walk_next(&walk, &frame);)
+		continue;
+	return jitreg_walk_ended(&walk);
+}
+
+static void reasons(void)
+{
+	const struct jitreg_step endless[] = {{0, JITREG_STEP_CFA, SP_NUMBER, 16},
+					      {0, JITREG_STEP_MOVED, RETURN_NUMBER, FP_NUMBER}};
+	const struct jitreg_step in_vector[] = {{0, JITREG_STEP_MOVED, RETURN_NUMBER, 70}};
+	char *pc = slot(DEPTH) + 8;
+	void **stack = (void **)map_stack(PAGE);
+
+	add_with_steps(slot(DEPTH), chained, COUNT(chained));
+	EXPECT(end_of_walk(pc, stack, stack) == JITREG_WALK_OUTERMOST);
+	stack[1] = stack;
+	EXPECT(end_of_walk(pc, stack, stack) == JITREG_WALK_UNKNOWN_CODE);
+	stack[1] = stack[5] = pc;
+	EXPECT(end_of_walk(pc, stack, stack) == JITREG_WALK_UNREADABLE);
+	EXPECT(end_of_walk(pc, stack, (char *)stack + PAGE - 12) == JITREG_WALK_UNREADABLE);
+	stack[0] = &stack[0];
+	EXPECT(end_of_walk(pc, stack, stack) == JITREG_WALK_LOOP);
+	stack[0] = &stack[4];
+	stack[4] = &stack[0];
+	EXPECT(end_of_walk(pc, stack, stack) == JITREG_WALK_LOOP);
+	add_with_steps(slot(DEPTH), endless, COUNT(endless));
+	EXPECT(end_of_walk(pc, stack, pc) == JITREG_WALK_UNREADABLE);
+	add_with_steps(slot(DEPTH), in_vector, COUNT(in_vector));
+	EXPECT(end_of_walk(pc, stack, pc) == JITREG_WALK_LOST_REGISTER);
+}
+
+static void *real_pcs[MOST_FRAMES];
+static int real_count;
+
+static void on_signal_note_pcs(int number, siginfo_t *info, void *context)
+{
+	real_count = jitreg_backtrace(real_pcs, MOST_FRAMES, NULL);
+}
+
+static void note_pcs(void)
+{
+	handle(SIGUSR1, on_signal_note_pcs);
+	raise(SIGUSR1);
+}
+
+static void *random_word(char *stack)
+{
+	switch (random_below(8)) {
+	case 0:
+		return (void *)((uint64_t)random_below(UINT32_MAX) << random_below(33));
+	case 1:
+		return stack - 64 + random_below(PAGE + 128);
+	case 2:
+		return slot(DEPTH) + 8;
+	case 3:
+		return (char *)qsort + random_below(100000);
+	default:
+		return real_pcs[random_below(real_count)];
+	}
+}
+
+static void random_stacks(void)
+{
+	char *stack = map_stack(PAGE);
+	unsigned ends = 0;
+
+	run_below_jit(note_pcs);
+	add_with_steps(slot(DEPTH), chained, COUNT(chained));
+	for (size_t i = 0; i < PAGE / sizeof(void *); i++)
+		((void **)stack)[i] = random_word(stack);
+	for (int i = 0; i < 10000; i++)
+		ends |= 1U << end_of_walk(random_word(stack), stack + PAGE - 8 * random_below(999),
+					  random_word(stack));
+	EXPECT(ends >> JITREG_WALK_UNREADABLE & ends >> JITREG_WALK_UNKNOWN_CODE & 1);
+}
+
+static const struct scenario scenarios[] = {
+	SCENARIO(storm),
+	SCENARIO(reasons),
+	SCENARIO(random_stacks),
+#if defined(__x86_64__)
+	SCENARIO(signal_at_every_instruction),
+	SCENARIO(frame_pointer_code),
+#endif
+};
+
+MAIN(scenarios)
