@@ -4,10 +4,7 @@
 #include "dwarfgen/entry-layout.h"
 
 /* lldb picks a built-in type by these names where it can, and else by encoding and size. */
-static const struct {
-	char name[16];
-	uint8_t encoding, size;
-} type_shapes[] = {
+const struct type_shape type_shapes[JITREG_TYPE_POINTER + 1] = {
 	[JITREG_TYPE_INT64] = {"long", DW_ATE_signed, 8},
 	[JITREG_TYPE_INT32] = {"int", DW_ATE_signed, 4},
 	[JITREG_TYPE_INT16] = {"short", DW_ATE_signed, 2},

@@ -7,6 +7,13 @@
 #include "dwarfgen/writer.h"
 #include "jitreg/jitreg.h"
 
+struct type_shape {
+	char name[16];
+	uint8_t encoding, size; /* A pointer has no name and no DW_ATE_ encoding. */
+};
+
+extern const struct type_shape type_shapes[JITREG_TYPE_POINTER + 1];
+
 struct type_entries {
 	uint32_t offsets[JITREG_TYPE_POINTER + 1]; /* 0 for a type that is not written. */
 };

@@ -28,7 +28,7 @@ void *reallocate(void *memory, size_t count, size_t size)
 	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
 }
 
-char *copy_bytes(const void *bytes, size_t size)
+char *copy_text(const void *bytes, size_t size)
 {
 	char *copy = checked(malloc(size + 1));
 
@@ -40,7 +40,7 @@ char *copy_bytes(const void *bytes, size_t size)
 
 char *copy_string(const char *text)
 {
-	return copy_bytes(text, strlen(text));
+	return copy_text(text, strlen(text));
 }
 
 char *format_string(const char *format, ...)

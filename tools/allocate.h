@@ -3,7 +3,11 @@
 #ifndef TOOLS_ALLOCATE_H
 #define TOOLS_ALLOCATE_H
 
+#include "dwarfgen/basics.h"
+
 #include <stdlib.h>
+
+#define copy_bytes(bytes, size) copy_text(bytes, size)
 
 _Noreturn void out_of_memory(void);
 
@@ -12,7 +16,7 @@ __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
 
 /* A copy of size bytes, with a zero byte after them. */
-__attribute__((returns_nonnull)) char *copy_bytes(const void *bytes, size_t size);
+__attribute__((returns_nonnull)) char *copy_text(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) char *copy_string(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_string(const char *format, ...);
 
@@ -46,6 +50,20 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_string(const
 	((array)->count ? qsort((array)->items, (array)->count,                                    \
 				sizeof(__typeof__(*(array)->items)), compare)                      \
 			: (void)0)
+
+/* In an array that is sorted by field, how many items have that field below key. */
+#define ARRAY_COUNT_BELOW(array, field, key)                                                       \
+	({                                                                                         \
+		size_t below = 0;                                                                  \
+		for (size_t limit = (array)->count; below < limit;) {                              \
+			size_t middle = below + (limit - below) / 2;                               \
+			if ((array)->items[middle].field < (key))                                  \
+				below = middle + 1;                                                \
+			else                                                                       \
+				limit = middle;                                                    \
+		}                                                                                  \
+		below;                                                                             \
+	})
 
 /* For qsort(): -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

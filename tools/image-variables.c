@@ -1,0 +1,230 @@
+/* Reads back what dwarfgen/variables.c writes. Each function returns false for damaged DWARF. */
+#include "tools/image-details.h"
+
+#include "dwarfgen/description.h"
+#include "dwarfgen/variables.h"
+
+struct search {
+	struct image_details *details;
+	const struct jitreg_code *code;
+	Dwarf_Debug debug;
+	Dwarf_Error *error;
+};
+
+static bool read_constant(struct search *search, Dwarf_Die entry, Dwarf_Half name,
+			  Dwarf_Unsigned *value)
+{
+	Dwarf_Attribute attribute;
+
+	if (dwarf_attr(entry, name, &attribute, search->error) != DW_DLV_OK)
+		return false;
+
+	int status = name == DW_AT_type ? dwarf_global_formref(attribute, value, search->error)
+					: dwarf_formudata(attribute, value, search->error);
+
+	dwarf_dealloc_attribute(attribute);
+	return status == DW_DLV_OK;
+}
+
+static bool read_type(struct search *search, Dwarf_Die variable, uint32_t *type)
+{
+	Dwarf_Unsigned offset;
+	Dwarf_Unsigned encoding = 0; /* A pointer has none. */
+	Dwarf_Unsigned size = 0;
+	Dwarf_Die entry;
+
+	if (!read_constant(search, variable, DW_AT_type, &offset) ||
+	    dwarf_offdie_b(search->debug, offset, true, &entry, search->error) != DW_DLV_OK)
+		return false;
+	if (read_constant(search, entry, DW_AT_byte_size, &size))
+		read_constant(search, entry, DW_AT_encoding, &encoding);
+	dwarf_dealloc_die(entry);
+	for (*type = 0; *type <= JITREG_TYPE_POINTER; ++*type)
+		if (type_shapes[*type].encoding == encoding && type_shapes[*type].size == size)
+			return !*search->error;
+	return false;
+}
+
+static bool read_place(struct search *search, Dwarf_Locdesc_c expression,
+		       struct jitreg_location *location)
+{
+	Dwarf_Small operation;
+	Dwarf_Unsigned first;
+	Dwarf_Unsigned second;
+	Dwarf_Unsigned unused;
+
+	if (dwarf_get_location_op_value_c(expression, 0, &operation, &first, &second, &unused,
+					  &unused, search->error) != DW_DLV_OK)
+		return false;
+	switch (operation) {
+	case DW_OP_regx:
+	case DW_OP_bregx:
+		location->place =
+			operation == DW_OP_regx ? JITREG_PLACE_REGISTER : JITREG_PLACE_MEMORY;
+		location->reg = (uint32_t)first;
+		location->value = (int64_t)second;
+		return true;
+	case DW_OP_fbreg:
+		location->place = JITREG_PLACE_FRAME;
+		location->value = (int64_t)first;
+		return true;
+	case DW_OP_implicit_value: /* A size, and a pointer to that many bytes. */
+		location->place = JITREG_PLACE_CONSTANT;
+		memcpy(&location->value, (const void *)second,
+		       min_u64(first, sizeof location->value));
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool read_location(struct search *search, Dwarf_Loc_Head_c list, Dwarf_Unsigned index)
+{
+	Dwarf_Small kind;
+	Dwarf_Small source;
+	Dwarf_Unsigned start;
+	Dwarf_Unsigned end;
+	Dwarf_Unsigned unused;
+	Dwarf_Bool unavailable;
+	Dwarf_Locdesc_c expression;
+
+	if (dwarf_get_locdesc_entry_d(list, index, &kind, &start, &end, &unavailable, &unused,
+				      &unused, &unused, &expression, &source, &unused, &unused,
+				      search->error) != DW_DLV_OK)
+		return false;
+	if (kind != DW_LLE_offset_pair)
+		return true;
+
+	struct jitreg_location location = {.start = (uint32_t)start, .end = (uint32_t)end};
+
+	if (!read_place(search, expression, &location))
+		return false;
+	ARRAY_PUSH(&search->details->locations, location);
+	return true;
+}
+
+static bool read_locations(struct search *search, Dwarf_Die variable)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Loc_Head_c list;
+	Dwarf_Unsigned count;
+
+	if (dwarf_attr(variable, DW_AT_location, &attribute, search->error) != DW_DLV_OK)
+		return false;
+
+	bool has_list = dwarf_get_loclist_c(attribute, &list, &count, search->error) == DW_DLV_OK;
+	bool intact = has_list;
+
+	for (Dwarf_Unsigned i = 0; intact && i < count; i++)
+		intact = read_location(search, list, i);
+	if (has_list)
+		free_location_list(list);
+	dwarf_dealloc_attribute(attribute);
+	return intact;
+}
+
+static bool read_variable(struct search *search, Dwarf_Die entry, bool is_argument, uint32_t id)
+{
+	struct jitreg_variable variable = {.is_argument = is_argument, .inlined = id};
+	size_t before = search->details->locations.count;
+	char *name;
+
+	if (dwarf_diename(entry, &name, search->error) != DW_DLV_OK ||
+	    !read_type(search, entry, &variable.type) || !read_locations(search, entry))
+		return false;
+	variable.name = name;
+	variable.location_count = search->details->locations.count - before;
+	ARRAY_PUSH(&search->details->variables, variable);
+	return search->details->locations.count <= LIMIT_ELEMENTS;
+}
+
+/* The offset of one instruction of an inlined call. Its list opens with the function's address. */
+static bool read_first_offset(struct search *search, Dwarf_Die call, Dwarf_Unsigned *offset)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Rnglists_Head list;
+	Dwarf_Unsigned place;
+	Dwarf_Unsigned unused;
+	Dwarf_Bool unavailable;
+	unsigned size;
+	unsigned kind;
+
+	if (dwarf_attr(call, DW_AT_ranges, &attribute, search->error) != DW_DLV_OK)
+		return false;
+
+	bool intact = dwarf_global_formref(attribute, &place, search->error) == DW_DLV_OK &&
+		      dwarf_rnglists_get_rle_head(attribute, DW_FORM_sec_offset, place, &list,
+						  &unused, &unused, search->error) == DW_DLV_OK;
+
+	if (intact) {
+		intact = dwarf_get_rnglists_entry_fields_a(list, 1, &size, &kind, offset, &unused,
+							   &unavailable, &unused, &unused,
+							   search->error) == DW_DLV_OK;
+		dwarf_dealloc_rnglists_head(list);
+	}
+	dwarf_dealloc_attribute(attribute);
+	return intact;
+}
+
+/* Of the calls that such an instruction is in, it is the one that parent makes. 0 if none is. */
+static uint32_t inlining_id(struct search *search, Dwarf_Die call, uint32_t parent)
+{
+	Dwarf_Unsigned offset;
+
+	if (!read_first_offset(search, call, &offset))
+		return 0;
+
+	uint32_t id = code_position_at(search->code, offset).inlined;
+
+	while (id && search->code->inlines[id - 1].parent != parent)
+		id = search->code->inlines[id - 1].parent;
+	return id;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the inlining, which has been checked. */
+static bool read_scope(struct search *search, Dwarf_Die scope, uint32_t id)
+{
+	Dwarf_Die next;
+	int status = dwarf_child(scope, &next, search->error);
+
+	while (status == DW_DLV_OK) {
+		Dwarf_Die entry = next;
+		Dwarf_Half tag = 0;
+		bool intact = dwarf_tag(entry, &tag, search->error) == DW_DLV_OK;
+
+		if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable) {
+			intact = read_variable(search, entry, tag == DW_TAG_formal_parameter, id);
+		} else if (tag == DW_TAG_inlined_subroutine) {
+			uint32_t callee = inlining_id(search, entry, id);
+
+			intact = callee && read_scope(search, entry, callee);
+		}
+		status =
+			intact ? dwarf_siblingof_b(search->debug, entry, true, &next, search->error)
+			       : DW_DLV_ERROR;
+		dwarf_dealloc_die(entry);
+	}
+	return status != DW_DLV_ERROR;
+}
+
+bool image_read_variables(struct image_details *details, Dwarf_Off entry, struct jitreg_code *code)
+{
+	struct search search = {details, code, details->dwarf.debug, &details->dwarf.error};
+	Dwarf_Die function;
+
+	details->variables.count = details->locations.count = 0;
+	if (dwarf_offdie_b(search.debug, entry, true, &function, search.error) != DW_DLV_OK)
+		return false;
+
+	bool intact = read_scope(&search, function, 0);
+
+	dwarf_dealloc_die(function);
+	ARRAY_RESERVE(&details->locations, 0);
+	for (size_t i = 0, first = 0; i < details->variables.count; i++) {
+		details->variables.items[i].locations = details->locations.items + first;
+		first += details->variables.items[i].location_count;
+	}
+	code->variables = details->variables.items;
+	code->variable_count = details->variables.count;
+	return intact;
+}
