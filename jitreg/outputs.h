@@ -39,7 +39,7 @@ struct output {
 extern const struct output perfmap_output __attribute__((weak));
 extern const struct output jitdump_output __attribute__((weak));
 extern const struct output profile_output __attribute__((weak));
-extern const struct output unwinder_output __attribute__((weak));
+extern const struct output unwinder_output;
 
 /* Calls add() for all registered code, then flush(). Needs the lock. */
 int output_replay(const struct output *output, struct problem *problem);

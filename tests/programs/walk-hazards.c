@@ -1,4 +1,5 @@
 /* Walks at the worst moments, and over corrupt stacks. */
+#include "seeded.h"
 #include "walks.h"
 
 #include <dlfcn.h>
@@ -18,14 +19,6 @@ enum { SP_NUMBER = JITREG_A64_SP, FP_NUMBER = JITREG_A64_FP, RETURN_NUMBER = JIT
 #endif
 
 enum { SLOTS = 256 };
-
-static uint32_t random_below(uint32_t limit)
-{
-	static _Thread_local uint64_t state = 1;
-
-	state = state * UINT64_C(6364136223846793005) + 1;
-	return (uint32_t)((state >> 32) * limit >> 32);
-}
 
 /* The slots lie between and behind f0, f1 and f2, so that their image changes all the time. */
 static char *slot(uint32_t number)
@@ -105,14 +98,12 @@ static void signal_at_every_instruction(void)
 
 static void on_step_in_g(int number, siginfo_t *info, void *context)
 {
-	struct jitreg_frame frame;
-	struct jitreg_walk walk;
+	void *pcs[2];
 
-	jitreg_walk_begin(&walk, context);
-	if (!jitreg_walk_next(&walk, &frame) || frame.start != slot(DEPTH))
+	if ((uintptr_t)PC((ucontext_t *)context) - (uintptr_t)slot(DEPTH) >= SLOT_SIZE)
 		return;
-	EXPECT(jitreg_walk_next(&walk, &frame) && !strcmp(summarize(context).names, "g f0 "));
-	EXPECT(frame.pc == (char *)functions[0] + AT_ADD);
+	EXPECT(is_whole(summarize(context), "g f0 "));
+	EXPECT(jitreg_backtrace(pcs, 2, context) == 2 && pcs[1] == (char *)functions[0] + AT_ADD);
 	walks++;
 }
 
