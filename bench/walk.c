@@ -1,0 +1,142 @@
+/* Times walks through 60 different functions, beside libunwind and libgcc on native frames. */
+#include "bench/chain.h"
+
+#include <dlfcn.h>
+#include <unwind.h>
+
+enum { DEPTH = 60, MOST_FRAMES = 100, BATCHES = 40, BATCH_NS = 500000 };
+
+#define NATIVE(number)                                                                             \
+	static __attribute__((noinline)) void native_##number(void *const *rest)                   \
+	{                                                                                          \
+		((link_function *)*rest)(rest + 1);                                                \
+		__asm__ volatile("" : : "r"(number));                                              \
+	}
+#define NAME(number) native_##number,
+#define TEN(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) X(n##8) X(n##9)
+#define SIXTY(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4) TEN(X, 5) TEN(X, 6)
+
+SIXTY(NATIVE)
+
+static void *pcs[MOST_FRAMES];
+static int (*unw_backtrace)(void **pcs, int max);
+
+static int with_jitreg(void)
+{
+	return jitreg_backtrace(pcs, MOST_FRAMES, NULL);
+}
+
+static int with_iterator(void)
+{
+	struct jitreg_frame frame;
+	struct jitreg_walk walk;
+	int count = 0;
+
+	for (jitreg_walk_begin(&walk, NULL); jitreg_walk_next(&walk, &frame);)
+		pcs[count++] = (void *)frame.pc;
+	return count;
+}
+
+static int with_libunwind(void)
+{
+	return unw_backtrace(pcs, MOST_FRAMES);
+}
+
+static _Unwind_Reason_Code note_pc(struct _Unwind_Context *context, void *count)
+{
+	pcs[(*(int *)count)++] = (void *)_Unwind_GetIP(context);
+	return _URC_NO_REASON;
+}
+
+static int with_libgcc(void)
+{
+	int count = 0;
+
+	_Unwind_Backtrace(note_pc, &count);
+	return count;
+}
+
+static const struct row {
+	const char *title;
+	int (*walk)(void);
+	uint32_t registered; /* 0 for native frames. */
+} rows[] = {
+	{"libunwind, native", with_libunwind, 0},
+	{"libgcc, native", with_libgcc, 0},
+	{"jitreg_backtrace, native", with_jitreg, 0},
+	{"jitreg_backtrace, JIT of 10,000", with_jitreg, 10000},
+	{"jitreg_backtrace, JIT of 1,000,000", with_jitreg, 1000000},
+	{"iterator, native", with_iterator, 0},
+	{"iterator, JIT of 10,000", with_iterator, 10000},
+}, *row;
+
+enum { COLD, WARM };
+
+static double *results;
+
+static double time_per_frame(long walks)
+{
+	double start = now_ns();
+	long frames = 0;
+
+	for (long i = 0; i < walks; i++)
+		frames += row->walk();
+	if (frames <= DEPTH * walks)
+		abort();
+	return (now_ns() - start) / (double)frames;
+}
+
+static void time_walks(void *const *rest)
+{
+	(void)rest;
+	now_ns();
+	results[COLD] = time_per_frame(1);
+	results[WARM] = time_per_frame(10);
+	for (int batch = 0; batch < BATCHES; batch++) {
+		double ns = time_per_frame((long)(BATCH_NS / DEPTH / results[WARM]) + 1);
+
+		results[WARM] = ns < results[WARM] ? ns : results[WARM];
+	}
+}
+
+static void run(double *figures)
+{
+	void *chain[DEPTH + 1] = {SIXTY(NAME) time_walks};
+	char *arena = map_links(row->registered + 1);
+	uint32_t *order = numbers(row->registered + 1, 1);
+
+	for (size_t i = 0; row->registered && i <= row->registered; i++)
+		add_link(arena + i * LINK_SLOT);
+	for (int i = 0; row->registered && i < DEPTH; i++)
+		chain[i] = write_link(arena + (size_t)order[i] * LINK_SLOT);
+	free(order);
+	results = figures;
+	((link_function *)chain[0])(chain + 1);
+}
+
+int main(void)
+{
+	/* Linked, it would take the place of libgcc's _Unwind_Backtrace. */
+	void *libunwind = dlopen("libunwind.so.8", RTLD_NOW);
+	double all[sizeof rows / sizeof *rows][FIGURES];
+
+	unw_backtrace = libunwind ? dlsym(libunwind, "unw_backtrace") : NULL;
+	if (!unw_backtrace) {
+		fprintf(stderr, "%s\n", dlerror());
+		return 1;
+	}
+	printf("%-36s %28s %28s\n", "ns a frame, and times as fast as", "warm libunwind    libgcc",
+	       "first libunwind    libgcc");
+	for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+		row = &rows[i];
+		least_in_children(run, 7, all[i]);
+	}
+	for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+		printf("%-36s", rows[i].title);
+		for (int k = WARM; k >= COLD; k--)
+			printf(" %8.1f %8.2fx %8.2fx", all[i][k], all[0][k] / all[i][k],
+			       all[1][k] / all[i][k]);
+		printf("\n");
+	}
+	return 0;
+}
