@@ -58,7 +58,7 @@ static struct opened open_vdso(void)
 	static char *copy;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
 
-	copy = copy ? copy : copy_bytes(header, size);
+	copy = copy ? copy : copy_text(header, size);
 
 	Elf *elf = elf_memory(copy, size);
 

@@ -173,7 +173,7 @@ static const struct symbol *symbol_at(const struct native_symbols *symbols, uint
 
 static char *plain_name(const char *name)
 {
-	char *unversioned = copy_bytes(name, strcspn(name, "@"));
+	char *unversioned = copy_text(name, strcspn(name, "@"));
 	/* Without the check, a C function named "f" would be the type float. */
 	char *demangled =
 		strncmp(name, "_Z", 2) == 0 ? cxx_demangle(unversioned, NULL, NULL, NULL) : NULL;

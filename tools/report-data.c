@@ -68,17 +68,32 @@ static bool repeats_callee(const struct report *report, const struct report_samp
 		(caller->kind == TICK_NATIVE && sample->callers == REPORT_INSIDE_ADDRESSES));
 }
 
+static bool is_bytecode_handler(const struct report *report, const struct location *at)
+{
+	return at->kind == JITREG_KIND_INTERPRETER && !report_function(report, at->function)->line;
+}
+
+/* The time that V8's interpreter takes belongs to the function that it is running. */
+static bool is_interpreting_caller(struct report *report, const struct report_sample *sample)
+{
+	return sample->callers == REPORT_INSIDE_ADDRESSES && sample->pc_count > 1 &&
+	       is_bytecode_handler(report, locate_instruction(report, sample->pcs[0])) &&
+	       locate_instruction(report, sample->pcs[1])->kind == JITREG_KIND_INTERPRETER;
+}
+
 /* Builds a struct report_stack in report->words. */
 static void build_stack(struct report *report, const struct report_sample *sample)
 {
-	const struct location *at = locate_instruction(report, sample->pc_count ? *sample->pcs : 0);
+	size_t first = is_interpreting_caller(report, sample);
+	const struct location *at =
+		locate_instruction(report, sample->pc_count ? sample->pcs[first] : 0);
 
 	report->words.count = 0;
 	ARRAY_PUSH(&report->words,
 		   sample->in_garbage_collector ? TICK_GARBAGE_COLLECTOR : at->kind);
 	ARRAY_PUSH(&report->words, at->line);
 	push_functions(report, at);
-	for (size_t i = 1; i < sample->pc_count; i++) {
+	for (size_t i = first + 1; i < sample->pc_count; i++) {
 		at = locate_caller(report, sample->pcs[i], sample->callers);
 		if (!repeats_callee(report, sample, at))
 			push_functions(report, at);

@@ -194,7 +194,7 @@ bool v8_describe_creation(struct v8_describer *describer, struct v8_record *reco
 			code->kind == JITREG_KIND_INTERPRETER && kind != describer->builtin_kind;
 		describer->function_address = address;
 		free(describer->label);
-		describer->label = copy_bytes(label.at, v8_text_size(label));
+		describer->label = copy_text(label.at, v8_text_size(label));
 		v8_name_function(describer, NULL);
 	} else {
 		code->kind = tag ? tag->kind : address ? JITREG_KIND_WASM : JITREG_KIND_STUB;

@@ -53,7 +53,7 @@ void v8_scripts_read(struct v8_scripts *scripts, struct v8_record *record)
 	struct v8_script *script = intern_value_of(&scripts->by_id, &id, sizeof id);
 
 	free(script->escaped_name);
-	script->escaped_name = copy_bytes(name.at, v8_text_size(name));
+	script->escaped_name = copy_text(name.at, v8_text_size(name));
 	find_lines(script, source);
 }
 
