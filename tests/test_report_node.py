@@ -81,7 +81,7 @@ def peer_ticks(log):
 
 def test_ticks_agree_with_nodes_own_processor(log, report, tmp_path):
     """Takes out of the log what the manual lists as the causes of differences."""
-    text = log.read_text().replace(ODD_NAME, "odd")
+    text = log.read_text().replace(ODD_NAME, "odd").replace("Baseline", "Sparkplug")
     text = re.sub(r"^(code-source-info|shared-library),.*\n", "", text, flags=re.M)
     text = re.sub(r"^(tick,\w+,\d+),1,\w+", r"\1,0,0x0", text, flags=re.M)
     # The processors of some releases do not know all the tiers that their own V8 logs.

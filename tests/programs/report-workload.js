@@ -36,4 +36,5 @@ busy(() => JSON.parse(JSON.stringify(points)));
 %PrepareFunctionForOptimization(total);
 %OptimizeFunctionOnNextCall(total);
 total(points);
-total([{ y: 0, x: 1 }]);
+points[0] = { y: 0, x: 1 };
+total(points);
