@@ -1,5 +1,6 @@
 """jitreg report on the logs of a real node, which is $NODE if that is set."""
 import collections
+import platform
 import re
 
 import pytest
@@ -82,7 +83,7 @@ def peer_ticks(log):
 def test_ticks_agree_with_nodes_own_processor(log, report, tmp_path):
     """Takes out of the log what the manual lists as the causes of differences."""
     text = log.read_text().replace(ODD_NAME, "odd").replace("Baseline", "Sparkplug")
-    text = re.sub(r"^(code-source-info|shared-library),.*\n", "", text, flags=re.M)
+    text = re.sub(r"^(code-source-info|shared-library|new),.*\n", "", text, flags=re.M)
     text = re.sub(r"^(tick,\w+,\d+),1,\w+", r"\1,0,0x0", text, flags=re.M)
     # The processors of some releases do not know all the tiers that their own V8 logs.
     text = re.sub(r"^(code-creation,.*,0x\w+),o?[*+]'?$", r"\1,*", text, flags=re.M)
@@ -116,3 +117,24 @@ def test_interpreted_callers_have_names_and_files(tmp_path, flags):
     places = {entry["name"]: (entry["file"], entry["line"]) for entry in report["functions"]}
     assert (places["outer"], places["inner"]) == ((str(script), 101), (str(script), 104))
     assert report["warnings"] == ""
+
+
+def test_builtins_have_names_in_the_copy_that_node_20_maps(tmp_path):
+    script = tmp_path / "maps.js"
+    script.write_text('const fs = require("fs");\n'
+                      'fs.writeFileSync("maps", fs.readFileSync("/proc/self/maps"));')
+    log = v8_logs.profile(script, tmp_path / "v8.log")
+    text = re.sub(r"^tick,.*\n", "", log.read_text(), flags=re.M)
+    start, size = re.search(r",(0x\w+),(\d+),ArrayPrototypePush$", text, re.M).groups()
+    mappings = [(int(low, 16), int(high, 16), int(offset, 16), path)
+                for low, high, offset, path in re.findall(
+                    r"^(\w+)-(\w+) r.x. (\w+) \S+ \d+ +(/.*)", (tmp_path / "maps").read_text(), re.M)]
+    (file, at), = [(path, int(start, 16) - low + offset)
+                   for low, high, offset, path in mappings if low <= int(start, 16) < high]
+    places = [low + at - offset for low, high, offset, path in mappings
+              if path == file and 0 <= at - offset < high - low]
+    if not text.startswith("v8-version,11,3,") or platform.machine() != "x86_64":
+        places = [int(start, 16)]
+    log.write_text(text + "".join(f"{v8_logs.tick(place + offset)}\n"
+                                  for place in places for offset in (0, int(size) - 1)))
+    assert v8_logs.own_ticks(v8_logs.summary(log)) == {"ArrayPrototypePush": 2 * len(places)}

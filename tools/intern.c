@@ -68,10 +68,28 @@ static size_t value_offset(size_t key_size)
 	return align_up(key_size + 1, sizeof(uint64_t));
 }
 
+static struct intern_entry *new_entry(struct intern_table *table, size_t key_size)
+{
+	enum { BLOCK_SIZE = 1 << 16 };
+	size_t size =
+		align_up(sizeof(struct intern_entry) + value_offset(key_size) + table->value_size,
+			 sizeof(uint64_t));
+
+	if (size > table->spare_size) {
+		table->spare_size = max_u64(size, BLOCK_SIZE);
+		table->spare = allocate(table->spare_size, 1);
+		ARRAY_PUSH(&table->blocks, table->spare);
+	}
+	table->spare += size;
+	table->spare_size -= size;
+	return (struct intern_entry *)(table->spare - size);
+}
+
 void intern_deinit(struct intern_table *table)
 {
-	for (size_t i = 0; i < table->entries.count; i++)
-		free(table->entries.items[i]);
+	for (size_t i = 0; i < table->blocks.count; i++)
+		free(table->blocks.items[i]);
+	free(table->blocks.items);
 	free(table->entries.items);
 	free(table->slots);
 }
@@ -85,8 +103,7 @@ uint32_t intern(struct intern_table *table, const void *key, size_t size)
 	struct intern_slot *slot = find_slot(table, key, size, hash);
 
 	if (!slot->number_plus_one) {
-		struct intern_entry *entry =
-			allocate(1, sizeof *entry + value_offset(size) + table->value_size);
+		struct intern_entry *entry = new_entry(table, size);
 
 		entry->key_size = size;
 		memcpy(entry->key, key, size);

@@ -21,6 +21,9 @@ struct intern_table {
 	ARRAY(struct intern_entry *) entries;
 	struct intern_slot *slots;
 	size_t slot_count;
+	ARRAY(char *) blocks; /* They hold the entries. */
+	char *spare;
+	size_t spare_size;
 };
 
 void intern_deinit(struct intern_table *table);

@@ -159,7 +159,7 @@ int print_cpuprofile(struct report *report)
 
 	if (fflush(timeline) != 0 || ferror(timeline))
 		return failure("cannot write the samples to a temporary file: %s", strerror(errno));
-	tree_init(&profile.tree, report, TREE_TOP_DOWN);
+	tree_init(&profile.tree, report, TREE_TOP_DOWN, 0);
 	find_deopts(&profile, report);
 	find_lines(&profile);
 	fputs("{\"nodes\":[", stdout);

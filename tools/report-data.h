@@ -67,6 +67,11 @@ void report_destroy(struct report *report);
 /* The function's number. The strings are copied. */
 uint32_t report_intern_function(struct report *report, struct report_function function);
 
+static inline double report_percent(const struct report *report, uint64_t ticks)
+{
+	return 100.0 * (double)ticks / (double)report->ticks;
+}
+
 static inline const struct report_function *report_function(const struct report *report,
 							    uint32_t number)
 {

@@ -40,7 +40,7 @@ void print_folded_report(const struct report *report)
 	ARRAY(const char *) path = {0};
 	struct tree tree;
 
-	tree_init(&tree, report, TREE_TOP_DOWN);
+	tree_init(&tree, report, TREE_TOP_DOWN, 0);
 	for (uint32_t i = TREE_ROOT; (i = tree_next(&tree, i));) {
 		const struct tree_node *node = &tree.nodes.items[i];
 

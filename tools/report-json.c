@@ -86,7 +86,7 @@ static void print_stacks(const struct report *report, const uint32_t *indexes)
 	struct tree tree;
 	size_t count = 0;
 
-	tree_init(&tree, report, TREE_TOP_DOWN);
+	tree_init(&tree, report, TREE_TOP_DOWN, 0);
 	fputs(",\n\"stacks\": [", stdout);
 	for (uint32_t i = TREE_ROOT; (i = tree_next(&tree, i));) {
 		const struct tree_node *nodes = tree.nodes.items;

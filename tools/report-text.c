@@ -12,17 +12,12 @@ enum { WIDEST_NAME_COLUMN = 44, OVERVIEW_DEOPT_SITES = 10 };
 
 static const double list_min_percent = 0.1, tree_min_percent = 1;
 
-static double percent(const struct report *report, uint64_t ticks)
-{
-	return 100.0 * (double)ticks / (double)report->ticks;
-}
-
 static size_t count_shown(const struct report *report, struct totals totals, double min_percent)
 {
 	size_t count = 0;
 
 	while (count < totals.count && totals.items[count].ticks &&
-	       percent(report, totals.items[count].ticks) >= min_percent)
+	       report_percent(report, totals.items[count].ticks) >= min_percent)
 		count++;
 	return count;
 }
@@ -36,7 +31,7 @@ static void print_rest(const struct report *report, struct totals totals, size_t
 		ticks += totals.items[i].ticks;
 	if (count)
 		printf("%6.1f%%  (%" PRIu64 " more below %g%%; --min-percent 0 shows them)\n",
-		       percent(report, ticks), count, min_percent);
+		       report_percent(report, ticks), count, min_percent);
 }
 
 /* One very long name overflows its column, instead of pushing all rows out of sight. */
@@ -65,11 +60,11 @@ static void print_list(const struct report *report, bool of_lines, double min_pe
 		char *place = of_lines ? format_place(function, total->line, 0)
 				       : format_place(function, function->line, function->column);
 
-		printf("%6.1f%%  ", percent(report, total->ticks));
+		printf("%6.1f%%  ", report_percent(report, total->ticks));
 		print_padded(stdout, function->name, width);
 		printf(" %8" PRIu64, total->ticks);
 		if (!of_lines)
-			printf(" %6.1f%%", percent(report, total->with_callees));
+			printf(" %6.1f%%", report_percent(report, total->with_callees));
 		fputs(*place ? "  " : "", stdout);
 		print_text(stdout, place);
 		putchar('\n');
@@ -85,14 +80,15 @@ static void print_kinds(const struct report *report)
 
 	puts("\nKinds of code");
 	for (size_t i = 0; i < kinds.count; i++)
-		printf("%6.1f%%  %-17s %8" PRIu64 "\n", percent(report, kinds.items[i].ticks),
+		printf("%6.1f%%  %-17s %8" PRIu64 "\n",
+		       report_percent(report, kinds.items[i].ticks),
 		       tick_kind_term(kinds.items[i].subject), kinds.items[i].ticks);
 	if (threads.count > 1) {
 		puts("\nThreads");
 		for (size_t i = 0; i < threads.count; i++)
 			printf("%6.1f%%  %-17u %8" PRIu64 "\n",
-			       percent(report, threads.items[i].ticks), threads.items[i].subject,
-			       threads.items[i].ticks);
+			       report_percent(report, threads.items[i].ticks),
+			       threads.items[i].subject, threads.items[i].ticks);
 	}
 	free(kinds.items);
 	free(threads.items);
@@ -103,7 +99,7 @@ static void print_tree(const struct report *report, enum tree_direction directio
 {
 	struct tree tree;
 
-	tree_init(&tree, report, direction);
+	tree_init(&tree, report, direction, min_percent);
 	if (direction == TREE_TOP_DOWN)
 		printf("\nTop down: callees under their callers\n%7s %7s", "Total", "Self");
 	else
@@ -113,11 +109,9 @@ static void print_tree(const struct report *report, enum tree_direction directio
 		const struct tree_node *node = &tree.nodes.items[i];
 		const struct report_function *function = report_function(report, node->function);
 
-		if (percent(report, node->ticks) < min_percent)
-			continue;
-		printf("%6.1f%%", percent(report, node->ticks));
+		printf("%6.1f%%", report_percent(report, node->ticks));
 		if (direction == TREE_TOP_DOWN)
-			printf(" %6.1f%%", percent(report, node->own_ticks));
+			printf(" %6.1f%%", report_percent(report, node->own_ticks));
 		printf(" %8" PRIu64 "%*s", node->ticks, (int)node->depth * 2, "");
 		print_function(function, function->line, function->column);
 		putchar('\n');

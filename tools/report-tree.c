@@ -44,14 +44,15 @@ static int compare_nodes(const void *left, const void *right, void *context)
 	return compare_functions(sorting->report, a->function, b->function);
 }
 
-static void link_children(struct tree *tree, const struct report *report)
+static void link_children(struct tree *tree, const struct report *report, double min_percent)
 {
 	struct tree_node *nodes = tree->nodes.items;
-	size_t count = tree->nodes.count - 1;
-	uint32_t *order = allocate(count, sizeof *order);
+	uint32_t *order = allocate(tree->nodes.count, sizeof *order);
+	size_t count = 0;
 
-	for (size_t i = 0; i < count; i++)
-		order[i] = i + 1;
+	for (size_t i = TREE_ROOT + 1; i < tree->nodes.count; i++)
+		if (report_percent(report, nodes[i].ticks) >= min_percent)
+			order[count++] = i;
 	qsort_r(order, count, sizeof *order, compare_nodes, &(struct sorting){report, nodes});
 	while (count--) {
 		struct tree_node *node = &nodes[order[count]];
@@ -62,7 +63,8 @@ static void link_children(struct tree *tree, const struct report *report)
 	free(order);
 }
 
-void tree_init(struct tree *tree, const struct report *report, enum tree_direction direction)
+void tree_init(struct tree *tree, const struct report *report, enum tree_direction direction,
+	       double min_percent)
 {
 	uint32_t stack_count = intern_count(&report->stacks);
 	struct intern_table edges = {0};
@@ -72,7 +74,7 @@ void tree_init(struct tree *tree, const struct report *report, enum tree_directi
 	for (uint32_t i = 0; i < stack_count; i++)
 		tree->node_of_stack[i] = add_stack(tree, &edges, report, i, direction);
 	intern_deinit(&edges);
-	link_children(tree, report);
+	link_children(tree, report, min_percent);
 }
 
 void tree_deinit(struct tree *tree)

@@ -21,7 +21,9 @@ struct tree {
 	uint32_t *node_of_stack;
 };
 
-void tree_init(struct tree *tree, const struct report *report, enum tree_direction direction);
+/* No link leads to a node that has less than min_percent of the ticks. */
+void tree_init(struct tree *tree, const struct report *report, enum tree_direction direction,
+	       double min_percent);
 void tree_deinit(struct tree *tree);
 
 /* The next node in a walk that takes parents before their children, or TREE_ROOT after the last. */

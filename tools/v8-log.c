@@ -5,6 +5,7 @@
 #include "tools/command.h"
 #include "tools/file-kind.h"
 #include "tools/progress.h"
+#include "tools/v8-builtins.h"
 #include "tools/v8-code.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ enum {
 struct v8_log {
 	const struct v8_log_handler *handler;
 	struct v8_describer describer;
+	struct v8_builtins builtins;
 	bool has_new_code;	/* It is held back, since its source comes in a later record. */
 	ARRAY(char) unfinished; /* The lines so far of a function whose name may hold newlines. */
 	ARRAY(uint64_t) pcs;
@@ -30,9 +32,21 @@ struct v8_log {
 
 static void hand_over_code(struct v8_log *log)
 {
-	if (log->has_new_code && log->handler->code)
+	if (log->has_new_code && log->handler->code) {
 		log->handler->code(log->handler->context, &log->describer.result);
+		v8_builtins_add(&log->builtins, &log->describer.result, log->handler);
+	}
 	log->has_new_code = false;
+}
+
+static void read_version(struct v8_log *log, struct v8_record *record)
+{
+	v8_builtins_read_version(&log->builtins, record);
+}
+
+static void read_allocation(struct v8_log *log, struct v8_record *record)
+{
+	v8_builtins_read_allocation(&log->builtins, record);
 }
 
 static void add_unfinished_line(struct v8_log *log, struct v8_text line)
@@ -218,6 +232,8 @@ static const struct {
 	{"sfi-move", read_function_move, false},
 	{"shared-library", read_shared_library, false},
 	{"profiler", read_profiler, false},
+	{"new", read_allocation, true},
+	{"v8-version", read_version, false},
 };
 
 static void read_record(struct v8_log *log, struct v8_text line)
@@ -316,6 +332,7 @@ int v8_log_read(int fd, const char *path, const struct v8_log_handler *handler)
 	int status = read_file(&log, fd, path);
 
 	v8_describer_deinit(&log.describer);
+	free(log.builtins.originals.items);
 	free(log.unfinished.items);
 	free(log.pcs.items);
 	return status;
