@@ -8,6 +8,9 @@ _Static_assert(offsetof(struct group, start) == sizeof(struct debugger_entry) &&
 		       offsetof(struct group, end) == sizeof(struct debugger_entry) + 8,
 	       "readers find an entry's range right after it");
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the protocol fixes the name. */
+extern struct jit_descriptor __jit_debug_descriptor __attribute__((visibility("default")));
+
 static struct deopt_event deopts[DEOPT_LOG_CAPACITY];
 static struct wish wishes[WISH_LIMIT];
 
@@ -24,6 +27,7 @@ __attribute__((section(DEBUG_BLOCK_SECTION), used)) struct debug_block debug_blo
 	.wishes = wishes,
 	.wish_limit = WISH_LIMIT,
 	.ask = true,
+	.descriptor = &__jit_debug_descriptor,
 };
 
 /* The library uses the hidden name, so two copies in one process never share a block. */

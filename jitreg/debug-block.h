@@ -98,6 +98,9 @@ struct debug_block {
 	uint32_t tracer; /* The TracerPid that shows the debugger to be alive, or 0 if unknown. */
 	uint32_t eager;	 /* It wishes to hear of every change. */
 	uint32_t wish_count;
+	uint64_t cookie; /* Tells the plugin that this is still the program that it answered. */
+
+	const void *descriptor; /* The JIT descriptor that has our list. */
 };
 
 extern struct debug_block debug_block __attribute__((visibility("hidden")));

@@ -188,14 +188,14 @@ static const struct deopt_note *find_point(const struct function *function, uint
 	return NULL;
 }
 
-__attribute__((noinline)) void deopt_hook(const struct deopt_event *event)
+__attribute__((visibility("default"))) void jitreg_debug_deopt(const struct deopt_event *event);
+__attribute__((noinline)) void jitreg_debug_deopt(const struct deopt_event *event)
 {
 	/* The operands keep the argument, and keep a linker from folding this with other hooks. */
 	__asm__ volatile("" : : "r"(event), "r"(&debug_block.deopts) : "memory");
 }
 
-void jitreg_debug_deopt(const struct deopt_event *event)
-	__attribute__((alias("deopt_hook"), visibility("default")));
+void deopt_hook(const struct deopt_event *event) __attribute__((alias("jitreg_debug_deopt")));
 
 int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext)
 {

@@ -1,0 +1,28 @@
+"""Keeps a call of ours at the start of gdb's hooks, ahead of what the user has put there.
+
+gdb's stop event comes after the location is printed, and no event tells which command runs.
+"""
+from __future__ import annotations
+
+from . import run
+
+HOOKS = {"hook-stop": "before_stop", "hook-step": "before_step", "hook-finish": "before_finish"}
+
+defined: set[str] = set()
+
+
+def body_of(name: str) -> list[str]:
+    """Asking for one that is missing is an error, which would wake the prompt during a run."""
+    if name not in defined and name not in run.output_of(f"complete {name}").split():
+        return []
+    return run.output_of(f"show user {name}").rstrip("\n").split("\n")[1:]
+
+
+def keep_all() -> None:
+    for name, function in HOOKS.items():
+        call = f'python __import__("jitreg_gdb.events").events.{function}()'
+        body = body_of(name)
+        if not body or body[0].strip() != call:
+            theirs = [line for line in body if line.strip() != call]
+            run.quietly("\n".join([f"define {name}", call, *theirs, "end"]))
+        defined.add(name)

@@ -1,0 +1,116 @@
+"""The jitreg plugin for lldb. Load it with `command script import`.
+
+lldb finds classes and callbacks by their names, so all that it calls is in this module.
+"""
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import Any
+
+import lldb
+
+# The shared package is beside this file once installed, and in ../plugin in a checkout.
+HERE = os.path.dirname(os.path.realpath(__file__))
+sys.path += [HERE, os.path.join(os.path.dirname(HERE), "plugin")]
+
+import jitreg_lldb_target as targets  # noqa: E402
+from jitreg_plugin import commands  # noqa: E402
+from jitreg_plugin.debugger import PluginError  # noqa: E402
+
+
+class Subcommand:
+    command: commands.Command
+
+    def __init__(self, debugger: lldb.SBDebugger, names: Any) -> None:
+        pass
+
+    def get_short_help(self) -> str:
+        return self.command.help.partition("\n")[0]
+
+    def get_long_help(self) -> str:
+        details = self.command.help.partition("\n")[2].replace("\n", " ")
+        return f"Usage: {self.command.usage()}\n\n{details}"
+
+    def __call__(self, debugger: lldb.SBDebugger, argument: str, context: lldb.SBExecutionContext,
+                 result: lldb.SBCommandReturnObject) -> None:
+        target = context.GetTarget()
+        session = targets.binding_of(target if target else debugger.GetDummyTarget()).session
+        try:
+            if target.GetProcess().GetState() == lldb.eStateRunning:
+                raise PluginError("the program is running: interrupt it first")
+            session.refresh()  # No stop hook runs for a core.
+            result.Print(self.command.execute(session, argument))
+            result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
+        except PluginError as error:
+            result.SetError(f"jitreg: {error}")
+
+
+class StopHook:
+    """It runs before the stop is printed, but after the commands of a breakpoint."""
+
+    def __init__(self, target: lldb.SBTarget, arguments: lldb.SBStructuredData, names: Any) -> None:
+        pass
+
+    def handle_stop(self, context: lldb.SBExecutionContext, stream: lldb.SBStream) -> bool:
+        targets.binding_of(context.GetTarget()).stopped()
+        return True
+
+
+class NotifyResolver:
+    """Finds the notify function by its section, which a stripped program still has."""
+
+    def __init__(self, point: lldb.SBBreakpoint, arguments: lldb.SBStructuredData,
+                 names: Any) -> None:
+        self.point = point
+
+    def __callback__(self, context: lldb.SBSymbolContext) -> None:
+        section = context.GetModule().FindSection(".jitreg.notify")
+        if section:
+            self.point.AddLocation(lldb.SBAddress(section, 0))
+
+    def get_short_help(self) -> str:
+        return "jitreg's fast mode"
+
+
+def notified(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, names: Any) -> bool:
+    targets.binding_of(frame.GetThread().GetProcess().GetTarget()).notified()
+    return False
+
+
+def deoptimized(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation,
+                arguments: lldb.SBStructuredData, names: Any) -> bool:
+    binding = targets.binding_of(frame.GetThread().GetProcess().GetTarget())
+    return binding.deoptimized(frame, arguments.GetValueForKey("filter").GetIntegerValue())
+
+
+def watch_launches(debugger: lldb.SBDebugger) -> None:
+    """Before version 21, no stop hook runs at a launch. But lldb then looks for the loader."""
+    def locating(module: lldb.SBModuleSpec, file: lldb.SBFileSpec,
+                 symbols: lldb.SBFileSpec) -> lldb.SBError:
+        for target in debugger:
+            binding = targets.binding_of(target)
+            if not binding.is_applying:
+                binding.listen(binding.session.listens())
+        return lldb.SBError()
+
+    version = re.search(r"version (\d+)", debugger.GetVersionString())
+    if version and int(version[1]) < 21:
+        lldb.SBPlatform.GetHostPlatform().SetLocateModuleCallback(locating)
+
+
+def __lldb_init_module(debugger: lldb.SBDebugger, names: Any) -> None:
+    if debugger.GetCommandInterpreter().UserCommandExists("jitreg"):
+        return
+    targets.run(debugger, f'command container add --help "{commands.SUMMARY}" jitreg')
+    for index, command in enumerate(commands.COMMANDS):
+        name = f"Subcommand{index}"
+        globals()[name] = type(name, (Subcommand,), {"command": command})
+        completion = "--completion-type symbol" if command.choices in (
+            commands.function_names, commands.deopt_words) else ""
+        targets.run(debugger, f"command script add {completion} --class {__name__}.{name} "
+                              f"jitreg {command.name}")
+    # With no target, this goes to the one that later targets are copied from.
+    targets.run(debugger, f"target stop-hook add --script-class {__name__}.StopHook")
+    watch_launches(lldb.SBDebugger.FindDebuggerWithID(debugger.GetID()))

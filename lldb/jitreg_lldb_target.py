@@ -1,0 +1,217 @@
+"""lldb as the shared code sees it. There is one Debugger for each target."""
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, Optional
+
+import lldb
+from jitreg_plugin.debugger import Changes, Debugger, DeoptFilter, Wishes
+from jitreg_plugin.session import Session
+
+OWN_IMAGE = re.compile(r"JIT\((0x[0-9a-f]+)\)")
+NOTIFY_NAME = "jitreg_fast"
+DEOPT_NAME = "jitreg_deopt"
+
+deopt_filters: list[DeoptFilter] = []
+
+
+def run(debugger: lldb.SBDebugger, command: str) -> str:
+    result = lldb.SBCommandReturnObject()
+    debugger.GetCommandInterpreter().HandleCommand(command, result)
+    return str(result.GetOutput() or "")
+
+
+def quote(word: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'
+
+
+def settings_of(point: lldb.SBBreakpoint) -> Any:
+    stream = lldb.SBStream()
+    point.SerializeToStructuredData().GetAsJSON(stream)
+    return json.loads(stream.GetData() or "{}", strict=False).get("Breakpoint", {})
+
+
+def add_breakpoint(wishes: Wishes, point: lldb.SBBreakpoint) -> None:
+    settings = settings_of(point)
+    resolver = settings.get("BKPTResolver", {})
+    options = resolver.get("Options", {})
+    wishes.addresses |= {location.GetLoadAddress() for location in point}
+    if "SymbolNames" in options:
+        wishes.names.update(options["SymbolNames"])
+    elif "LineNumber" in options:
+        wishes.lines.add((options["FileName"], options["LineNumber"]))
+    elif resolver and resolver.get("Type") != "Address":
+        wishes.everything = f"breakpoint {point.GetID()} may match any code"
+    if settings.get("BKPTOptions", {}).get("BKPTCMDData"):
+        wishes.everything = f"the commands of breakpoint {point.GetID()} may look at the stack"
+
+
+class Lldb(Debugger):
+    def __init__(self, target: lldb.SBTarget) -> None:
+        self.target = target
+        self.session = Session(self)
+        self.modules: dict[str, lldb.SBModule] = {}
+        self.mapped_sources: set[tuple[str, str]] = set()
+        self.sections: list[lldb.SBSection] = []
+        self.searched: tuple[int, int, str] = (0, 0, "")
+        self.last_stop = (0, 0)
+        self.is_running = False
+        self.is_applying = False
+
+    def stopped(self) -> None:
+        """The hook runs for each thread that has a reason to stop."""
+        stop = (self.process(), self.target.GetProcess().GetStopID())
+        if stop != self.last_stop:
+            self.last_stop = stop
+            self.session.refresh()
+
+    def notified(self) -> None:
+        self.is_running = True
+        try:
+            self.session.notified()
+        finally:
+            self.is_running = False
+
+    def deoptimized(self, frame: lldb.SBFrame, number: int) -> bool:
+        event = frame.FindRegister("arg1").GetValueAsUnsigned()
+        report = deopt_filters[number](self.session, event)
+        if report:
+            print(report, flush=True)
+        return bool(report)
+
+    def process(self) -> int:
+        process = self.target.GetProcess()
+        is_there = process and process.GetState() not in (lldb.eStateExited, lldb.eStateDetached)
+        return int(process.GetUniqueID() << 32 | process.GetProcessID()) if is_there else 0
+
+    def is_live(self) -> bool:
+        return bool(self.process()) and "core" not in str(self.target.GetProcess().GetPluginName())
+
+    def tracer(self) -> int:
+        return 0  # lldb-server outlives lldb, and takes the breakpoints out.
+
+    def read(self, address: int, size: int) -> Optional[bytes]:
+        data = self.target.GetProcess().ReadMemory(address, size, lldb.SBError())
+        return bytes(data) if data and len(data) == size else None
+
+    def write(self, address: int, data: bytes) -> bool:
+        return self.target.GetProcess().WriteMemory(address, data, lldb.SBError()) == len(data)
+
+    def address_of(self, expression: Optional[str]) -> Optional[int]:
+        thread = self.target.GetProcess().GetSelectedThread()
+        frame = thread.GetSelectedFrame()
+        if expression is None:
+            # A return address may lie past the end of its function.
+            is_call = any(not thread.GetFrameAtIndex(level).IsInlined()
+                          for level in range(frame.GetFrameID())) if frame else False
+            return int(frame.GetPC() - is_call) if frame else None
+        if re.fullmatch(r"0x[0-9a-fA-F]{1,16}", expression):
+            return int(expression, 16)
+        options = lldb.SBExpressionOptions()
+        options.SetAllowJIT(False)
+        options.SetSuppressPersistentResult(True)
+        value = frame.EvaluateExpression(f"(unsigned long)({expression})", options)
+        return int(value.GetValueAsUnsigned()) if value.GetError().Success() else None
+
+    def blocks(self) -> list[int]:
+        count = self.target.GetNumModules()
+        state = (self.process(), count, str(self.target.GetModuleAtIndex(count - 1).GetFileSpec())
+                 if count else "")
+        if state != self.searched and not (self.is_running and self.searched[0] == state[0]
+                                           and self.has_waiting_library()):
+            self.searched = state
+            found = (module.FindSection(".jitreg.block") for module in self.target.module_iter())
+            self.sections = [section for section in found if section]
+        addresses = (section.GetLoadAddress(self.target) if self.process()
+                     else section.GetFileAddress() for section in self.sections)
+        return [address for address in addresses if address != lldb.LLDB_INVALID_ADDRESS]
+
+    def has_waiting_library(self) -> bool:
+        """Searching every module at each change would take time in proportion to the images."""
+        point = self.notify_point()
+        return bool(point and 0 < point.GetNumResolvedLocations() == sum(
+            section.GetLoadAddress(self.target) != lldb.LLDB_INVALID_ADDRESS
+            for section in self.sections))
+
+    def own_images(self) -> set[int]:
+        found = (OWN_IMAGE.match(module.GetFileSpec().GetFilename() or "")
+                 for module in self.target.module_iter())
+        return {int(match[1], 16) for match in found if match}
+
+    def apply(self, changes: Changes) -> None:
+        for path in changes.unload:
+            module = self.modules.pop(path)
+            self.target.ClearModuleLoadAddress(module)
+            self.target.RemoveModule(module)
+        self.is_applying = True
+        for path in changes.load:
+            module = self.modules[path] = self.target.AddModule(path, None, None)
+            self.target.SetModuleLoadAddress(module, 0)
+        self.is_applying = False
+        rules = [rule for rule in changes.sources.items() if rule not in self.mapped_sources]
+        self.mapped_sources.update(rules)
+        if rules:
+            run(self.target.GetDebugger(), "settings append target.source-map "
+                + " ".join(quote(word) for rule in rules for word in rule))
+
+    def obstacle(self) -> str:
+        return ""
+
+    def notify_point(self) -> Optional[lldb.SBBreakpoint]:
+        return next((point for point in self.target.breakpoint_iter()
+                     if point.MatchesName(NOTIFY_NAME)), None)
+
+    def listen(self, on: bool) -> None:
+        point = self.notify_point()
+        # Not before there is a process, so that the user's breakpoints keep their numbers.
+        if on and not point and self.is_live():
+            point = self.target.BreakpointCreateFromScript(
+                "jitreg_lldb.NotifyResolver", lldb.SBStructuredData(), lldb.SBFileSpecList(),
+                lldb.SBFileSpecList())
+            point.SetScriptCallbackFunction("jitreg_lldb.notified")
+            name = lldb.SBBreakpointName(self.target, NOTIFY_NAME)
+            name.SetAllowList(False)
+            name.SetAllowDelete(False)
+            name.SetAllowDisable(False)
+            point.AddName(NOTIFY_NAME)
+        if point and point.IsEnabled() != on:
+            point.SetEnabled(on)
+
+    def wishes(self) -> Wishes:
+        wished = Wishes()
+        for point in self.target.breakpoint_iter():
+            if point.MatchesName(DEOPT_NAME) or point.MatchesName(NOTIFY_NAME):
+                continue
+            if point.IsEnabled():
+                add_breakpoint(wished, point)
+        if self.is_running and "Stepping in" in run(self.target.GetDebugger(), "thread plan list"):
+            wished.everything = "it may enter new code"
+        return wished
+
+    def has_function(self, name: str) -> bool:
+        return bool(self.target.FindSymbols(name).GetSize())
+
+    def break_on_deopt(self, where: str | int, decide: DeoptFilter) -> int:
+        point = (self.target.BreakpointCreateByName(where) if isinstance(where, str)
+                 else self.target.BreakpointCreateByAddress(where))
+        arguments = lldb.SBStructuredData()
+        arguments.SetFromJSON(json.dumps({"filter": len(deopt_filters)}))
+        deopt_filters.append(decide)
+        point.SetScriptCallbackFunction("jitreg_lldb.deoptimized", arguments)
+        point.AddName(DEOPT_NAME)
+        return int(point.GetID())
+
+    def warn(self, message: str) -> None:
+        print(message, flush=True)
+
+
+bindings: list[Lldb] = []
+
+
+def binding_of(target: lldb.SBTarget) -> Lldb:
+    for binding in bindings:
+        if binding.target == target:
+            return binding
+    bindings.append(Lldb(target))
+    return bindings[-1]

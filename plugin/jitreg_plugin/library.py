@@ -1,0 +1,176 @@
+"""Reads one copy of libjitreg in a process or a core. jitreg/debug-block.h has the layout.
+
+Memory may be damaged. No size in it is trusted with an allocation, and no list to end.
+"""
+from __future__ import annotations
+
+import struct
+from typing import Iterator, NamedTuple
+
+from . import text
+from .debugger import Debugger, PluginError
+
+MAGIC = b"JITREGDB"
+VERSION = 1
+READ_SIZE = 1 << 20
+LARGEST_OBJECT = 1 << 31
+
+
+class Damage(PluginError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"the library's data is damaged or missing: {what}")
+
+
+class Block(NamedTuple):
+    magic: bytes
+    version: int
+    size: int
+    own_address: int
+    head: int
+    tail: int
+    changes: int
+    sources: int
+    source_changes: int
+    deopts: int
+    deopt_capacity: int
+    deopt_size: int
+    deopt_total: int
+    deopt_hook: int
+    notify: int
+    wishes: int
+    wish_limit: int
+    due_start: int
+    due_end: int
+    due_near: int
+    ask: int
+    tracer: int
+    eager: int
+    wish_count: int
+    cookie: int
+    descriptor: int
+
+
+BLOCK = struct.Struct("<8s2I7Q2I8Q4I2Q")
+ANSWER = struct.Struct("<4IQ")  # From ask to cookie.
+ANSWER_OFFSET = struct.calcsize("<8s2I7Q2I8Q")
+
+
+class Entry(NamedTuple):
+    address: int
+    next: int
+    previous: int
+    image: int
+    image_size: int
+    stamp: int
+    unannounced: int
+    start: int
+    end: int
+
+
+ENTRY = struct.Struct("<8Q")
+UNANNOUNCED_OFFSET = struct.calcsize("<5Q")
+
+
+class Source(NamedTuple):
+    address: int
+    next: int
+    previous: int
+    stamp: int
+    name_size: int
+    text_size: int
+
+
+SOURCE = struct.Struct("<5Q")
+
+
+class Library:
+    def __init__(self, debugger: Debugger, address: int) -> None:
+        self.debugger = debugger
+        self.address = address
+
+    def read(self, address: int, size: int, what: str) -> bytes:
+        if size > LARGEST_OBJECT or address + size >= 1 << 64:
+            raise Damage(f"{what} at {address:#x} claims {size:,} bytes")
+        parts = []
+        for offset in range(0, size, READ_SIZE):
+            part = self.debugger.read(address + offset, min(READ_SIZE, size - offset))
+            if part is None:
+                raise Damage(f"{what} at {address:#x} cannot be read")
+            parts.append(part)
+        return b"".join(parts)
+
+    def block(self) -> Block:
+        block = Block(*BLOCK.unpack(self.read(self.address, BLOCK.size, "the block")))
+        if block.magic != MAGIC:
+            raise Damage(f"the block at {self.address:#x} does not start with {MAGIC.decode()}")
+        if block.version != VERSION:
+            raise PluginError(f"the program's libjitreg has a block of version {block.version}, "
+                              f"and this plugin reads version {VERSION}")
+        return block
+
+    def has_started(self, block: Block) -> bool:
+        """Pointers mean nothing until the dynamic linker has adjusted them."""
+        return block.own_address == self.address
+
+    def entry(self, address: int) -> Entry:
+        return Entry(address, *ENTRY.unpack(self.read(address, ENTRY.size, "a list entry")))
+
+    def entries(self, block: Block, after: int = 0) -> Iterator[Entry]:
+        """Those with code, in order of address."""
+        if not block.head:
+            return
+        seen = set()
+        address = self.entry(after or block.head).next
+        while address != block.tail:
+            if address in seen:
+                raise Damage(f"the list of images loops at {address:#x}")
+            seen.add(address)
+            entry = self.entry(address)
+            yield entry
+            address = entry.next
+
+    def entries_within(self, block: Block, start: int, end: int) -> Iterator[Entry]:
+        """For a library that waits in its notify function, when the whole list is right."""
+        seen = set()
+        before = self.entry(block.due_near)
+        while before.address != block.head and before.end > start and before.address not in seen:
+            seen.add(before.address)
+            before = self.entry(before.previous)
+        for entry in self.entries(block, before.address):
+            if entry.start >= end:
+                return
+            if entry.end > start:
+                yield entry
+
+    def image(self, entry: Entry) -> bytes:
+        return self.read(entry.image, entry.image_size, "an image")
+
+    def sources(self, block: Block) -> Iterator[Source]:
+        """The newest first."""
+        seen = set()
+        address = block.sources
+        while address:
+            if address in seen:
+                raise Damage(f"the list of sources loops at {address:#x}")
+            seen.add(address)
+            source = Source(address, *SOURCE.unpack(self.read(address, SOURCE.size, "a source")))
+            yield source
+            address = source.next
+
+    def name_and_text(self, source: Source) -> tuple[str, bytes]:
+        data = self.read(source.address + SOURCE.size, source.name_size + 1 + source.text_size,
+                         "a source")
+        return text.decode(data[:source.name_size]), data[source.name_size + 1:]
+
+    def write(self, address: int, data: bytes) -> None:
+        if not self.debugger.write(address, data):
+            raise PluginError(f"the program's memory at {address:#x} cannot be written")
+
+    def answer(self, block: Block) -> None:
+        """Writes the fields that are the plugin's."""
+        self.write(self.address + ANSWER_OFFSET,
+                   ANSWER.pack(block.ask, block.tracer, block.eager, block.wish_count,
+                               block.cookie))
+
+    def set_unannounced(self, entry: Entry, unannounced: bool) -> None:
+        self.write(entry.address + UNANNOUNCED_OFFSET, bytes([unannounced]))

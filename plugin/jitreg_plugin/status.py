@@ -1,0 +1,66 @@
+"""`jitreg status`: what is registered, and why something is not visible."""
+from __future__ import annotations
+
+import collections
+
+from . import text
+from .debugger import PluginError
+from .library import Block, Library
+from .session import Session
+
+
+def fast_mode(session: Session) -> str:
+    debugger = session.debugger
+    if not session.fast and not session.is_hidden:
+        return "off"
+    if debugger.obstacle():
+        return f"off: {debugger.obstacle()}"
+    if debugger.process() and not debugger.is_live():
+        return "off: a core does not run"
+    if any(copy.is_deaf for copy in session.copies.values()):
+        return "off: the program cannot see breakpoints, as in an emulator or a replay"
+    wishes = debugger.wishes()
+    reason = wishes.everything or next(
+        (copy.overflow for copy in session.copies.values() if copy.overflow), "")
+    return f"on, but the program stops for each change because {reason}" if reason else "on"
+
+
+def describe(session: Session, libraries: list[tuple[Library, Block]]) -> list[tuple[str, str]]:
+    problems: list[str] = []
+    functions = session.functions(problems)
+    kinds = collections.Counter(function.kind for function in functions)
+    images = {function.image.address for function in functions}
+    own = len(images & session.debugger.own_images())
+    ours = sum(len(copy.loader.loaded) for copy in session.copies.values())
+    sources = sum(len(copy.sources.stamps) for copy in session.copies.values())
+    hidden = sum(len(copy.sources.hidden) for copy in session.copies.values())
+    rows = [
+        ("Functions", f"{len(functions):,}" + (" (" + ", ".join(
+            f"{count:,} {kind}" for kind, count in sorted(kinds.items())) + ")") * bool(kinds)),
+        ("Images", f"{len(images):,} ({own:,} loaded by the debugger, {ours:,} by the plugin)"),
+        ("Sources", f"{sources + hidden:,}"),
+        ("Deopts", f"{sum(block.deopt_total for _, block in libraries):,}"),
+    ]
+    if session.is_hidden:
+        problems.append("the debugger does not follow the JIT descriptor that has this code (it "
+                        "is stripped, or another JIT's hides it), so the plugin loads the images")
+    if hidden:
+        problems.append(f"`list` cannot show {text.counted(hidden, 'source')} whose name has a "
+                        "control character, a backquote or invalid UTF-8, or is very long")
+    for lacking, consequence in [
+            ([function for function in functions if function.unwind == "none"],
+             "no unwind information, so a backtrace may go wrong there"),
+            ([function for function in functions if not function.file], "no source file")]:
+        if lacking:
+            others = f" and {len(lacking) - 1:,} more have" if lacking[1:] else " has"
+            problems.append(f"{text.printable(lacking[0].name)}{others} {consequence}")
+    return rows + [("Note", problem) for problem in problems[:20]]
+
+
+def status(session: Session, argument: str) -> list[str]:
+    rows = [("Fast mode", fast_mode(session))]
+    try:
+        rows += describe(session, session.libraries())
+    except PluginError as error:
+        rows.append(("Note", str(error)))
+    return text.columns(rows)
