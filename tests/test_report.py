@@ -42,7 +42,8 @@ def log(write):
 
 
 def rows(*arguments):
-    return [" ".join(row.split()) for row in jitreg("report", *arguments).stdout.splitlines() if row]
+    text = jitreg("report", *arguments).stdout
+    return [" ".join(row.split()) for row in text.splitlines() if row]
 
 
 def test_the_overview_has_functions_kinds_and_deopts(log):

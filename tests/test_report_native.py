@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from harness import tools, v8_logs
+from harness.command import jitreg
 
 NAMES = {"local": "shapes::area(int)", "f": "f", "end_of_sized": "sized", "label_inside": "sized",
          "behind_sized": "[program]", "sizeless": "sizeless", "behind_sizeless": "[program]"}
@@ -47,6 +48,13 @@ def run(build, tmp_path):
 def test_a_symbol_names_only_its_own_bytes(run, options):
     process = run(*options)
     assert {label: process.name(label) for label in NAMES} == NAMES
+
+
+def test_only_tables_leave_the_types_out_of_long_names(run, tmp_path):
+    whole = run().name("template")
+    assert whole.startswith("unsigned long shapes::perimeter<unsigned long>(unsigned long, ")
+    assert "%  shapes::perimeter<...>(...) " in jitreg("report", tmp_path / "v8.log").stdout
+    assert whole in jitreg("report", "--bottom-up", tmp_path / "v8.log").stdout
 
 
 def test_a_stripped_file_names_only_what_it_exports(run):

@@ -126,9 +126,10 @@ def test_builtins_have_names_in_the_copy_that_node_20_maps(tmp_path):
     log = v8_logs.profile(script, tmp_path / "v8.log")
     text = re.sub(r"^tick,.*\n", "", log.read_text(), flags=re.M)
     start, size = re.search(r",(0x\w+),(\d+),ArrayPrototypePush$", text, re.M).groups()
+    maps = (tmp_path / "maps").read_text()
     mappings = [(int(low, 16), int(high, 16), int(offset, 16), path)
                 for low, high, offset, path in re.findall(
-                    r"^(\w+)-(\w+) r.x. (\w+) \S+ \d+ +(/.*)", (tmp_path / "maps").read_text(), re.M)]
+                    r"^(\w+)-(\w+) r.x. (\w+) \S+ \d+ +(/.*)", maps, re.M)]
     (file, at), = [(path, int(start, 16) - low + offset)
                    for low, high, offset, path in mappings if low <= int(start, 16) < high]
     places = [low + at - offset for low, high, offset, path in mappings

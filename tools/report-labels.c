@@ -26,6 +26,46 @@ char *format_place(const struct report_function *function, uint32_t line, uint32
 		      : format_string("%s:%u", function->file, line);
 }
 
+/* Leaves "<...>" and "(...)" of the outermost brackets, or NULL if they do not pair up. */
+static char *without_bracketed_text(const char *name)
+{
+	static const char ellipsis[] = "...";
+	char *result = allocate(strlen(name) + 1, sizeof ellipsis), *out = result;
+	int depth = 0;
+
+	for (; *name && depth >= 0; name++) {
+		depth -= *name == '>' || *name == ')';
+		if (!depth)
+			*out++ = *name;
+		if ((*name == '<' || *name == '(') && !depth++ && name[1] != ')')
+			out = stpcpy(out, ellipsis);
+	}
+	if (!depth)
+		return result;
+	free(result);
+	return NULL;
+}
+
+char *format_short_name(const struct report_function *function, size_t width)
+{
+	const char *name = function->name;
+	/* The brackets in an operator's name are no brackets. */
+	bool is_shortened = function->origin == ORIGIN_SYMBOL && strlen(name) > width &&
+			    !strstr(name, "operator");
+	char *result = is_shortened ? without_bracketed_text(name) : NULL;
+
+	if (!result)
+		return copy_string(name);
+
+	/* Only the name of a template function starts with a return type. */
+	const char *parameters = strstr(result, ">(");
+	const char *space = parameters ? memrchr(result, ' ', parameters - result) : NULL;
+
+	if (space)
+		memmove(result, space + 1, strlen(space));
+	return result;
+}
+
 void print_function(const struct report_function *function, uint32_t line, uint32_t column)
 {
 	char *place = format_place(function, line, column);

@@ -35,6 +35,9 @@ const char *tick_kind_term(uint32_t kind);
 /* "FILE:LINE:COLUMN" as far as they are known, or a symbol's library. It may be empty. Free it. */
 char *format_place(const struct report_function *function, uint32_t line, uint32_t column);
 
+/* The name, for the caller to free. A C++ name that is longer than width loses its types. */
+char *format_short_name(const struct report_function *function, size_t width);
+
 /* The name and then the place, for a terminal. */
 void print_function(const struct report_function *function, uint32_t line, uint32_t column);
 

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { WIDEST_NAME_COLUMN = 44, OVERVIEW_DEOPT_SITES = 10 };
+enum { WIDEST_NAME_COLUMN = 56, OVERVIEW_DEOPT_SITES = 10 };
 
 static const double list_min_percent = 0.1, tree_min_percent = 1;
 
@@ -39,9 +39,13 @@ static size_t name_width(const struct report *report, struct totals totals, size
 {
 	size_t widest = strlen("Function");
 
-	for (size_t i = 0; i < shown; i++)
-		widest = max_u64(
-			widest, text_width(report_function(report, totals.items[i].subject)->name));
+	for (size_t i = 0; i < shown; i++) {
+		char *name = format_short_name(report_function(report, totals.items[i].subject),
+					       WIDEST_NAME_COLUMN);
+
+		widest = max_u64(widest, text_width(name));
+		free(name);
+	}
 	return min_u64(widest, WIDEST_NAME_COLUMN);
 }
 
@@ -57,11 +61,12 @@ static void print_list(const struct report *report, bool of_lines, double min_pe
 	for (size_t i = 0; i < shown; i++) {
 		const struct total *total = &totals.items[i];
 		const struct report_function *function = report_function(report, total->subject);
+		char *name = format_short_name(function, WIDEST_NAME_COLUMN);
 		char *place = of_lines ? format_place(function, total->line, 0)
 				       : format_place(function, function->line, function->column);
 
 		printf("%6.1f%%  ", report_percent(report, total->ticks));
-		print_padded(stdout, function->name, width);
+		print_padded(stdout, name, width);
 		printf(" %8" PRIu64, total->ticks);
 		if (!of_lines)
 			printf(" %6.1f%%", report_percent(report, total->with_callees));
@@ -69,6 +74,7 @@ static void print_list(const struct report *report, bool of_lines, double min_pe
 		print_text(stdout, place);
 		putchar('\n');
 		free(place);
+		free(name);
 	}
 	print_rest(report, totals, shown, min_percent);
 	free(totals.items);

@@ -23,6 +23,11 @@ static int area(int side)
 {
 	return side * side;
 }
+
+template <typename Unit> Unit perimeter(Unit first, Unit second, Unit third)
+{
+	return first + second + third;
+}
 } // namespace shapes
 
 // Its name is also the mangled form of a type.
@@ -50,6 +55,7 @@ int main()
 			       start - offset, end);
 	fclose(maps);
 	show("local", reinterpret_cast<const void *>(shapes::area));
+	show("template", reinterpret_cast<const void *>(shapes::perimeter<unsigned long>));
 	show("f", reinterpret_cast<const void *>(f));
 	show("end_of_sized", sized + 15);
 	show("label_inside", sized + 8);
