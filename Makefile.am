@@ -35,10 +35,10 @@ EXTRA_libjitreg_la_DEPENDENCIES = jitreg/libjitreg.map
 EXTRA_DIST += jitreg/libjitreg.map
 
 include am/core.am
+include am/tools.am
 include am/infer.am
 include am/walker.am
 include am/plugin.am
-include am/tools.am
 include am/example.am
 include am/report.am
 include am/outputs.am

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from harness import debuggers, programs
@@ -26,6 +28,22 @@ def start_debugger(tmp_path):
 def debugger(debugger_name, start_debugger):
     """Runs the test once with gdb and once with lldb."""
     return start_debugger(debugger_name)
+
+
+@pytest.fixture
+def start_program(tmp_path):
+    """Starts a program that prints "ready" and then waits for its input to be closed."""
+    started = []
+
+    def start(*command, **options):
+        started.append(subprocess.Popen([str(word) for word in command], cwd=tmp_path,
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options))
+        assert started[-1].stdout.readline() == b"ready\n"
+        return started[-1]
+
+    yield start
+    for program in started:
+        program.kill()  # No wait: that would hang for as long as a debugger is attached.
 
 
 @pytest.fixture(scope="session")
