@@ -84,7 +84,8 @@ def test_a_cpuprofile_keeps_the_order_of_samples_and_tells_of_deopts(log):
     nodes = {node["id"]: node for node in profile["nodes"]}
     assert [nodes[id]["callFrame"]["functionName"] for id in profile["samples"]] == [
         *["leaf"] * 5, "outer", "outer", "Add", "Add", "(unknown)"]
-    assert profile["timeDeltas"] == [0, *[500] * 9] and profile["endTime"] == 5000
+    assert profile["timeDeltas"] == [0, *[500] * 9]
+    assert 0 < profile["startTime"] == profile["endTime"] - 5000
     assert sorted(child for node in nodes.values() for child in node["children"]) == [2, 3, 4, 5]
     leaf = nodes[profile["samples"][0]]
     assert (leaf["hitCount"], leaf["deoptReason"]) == (5, "wrong map")

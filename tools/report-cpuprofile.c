@@ -11,6 +11,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* DevTools takes a time of 0 for none, and then draws an empty chart. */
+enum { START_TIME = 1000 };
+
 struct line_ticks {
 	uint32_t node, line;
 	uint64_t ticks;
@@ -165,8 +168,8 @@ int print_cpuprofile(struct report *report)
 	fputs("{\"nodes\":[", stdout);
 	for (uint32_t i = 0; i < profile.tree.nodes.count; i++)
 		print_node(&profile, i);
-	printf("],\n\"startTime\":0,\"endTime\":%" PRIu64 ",\n",
-	       microseconds(report, report->ticks));
+	printf("],\n\"startTime\":%d,\"endTime\":%" PRIu64 ",\n", START_TIME,
+	       START_TIME + microseconds(report, report->ticks));
 	print_timeline(&profile);
 	puts("}");
 	tree_deinit(&profile.tree);

@@ -62,7 +62,7 @@ char *format_short_name(const struct report_function *function, size_t width)
 	const char *space = parameters ? memrchr(result, ' ', parameters - result) : NULL;
 
 	if (space)
-		memmove(result, space + 1, strlen(space));
+		memmove(result, space + 1, strlen(space + 1) + 1);
 	return result;
 }
 

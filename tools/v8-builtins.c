@@ -3,6 +3,8 @@
 #include "dwarfgen/architecture.h"
 #include "dwarfgen/basics.h"
 
+#include <elf.h>
+
 enum { CODE_RANGE_SIZE = 512 << 20, CODE_RANGE_PAGE = 256 << 10 };
 
 static const char first_builtin[] = "DeoptimizationEntry_Eager";
@@ -12,7 +14,8 @@ void v8_builtins_read_version(struct v8_builtins *builtins, struct v8_record *re
 {
 	uint64_t major = v8_number_column(record), minor = v8_number_column(record);
 
-	builtins->has_copy = major == 11 && minor == 3 && HOST_ARCHITECTURE == &architecture_x86_64;
+	builtins->has_copy =
+		major == 11 && minor == 3 && HOST_ARCHITECTURE->elf_machine == EM_X86_64;
 }
 
 void v8_builtins_read_allocation(struct v8_builtins *builtins, struct v8_record *record)
