@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include config.h -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/jitreg
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2
-AM_CFLAGS = -std=gnu11 -fvisibility=hidden -fno-plt $(WARNINGS) -Wmissing-prototypes
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden -fno-plt $(UNSPLIT_CFLAGS) $(WARNINGS) -Wmissing-prototypes
 AM_CXXFLAGS = $(WARNINGS)
 
 bin_PROGRAMS =

@@ -5,6 +5,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.15 foreign subdir-objects dist-xz no-dist-gzip tar-pax -Wall -Wno-portability])
+AM_MAINTAINER_MODE([enable])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -13,6 +14,16 @@ AM_PROG_AR
 LT_INIT
 PKG_PROG_PKG_CONFIG
 AC_SEARCH_LIBS([pthread_atfork], [pthread])
+
+# lldb 19 cannot unwind a function that gcc has split into a hot and a cold part. It must get through
+# ours: it stops inside them for each registration, also in the middle of a step.
+AC_MSG_CHECKING([whether $CC splits functions unless told not to])
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -Werror -fno-reorder-blocks-and-partition"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([int x;])],
+	[AC_MSG_RESULT([yes]); UNSPLIT_CFLAGS=-fno-reorder-blocks-and-partition], [AC_MSG_RESULT([no])])
+CFLAGS=$saved_CFLAGS
+AC_SUBST([UNSPLIT_CFLAGS])
 
 AS_CASE([$host], [x86_64-*-linux* | aarch64-*-linux*], [],
 	[AC_MSG_ERROR([jitreg supports Linux on x86-64 and aarch64, not $host])])

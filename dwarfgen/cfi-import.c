@@ -110,11 +110,11 @@ static void write_plain_change(struct cfi_writer *out, uint32_t offset, enum unw
 	cfi_write_change(out, &(struct unwind_change){.offset = offset, .op = op});
 }
 
-static void write_no_caller(struct cfi_writer *out, uint32_t offset)
+static void write_undefined(struct cfi_writer *out, uint32_t offset, uint8_t column)
 {
 	cfi_write_change(out, &(struct unwind_change){.offset = offset,
 						      .op = UNWIND_SET_COLUMN,
-						      .column = out->target->return_column,
+						      .column = column,
 						      .rule.kind = RULE_UNDEFINED});
 }
 
@@ -140,13 +140,16 @@ static const char *copy_piece(struct cfi_writer *out, const struct piece *piece,
 		return error;
 	/* Our CIE must not supply a return address that the producer's lacks. */
 	if (target->call_push_size && !has_initial(&state, target->return_column))
-		write_no_caller(out, piece->start);
+		write_undefined(out, piece->start, target->return_column);
 	state.in_cie = false;
 	error = copy_changes(&state, piece->fde.rules);
 	if (error || !state.has_cfa)
 		return error ? error : "defines no CFA";
-	if (next && next->start > piece->end)
-		write_no_caller(out, piece->end);
+	if (next && next->start > piece->end) {
+		/* A gap, which the stack pointer's rule tells from an outermost frame. */
+		write_undefined(out, piece->end, target->return_column);
+		write_undefined(out, piece->end, target->stack_pointer);
+	}
 	for (unsigned i = 0; next && i <= state.depth; i++)
 		write_plain_change(out, next->start, UNWIND_RECALL);
 	return NULL;

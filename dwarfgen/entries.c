@@ -21,11 +21,11 @@
 const uint8_t entries_abbreviations[] = {
 	ABBREV_UNIT, DW_TAG_compile_unit, DW_CHILDREN_yes,
 		DW_AT_stmt_list, DW_FORM_sec_offset,
+		DW_AT_name, DW_FORM_line_strp,
 		DW_AT_low_pc, DW_FORM_addr,
 		DW_AT_high_pc, DW_FORM_addr,
 		DW_AT_language, DW_FORM_data1,
-		DW_AT_producer, DW_FORM_string,
-		DW_AT_name, DW_FORM_string, 0, 0,
+		DW_AT_producer, DW_FORM_string, 0, 0,
 	ABBREV_FILLER, ULEB3(DW_TAG_lo_user), DW_CHILDREN_no,
 		ULEB2(DW_AT_lo_user), DW_FORM_block4, 0, 0,
 	ABBREV_FUNCTION, DW_TAG_subprogram, DW_CHILDREN_no, DECLARATION,
@@ -63,10 +63,10 @@ struct PACKED unit_head {
 	uint8_t unit_type, address_size;
 	uint32_t debug_abbrev_offset;
 	uint8_t abbreviation;
-	uint32_t stmt_list;
+	uint32_t stmt_list, name;
 	uint64_t low_pc, high_pc;
 	uint8_t language;
-	char producer[sizeof PRODUCER], name[sizeof NO_FILE_NAME];
+	char producer[sizeof PRODUCER];
 };
 
 _Static_assert(sizeof(struct unit_head) == ENTRIES_HEAD_SIZE, "");
@@ -94,10 +94,14 @@ void entries_init_unit(uint8_t *unit, uint32_t size)
 		/* Debuggers leave the names of C alone. Other languages decorate them. */
 		.language = DW_LANG_C99,
 		.producer = PRODUCER,
-		.name = NO_FILE_NAME,
 	};
 	put_filler(unit + ENTRIES_HEAD_SIZE, size - ENTRIES_HEAD_SIZE - 1);
 	unit[size - 1] = ABBREV_END_OF_CHILDREN;
+}
+
+void entries_set_name(uint8_t *unit, uint32_t file)
+{
+	((struct unit_head *)unit)->name = file;
 }
 
 void entries_set_range(uint8_t *unit, uint64_t start, uint64_t end)

@@ -396,6 +396,10 @@ void image_append(struct image *image, struct relocation *relocation)
 		lines_relocate(parts[PART_LINES] + used[PART_LINES],
 			       next[PART_LINES] - used[PART_LINES], relocation);
 	publish_sizes(image, next);
+	/* lldb's `thread until` looks for lines only in the file that names the unit. */
+	if (UNLIKELY(image->count == 1))
+		entries_set_name(parts[PART_ENTRIES],
+				 load_u32(image->files.line_entries + sizeof(uint32_t)));
 	entries_publish(parts[PART_ENTRIES] + used[PART_ENTRIES],
 			image->part_limits[PART_ENTRIES] - next[PART_ENTRIES], relocation);
 }

@@ -25,7 +25,7 @@ enum { CHUNK_ORDER = 10, CHUNK_SIZE = MEMORY_SMALLEST_BLOCK << CHUNK_ORDER };
 enum { HUGE_PAGES_FROM = 3 << 20 };
 
 /* Up to this much, or a quarter of the peak, stays resident for the next images. */
-enum { IDLE_ALLOWANCE = 512 << 10 };
+enum { IDLE_ALLOWANCE = 512 << 10, NEARLY_NOTHING = 2 * MEMORY_SMALLEST_BLOCK };
 
 struct free_block {
 	struct free_block *next, **link;
@@ -35,6 +35,7 @@ struct free_block {
 /* In the page after a chunk: for each smallest block, 1 + the order of a free block there. */
 struct chunk_map {
 	uint8_t free_order[1 << CHUNK_ORDER];
+	bool has_holes;
 };
 
 static struct {
@@ -57,12 +58,14 @@ static int order_of(size_t block_size)
 	return __builtin_ctzl(block_size / MEMORY_SMALLEST_BLOCK);
 }
 
+static struct chunk_map *map_of(void *block)
+{
+	return (struct chunk_map *)((char *)block - (uintptr_t)block % CHUNK_SIZE + CHUNK_SIZE);
+}
+
 static uint8_t *free_order_of(void *block)
 {
-	size_t offset = (uintptr_t)block % CHUNK_SIZE;
-	struct chunk_map *map = (struct chunk_map *)((char *)block - offset + CHUNK_SIZE);
-
-	return &map->free_order[offset / MEMORY_SMALLEST_BLOCK];
+	return &map_of(block)->free_order[(uintptr_t)block % CHUNK_SIZE / MEMORY_SMALLEST_BLOCK];
 }
 
 static void push_block(void *memory, int order, bool resident)
@@ -148,6 +151,18 @@ void memory_prefault(void *block, size_t size)
 	madvise(block, size, MADV_POPULATE_WRITE);
 }
 
+/* All but the first page, which has the block's links. */
+static void release_pages(struct free_block *block, size_t size)
+{
+	char *chunk = (char *)block - (uintptr_t)block % CHUNK_SIZE;
+
+	/* The kernel would in time fill the chunk in again, to make a huge page of it. */
+	if (!map_of(block)->has_holes)
+		madvise(chunk, CHUNK_SIZE, MADV_NOHUGEPAGE);
+	map_of(block)->has_holes = true;
+	madvise((char *)block + page_size(), size - page_size(), MADV_DONTNEED);
+}
+
 void memory_trim(void)
 {
 	size_t page = page_size();
@@ -162,8 +177,7 @@ void memory_trim(void)
 	for (int order = order_of(2 * page); order < CHUNK_ORDER; order++) {
 		for (struct free_block *block = heap.free[order]; block; block = block->next) {
 			if (block->resident)
-				madvise((char *)block + page, order_size(order) - page,
-					MADV_DONTNEED);
+				release_pages(block, order_size(order));
 			block->resident = false;
 		}
 	}
@@ -192,6 +206,7 @@ void memory_free(void *block, size_t size)
 	}
 	push_block(merged, order, true);
 	heap.used -= size;
-	if (heap.peak - heap.used > max_u64(IDLE_ALLOWANCE, heap.peak / 4))
+	if (heap.peak - heap.used > max_u64(IDLE_ALLOWANCE, heap.peak / 4) ||
+	    (heap.used <= NEARLY_NOTHING && heap.peak > 16 * NEARLY_NOTHING))
 		memory_trim();
 }

@@ -94,16 +94,10 @@ static struct group *merge_from(struct group *first, uint64_t newest_serial)
 	return rebuild.after;
 }
 
-void merge_if_due(void)
+void merge_now(void)
 {
-	struct group *group;
-
-	if (!fewest_groups || map_group_count() < fewest_groups)
-		fewest_groups = map_group_count();
-	if (map_group_count() < fewest_groups + GROUPS_BETWEEN_MERGES)
-		return;
-
 	uint64_t newest_serial = 0;
+	struct group *group;
 
 	for (group = map_group_after(0); !is_end_of_list(group); group = group_next(group)) {
 		group->under_a_frame = false;
@@ -113,4 +107,12 @@ void merge_if_due(void)
 	for (group = map_group_after(0); !is_end_of_list(group);)
 		group = merge_from(group, newest_serial);
 	fewest_groups = map_group_count();
+}
+
+void merge_if_due(void)
+{
+	if (!fewest_groups || map_group_count() < fewest_groups)
+		fewest_groups = map_group_count();
+	if (map_group_count() >= fewest_groups + GROUPS_BETWEEN_MERGES)
+		merge_now();
 }

@@ -7,5 +7,6 @@
 
 /* Call with the registry's lock, after adding code for a listener. Out of memory, it does less. */
 void merge_if_due(void);
+void merge_now(void);
 
 #endif
