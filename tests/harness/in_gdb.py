@@ -34,6 +34,9 @@ class Session:
     def attach(self, pid):
         gdb.execute(f"attach {pid}")
 
+    def connect(self, target):
+        gdb.execute(f"target remote {target}")
+
     def detach(self):
         gdb.execute("detach")
 
@@ -97,6 +100,9 @@ class Session:
 
     def value(self, name):
         return int(gdb.parse_and_eval(f"(long) {name}"))
+
+    def address_of(self, name):
+        return self.value(f"&{name}")
 
     def variables(self):
         """The selected frame's arguments and locals. One that has no place is None."""

@@ -100,6 +100,9 @@ class Session:
         found = self.thread.GetSelectedFrame().FindVariable(name)
         return (found if found else self.target.FindFirstGlobalVariable(name)).GetValueAsSigned()
 
+    def address_of(self, name):
+        return self.target.FindSymbols(name)[0].symbol.addr.GetLoadAddress(self.target)
+
     def variables(self):
         return {value.GetName(): value.GetValue()
                 for value in self.thread.GetSelectedFrame().GetVariables(True, True, False, False)}

@@ -3,6 +3,7 @@ import os
 import re
 import resource
 import shlex
+import shutil
 from pathlib import Path
 
 from . import tools
@@ -37,7 +38,7 @@ class Builder:
         self.folders = folders
         self.built = {}
 
-    def __call__(self, source, *options, link="shared", compiler=None):
+    def __call__(self, source, *options, link="shared", compiler=None, sanitized=True):
         """source is a name in tests/programs, or a path."""
         key = (source, options, link, compiler)
         if key not in self.built:
@@ -46,8 +47,8 @@ class Builder:
             output = self.folders.mktemp("build") / Path(source).stem
             tools.run(tools.tool(command[0]), *command[1:], "-g", "-O1", "-D_GNU_SOURCE",
                       "-pthread", f"-I{tools.SOURCE / 'jitreg'}", f"-I{PROGRAMS}",
-                      *sanitizer_options(), "-o", output, PROGRAMS / source, *options,
-                      *link_options(link))
+                      *(sanitizer_options() if sanitized else []), "-o", output,
+                      PROGRAMS / source, *options, *link_options(link))
             self.built[key] = output
         return self.built[key]
 
@@ -66,3 +67,18 @@ def dump_core(folder, program, *arguments):
     tools.run(tools.gdb(), "-nx", "-batch", "-ex", "run", "-ex", "gcore core", "--args", program,
               *arguments, cwd=folder)
     return folder / "core"
+
+
+def build_library(folder, *options):
+    """Builds another static library, with other options for configure."""
+    flags = {"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "MAKEFLAGS", "MFLAGS"}
+    environment = {name: value for name, value in os.environ.items() if name not in flags}
+    source = tools.SOURCE
+    if (source / "config.status").exists():  # configure refuses a tree that was built in place.
+        source = shutil.copytree(source, folder / "source", ignore=shutil.ignore_patterns(
+            "config.status", "config.h", "*.o", "*.lo", "*.la", ".libs", ".deps", ".git", "build"))
+    tools.run(source / "configure", "--disable-shared", "--disable-tools", "--without-zydis",
+              "--disable-dependency-tracking", "--disable-maintainer-mode", "CFLAGS=-g -O1",
+              *options, cwd=folder, env=environment)
+    tools.run("make", "-j2", "libjitreg.la", cwd=folder, env=environment, timeout=600)
+    return folder / ".libs" / "libjitreg.a"

@@ -1,0 +1,91 @@
+/* A JIT frame, "target", whose callee adds and frees code or has another thread do so.
+ *
+ *	busy-callee callee|thread BEFORE AFTER ADDED [inside]
+ *
+ * BEFORE and AFTER functions are added around target, and ADDED in each call. Every fourth of those
+ * is freed again. With "inside", the callee also frees target's neighbour. */
+#include "jit.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+static char *arena, *neighbour;
+static int count, added, in_thread;
+
+static void add_some(int more)
+{
+	for (; more; more--, count++)
+		add_numbered(arena + (size_t)count * SLOT_SIZE, 100 + count);
+}
+
+static void *work(void *unused)
+{
+	if (neighbour)
+		check(jitreg_remove(neighbour));
+	neighbour = NULL;
+	for (int i = 0; i < added; i++) {
+		add_some(1);
+		if (i % 4 == 3)
+			check(jitreg_remove(arena + (size_t)(count - 2) * SLOT_SIZE));
+	}
+	return unused;
+}
+
+static NOINLINE long callee(long x)
+{
+	pthread_t thread;
+
+	if (!in_thread)
+		work(NULL);
+	else if (pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL))
+		abort();
+	return x;
+}
+
+static NOINLINE char *add_target(void)
+{
+	static const struct jitreg_location in_frame = {AT_CALL, CODE_SIZE, JITREG_PLACE_FRAME, 0,
+							X_SLOT};
+	static const struct jitreg_variable kept = {
+		.name = "kept", .locations = &in_frame, .location_count = 1};
+	char *start = arena + (size_t)count++ * SLOT_SIZE;
+	struct jitreg_position positions[4];
+	struct jitreg_code code = describe_function(start, "target", 1, positions);
+
+	code.variables = &kept;
+	code.variable_count = 1;
+	write_function(start, 7);
+	check(jitreg_add(&code));
+	return start;
+}
+
+static NOINLINE long enter(function_t function)
+{
+	return function(callee, 35) + 1;
+}
+
+int main(int argc, char **argv)
+{
+	long total = 0;
+
+	if (argc < 5)
+		return 2;
+	arena = map_code(1 << 24);
+	in_thread = !strcmp(argv[1], "thread");
+	added = atoi(argv[4]);
+	add_some(atoi(argv[2]));
+
+	function_t target = (function_t)add_target();
+
+	add_some(atoi(argv[3]));
+	neighbour = argc > 5 ? (char *)target - SLOT_SIZE : NULL;
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	if (getenv("WAIT_FOR_A_DEBUGGER")) {
+		puts("ready");
+		fflush(stdout);
+		getchar();
+	}
+	for (int call = 0; call < 4; call++)
+		total += enter(target);
+	return total != 4L * 43;
+}
