@@ -60,6 +60,8 @@ AC_SUBST([ELF_LIBS])
 AC_SUBST([DWARF_LIBS])
 AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])
 
+JITREG_CHECK_JDK
+
 AC_CHECK_HEADER([cmocka.h], [AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests],
 	[CMOCKA_LIBS=-lcmocka])], [], [
 #include <setjmp.h>
