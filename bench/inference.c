@@ -15,9 +15,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum outcome { EQUIVALENT, NO_RULE, DIFFERENT, REGISTER_DIFFERS, OUTCOME_COUNT };
+enum outcome { EQUIVALENT, NO_RULE, DIFFERENT, FILE_IS_WRONG, REGISTER_DIFFERS, OUTCOME_COUNT };
 
-static const char *const outcome_names[] = {"equivalent", "no-rule", "different", "register"};
+static const char *const outcome_names[] = {"equivalent", "no-rule", "different", "file-wrong",
+					    "register"};
 
 struct measurement {
 	const struct architecture *target;
@@ -75,6 +76,19 @@ static enum outcome judge(const struct measurement *state, const struct inferenc
 	return EQUIVALENT;
 }
 
+/* The file's rule is plainly wrong once an instruction moves the stack pointer that it rests on,
+ * for as long as it stays the same. That takes no analysis to see. */
+static bool outdates(const struct instruction *instruction, const struct unwind_rule *cfa,
+		     const struct architecture *target)
+{
+	bool moves = instruction->clobbers >> target->stack_pointer & 1;
+
+	for (unsigned i = 0; i < instruction->effect_count; i++)
+		moves |= instruction->effects[i].reg == target->stack_pointer &&
+			 instruction->effects[i].op != EFFECT_STORE;
+	return moves && cfa->kind == RULE_REGISTER && cfa->reg == target->stack_pointer;
+}
+
 static void advance(struct cfi_rows *rows, uint32_t offset)
 {
 	while (rows->row.end <= offset)
@@ -95,10 +109,12 @@ static void sweep(struct measurement *state, const struct inference *inference)
 {
 	const struct machine_code *code = &inference->code;
 	struct inference_cursor cursor = inference_start(inference);
+	const struct unwind_rule *cfa = &state->compiled.row.cfa;
 	bool has_state = inference_next(&cursor);
 	enum outcome run = EQUIVALENT;
 	uint32_t run_start = 0;
 	uint32_t run_length = 0;
+	struct unwind_rule outdated = {0};
 	struct instruction instruction;
 
 	for (uint32_t offset = 0; offset < code->size; offset += instruction.size) {
@@ -113,6 +129,12 @@ static void sweep(struct measurement *state, const struct inference *inference)
 		enum outcome outcome = judge(
 			state, has_state && cursor.instruction->offset == offset ? &cursor : NULL);
 
+		if (!is_same_rule(&outdated, cfa))
+			outdated.kind = RULE_INITIAL;
+		else if (outcome == DIFFERENT)
+			outcome = FILE_IS_WRONG;
+		if (outdates(&instruction, cfa, state->target))
+			outdated = *cfa;
 		state->instructions++;
 		state->outcomes[outcome]++;
 		if (outcome != run) {
@@ -193,10 +215,11 @@ static void report(const struct measurement *state, const char *path)
 	const uint64_t *outcomes = state->outcomes;
 	double percent = 100.0 / (double)state->instructions;
 
-	printf("%-16s %-8s %9" PRIu64 " %12" PRIu64 " %10.4f %8.4f %9.4f %9.4f %7.0f\n",
+	printf("%-16s %-8s %9" PRIu64 " %12" PRIu64 " %10.4f %8.4f %9.4f %10.4f %9.4f %7.0f\n",
 	       basename(path), state->target->name, state->functions, state->instructions,
 	       (double)(outcomes[EQUIVALENT] + outcomes[REGISTER_DIFFERS]) * percent,
 	       (double)outcomes[NO_RULE] * percent, (double)outcomes[DIFFERENT] * percent,
+	       (double)outcomes[FILE_IS_WRONG] * percent,
 	       (double)outcomes[REGISTER_DIFFERS] * percent,
 	       state->nanoseconds / (double)state->instructions);
 }
@@ -207,8 +230,9 @@ int main(int argc, char **argv)
 	bool lists = argc > 1 && !strcmp(argv[1], "--list");
 
 	elf_version(EV_CURRENT);
-	printf("%-16s %-8s %9s %12s %10s %8s %9s %9s %7s\n", "file", "target", "functions",
-	       "instructions", "equivalent", "no-rule", "different", "register", "ns-each");
+	printf("%-16s %-8s %9s %12s %10s %8s %9s %10s %9s %7s\n", "file", "target", "functions",
+	       "instructions", "equivalent", "no-rule", "different", "file-wrong", "register",
+	       "ns-each");
 	for (int i = 1 + lists; i < argc; i++) {
 		int file = open(argv[i], O_RDONLY | O_CLOEXEC);
 		Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);

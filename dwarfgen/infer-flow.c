@@ -103,6 +103,35 @@ static void reach(struct flow_analysis *flow, uint32_t block, uint32_t parent, u
 	enqueue(flow, block, RANK_RUN);
 }
 
+/* Code that keeps a calling convention never joins paths that have a register in different places.
+ */
+static bool join_loses_register(const struct frame_state *a, const struct frame_state *b,
+				const struct architecture *target)
+{
+	if (!memcmp(a->homes, b->homes, sizeof a->homes))
+		return false;
+
+	struct frame_state both = *a;
+
+	state_meet(&both, b, target);
+	return state_lost_columns(&both, target) &
+	       ~(state_lost_columns(a, target) | state_lost_columns(b, target));
+}
+
+/* A jump is surer than the call that reached the block first. */
+static void doubt_call_before(struct flow_analysis *flow, uint32_t block)
+{
+	const struct block *blocks = flow->graph.blocks;
+	uint32_t parent = flow->visits[block].parent;
+
+	while (parent != NO_BLOCK && blocks[parent].is_padding && flow->fuel-- > 0)
+		parent = flow->visits[parent].parent;
+	if (parent == NO_BLOCK || !flow_resumes_at_label(flow, &blocks[parent]))
+		return;
+	flow->findings[parent] |= NEVER_RESUMES;
+	flow->can_improve = true;
+}
+
 static void pass_on(struct flow_analysis *flow, uint32_t from, uint32_t to,
 		    const struct frame_state *state)
 {
@@ -125,6 +154,8 @@ static void pass_on(struct flow_analysis *flow, uint32_t from, uint32_t to,
 			contradict(flow, from, to);
 		return;
 	}
+	if (join_loses_register(resident, state, flow->target))
+		doubt_call_before(flow, to);
 	*resident = both;
 	enqueue(flow, to, RANK_RUN);
 }
@@ -158,6 +189,7 @@ static void resume_at_label(struct flow_analysis *flow, uint32_t index,
 	const struct frame_state *resident = flow_state(flow, flow->graph.blocks[next].landing);
 
 	if (!resident || (!stack_pointers_differ(resident, state, flow->target) &&
+			  !join_loses_register(resident, state, flow->target) &&
 			  fit_of_join(resident, state, flow->target) != FIT_NONE))
 		pass_on(flow, index, next, state);
 }

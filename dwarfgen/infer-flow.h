@@ -54,6 +54,7 @@ struct flow_analysis {
 	int64_t fuel; /* Instructions left to run. It keeps the time linear. */
 	uint32_t trial_count, candidate_count;
 	bool uses_callers_frame, candidates_overflowed;
+	bool can_improve; /* The states hold, but another round would lose fewer registers. */
 	struct candidate *candidates;
 };
 

@@ -53,8 +53,10 @@ void orphans_note_exit(struct flow_analysis *flow, const struct frame_state *sta
 
 struct trial {
 	struct flow_analysis *flow;
+	const struct frame_state *called;
 	uint64_t kept; /* The registers that the function is seen to save. */
 	bool is_call;  /* The state that is tried is that after a call. */
+	bool has_frame;
 	unsigned fork_count;
 	struct fork {
 		uint32_t block;
@@ -81,6 +83,16 @@ static bool reads_exception(const struct block *block, const struct architecture
 	       at->effects->base != NO_REGISTER;
 }
 
+static bool writes_above_frame(const struct frame_state *state,
+			       const struct instruction *instruction)
+{
+	const struct effect *effect = instruction->effects;
+	uint32_t address = value_plus(state->registers[effect->base], effect->value);
+
+	return instruction->effect_count && effect->op == EFFECT_STORE &&
+	       value_base(address) == BASE_CFA && value_offset(address) >= 0;
+}
+
 /* False if the block makes no sense with this state. */
 static bool try_block(struct trial *trial, const struct block *block, struct frame_state *state)
 {
@@ -89,7 +101,8 @@ static bool try_block(struct trial *trial, const struct block *block, struct fra
 
 	trial->flow->fuel -= block->last - block->first + 1;
 	for (const struct instruction *at = block->first; at <= block->last; at++) {
-		if (uses_callers_frame(state, at, target))
+		if (uses_callers_frame(state, at, target) ||
+		    (trial->is_call && writes_above_frame(state, at)))
 			return false;
 		state_apply(state, target, at);
 	}
@@ -125,6 +138,11 @@ static enum fit try_exits(struct trial *trial, uint32_t index, const struct fram
 
 	if (block->last->flow == FLOW_RETURN)
 		return fit_of_return(state, block, flow->target);
+	/* A jump away, after the whole frame is taken down, is a tail call. */
+	if (trial->has_frame && block->target == NO_BLOCK &&
+	    (block->last->flow == FLOW_JUMP || block->last->flow == FLOW_INDIRECT) &&
+	    fit_of_join(trial->called, state, flow->target) == FIT_EXACT)
+		return FIT_EXACT;
 	if (!flow_may_not_resume(block->last->flow)) {
 		fit = try_edge(trial, block->target, state);
 		return fit == FIT_UNKNOWN ? try_edge(trial, block->next, state) : fit;
@@ -143,6 +161,8 @@ static enum fit try_state(struct trial *trial, uint32_t index, const struct fram
 
 	if (trial->is_call && reads_exception(&flow->graph.blocks[index], flow->target))
 		return FIT_NONE;
+	trial->has_frame = state->registers[flow->target->stack_pointer] !=
+			   trial->called->registers[flow->target->stack_pointer];
 	flow->trial_count++;
 	trial->fork_count = 0;
 	try_edge(trial, index, state);
@@ -157,50 +177,56 @@ static enum fit try_state(struct trial *trial, uint32_t index, const struct fram
 	return fit;
 }
 
-/* Of two states that the code leaves open, the one that stands for both, or NULL. */
-static const struct candidate *reconcile(const struct candidate *a, const struct candidate *b,
-					 const struct architecture *target)
+/* Makes one state stand for two that the code leaves open. False if their frames differ. */
+static bool reconcile(struct candidate *open, const struct candidate *other,
+		      const struct architecture *target)
 {
-	int32_t top_a = value_offset(a->state.registers[target->stack_pointer]);
-	int32_t top_b = value_offset(b->state.registers[target->stack_pointer]);
+	uint32_t *top = &open->state.registers[target->stack_pointer];
+	uint32_t other_top = other->state.registers[target->stack_pointer];
+	bool is_higher = value_offset(other_top) > value_offset(*top);
 
-	if (memcmp(a->state.homes, b->state.homes, sizeof a->state.homes) != 0)
-		return NULL;
 	/* The unwinder takes a call's arguments off the stack before it enters a landing pad. */
-	if (fit_of_join(&a->state, &b->state, target) >= FIT_FRAME ||
-	    (b->way == WAY_EXCEPTION && (a->way == WAY_EXCEPTION || top_a > top_b)))
-		return top_a >= top_b ? a : b;
-	return NULL;
+	if (other->way == WAY_EXCEPTION && (open->way == WAY_EXCEPTION || !is_higher) &&
+	    value_base(*top) == BASE_CFA && value_base(other_top) == BASE_CFA &&
+	    !memcmp(open->state.homes, other->state.homes, sizeof open->state.homes)) {
+		*top = is_higher ? other_top : *top;
+		return true;
+	}
+	state_meet(&open->state, &other->state, target);
+	return rules_exist(&open->state, target, false);
 }
 
-static const struct candidate *choose(struct trial *trial, uint32_t block,
-				      const struct frame_state *called, bool by_elimination)
+static bool choose(struct trial *trial, uint32_t block, bool by_elimination,
+		   struct candidate *chosen)
 {
 	const struct flow_analysis *flow = trial->flow;
 	const struct candidate *fitting = NULL;
-	const struct candidate *open = NULL;
+	bool is_open = false;
 
 	by_elimination &= !flow->candidates_overflowed;
 	for (uint32_t i = 0; i < flow->candidate_count; i++) {
 		const struct candidate *candidate = &flow->candidates[i];
 
 		trial->is_call = candidate->way != WAY_INDIRECT_JUMP &&
-				 !memcmp(&candidate->state, called, sizeof *called);
+				 !memcmp(&candidate->state, trial->called, sizeof *trial->called);
 
 		enum fit fit = try_state(trial, block, &candidate->state);
 
-		if (fit == FIT_EXACT)
-			return candidate;
-		if (fit == FIT_FRAME && !fitting)
+		if (fit == FIT_EXACT || (fit == FIT_FRAME && !fitting))
 			fitting = candidate;
-		if (fit == FIT_UNKNOWN && by_elimination) {
-			open = open ? reconcile(open, candidate, flow->target) : candidate;
-			by_elimination = open;
-		}
+		if (fit == FIT_EXACT)
+			break;
+		if (fit != FIT_UNKNOWN || !by_elimination)
+			continue;
+		if (is_open)
+			by_elimination = reconcile(chosen, candidate, flow->target);
+		else
+			*chosen = *candidate;
+		is_open = true;
 	}
 	if (fitting)
-		return fitting;
-	return by_elimination && open && open->way <= WAY_EXCEPTION ? open : NULL;
+		*chosen = *fitting;
+	return fitting || (by_elimination && is_open && chosen->way <= WAY_EXCEPTION);
 }
 
 static uint64_t saved_columns(const struct flow_analysis *flow)
@@ -217,10 +243,12 @@ static uint64_t saved_columns(const struct flow_analysis *flow)
 void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
 {
 	enum { FIRST_BLOCKS, BY_ELIMINATION, ALL_BLOCKS, PASS_COUNT };
+	struct candidate chosen;
 	struct trial trial;
 
 	orphans_note_exit(flow, called, WAY_CALL);
 	trial.flow = flow;
+	trial.called = called;
 	for (int pass = 0; pass < PASS_COUNT; pass++) {
 		trial.kept = saved_columns(flow);
 		for (uint32_t i = 0; i < flow->graph.block_count && flow->fuel > 0; i++) {
@@ -231,11 +259,8 @@ void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
 			    (pass != ALL_BLOCKS && block->is_continued))
 				continue;
 
-			const struct candidate *chosen =
-				choose(&trial, i, called, pass == BY_ELIMINATION);
-
-			if (chosen)
-				flow_start(flow, i, 0, &chosen->state);
+			if (choose(&trial, i, pass == BY_ELIMINATION, &chosen))
+				flow_start(flow, i, 0, &chosen.state);
 		}
 	}
 }

@@ -142,14 +142,18 @@ static void store(struct frame_state *state, const struct architecture *target, 
 	}
 }
 
-/* Gives a realigned stack pointer a base of its own, unless that or a frame pointer is in use. */
+/* Gives a realigned stack pointer a base of its own, unless the frame is found without it. */
 static void name_stack_pointer(struct frame_state *state, const struct architecture *target)
 {
 	if (state_has_frame_record(state, target))
 		return;
-	for (unsigned reg = 0; reg < NO_REGISTER; reg++)
-		if (value_base(state->registers[reg]) == BASE_ALIGNED)
+	for (unsigned reg = 0; reg < NO_REGISTER; reg++) {
+		if (value_base(state->registers[reg]) != BASE_ALIGNED)
+			continue;
+		if (state->link)
 			return;
+		state->registers[reg] = UNKNOWN;
+	}
 	for (unsigned column = 0; column < COLUMN_COUNT; column++)
 		if (value_base(state->homes[column]) == BASE_ALIGNED)
 			state->homes[column] = UNKNOWN;
@@ -224,7 +228,7 @@ static void apply_effect(struct frame_state *state, const struct architecture *t
 
 	if (effect->base == target->stack_pointer && !is_stack_address(registers[effect->base]) &&
 	    (effect->op == EFFECT_STORE ||
-	     (effect->op == EFFECT_COPY && effect->reg == target->frame_pointer)))
+	     (effect->op == EFFECT_COPY && effect->reg != target->stack_pointer)))
 		name_stack_pointer(state, target);
 	if (effect->op == EFFECT_STORE) {
 		store(state, target, value_plus(registers[effect->base], effect->value),
@@ -234,9 +238,8 @@ static void apply_effect(struct frame_state *state, const struct architecture *t
 	if (effect->reg == NO_REGISTER)
 		return;
 	registers[effect->reg] = result_of(state, target, effect);
-	if (effect->op == EFFECT_COPY || effect->op == EFFECT_ADD || effect->op == EFFECT_LOAD)
-		if (effect->reg == target->stack_pointer)
-			release_stack(state, target, target->instructions->red_zone);
+	if (effect->reg == target->stack_pointer)
+		release_stack(state, target, target->instructions->red_zone);
 }
 
 static void apply_call(struct frame_state *state, const struct architecture *target)

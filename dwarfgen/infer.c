@@ -49,14 +49,14 @@ static bool run_rounds(struct flow_analysis *flow, const struct jitreg_code *cod
 	for (int round = 0; round < ROUND_LIMIT && !(flow->findings[0] & REFUTED); round++) {
 		memset(flow->visits, 0, flow->graph.block_count * sizeof *flow->visits);
 		flow->states.size = flow->contradictions.size = flow->candidate_count = 0;
-		flow->candidates_overflowed = false;
+		flow->candidates_overflowed = flow->can_improve = false;
 		flow_start(flow, 0, 0, &entry);
 		if (!flow->contradictions.size)
 			orphans_adopt(flow, &called);
 		blame_contradictions(flow);
 		if (flow->fuel < 0)
 			return false;
-		if (!flow->contradictions.size)
+		if (!flow->contradictions.size && (!flow->can_improve || round >= ROUND_LIMIT / 2))
 			return true;
 	}
 	return false;
