@@ -1,0 +1,174 @@
+/* jitreg check: finds the functions of its operand, and has check-function.h judge each. */
+#include "tools/check-function.h"
+#include "tools/command.h"
+#include "tools/images.h"
+#include "tools/progress.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+struct check_job {
+	char **patterns;
+	bool *matched;
+	size_t pattern_count;
+	size_t results[CHECK_RESULT_COUNT];
+};
+
+static bool is_wanted(struct check_job *job, const char *name)
+{
+	bool wanted = !job->pattern_count;
+
+	for (size_t i = 0; i < job->pattern_count; i++)
+		if (strcmp(job->patterns[i], name) == 0 || fnmatch(job->patterns[i], name, 0) == 0)
+			wanted = job->matched[i] = true;
+	return wanted;
+}
+
+/* A registered function, with a copy of its code. */
+struct found_function {
+	size_t reader;
+	const struct image_function *function;
+	uint64_t start;
+	void *bytes;
+};
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct found_function *)a)->start,
+		       ((const struct found_function *)b)->start);
+}
+
+static enum check_result check_found(const struct image_reader *image,
+				     const struct found_function *found)
+{
+	ARRAY(struct cfi_fde) fdes = {0};
+
+	for (struct cfi_fde fde; image_function_fde(image, found->function, fdes.count, &fde);)
+		ARRAY_PUSH(&fdes, fde);
+
+	enum check_result result = check_function(&(struct checked_function){
+		.target = image->target,
+		.name = found->function->name,
+		.start = found->start,
+		.size = found->function->size,
+		.bytes = found->bytes,
+		.fdes = fdes.items,
+		.fde_count = fdes.count,
+	});
+
+	free(fdes.items);
+	return result;
+}
+
+/* The code is copied while the process is paused, so that it matches its description. */
+static void check_images(struct check_job *job, struct images *images)
+{
+	struct image_reader *readers = allocate(images->copies.count, sizeof *readers);
+	ARRAY(struct found_function) all = {0};
+	size_t count = 0;
+
+	for (size_t i = 0; i < images->copies.count; i++) {
+		if (!images_read(images, i, &readers[count]))
+			continue;
+		for (size_t k = 0; k < readers[count].functions.count; k++) {
+			const struct image_function *at = &readers[count].functions.items[k];
+			struct found_function found = {count, at, at->start, NULL};
+
+			if (!is_wanted(job, at->name))
+				continue;
+			found.bytes = address_space_copy(images->space, at->start, at->size);
+			ARRAY_PUSH(&all, found);
+		}
+		count++;
+	}
+	images_resume(images);
+	ARRAY_SORT(&all, compare_starts);
+	for (size_t i = 0; i < all.count; i++) {
+		progress("Checking", images->name, i, all.count);
+		job->results[check_found(&readers[all.items[i].reader], &all.items[i])]++;
+		free(all.items[i].bytes);
+	}
+	while (count)
+		image_reader_deinit(&readers[--count]);
+	free(readers);
+	free(all.items);
+}
+
+static int summarize(const struct check_job *job, const char *operand)
+{
+	static const char *const labels[CHECK_RESULT_COUNT] = {
+		"right", "wrong", "without unwind information", "that cannot be followed",
+		"that cannot be checked"};
+	int status = job->results[CHECK_DIFFERS] || job->results[CHECK_FAILED] ? EXIT_FAILURE
+									       : EXIT_SUCCESS;
+	size_t total = 0;
+
+	progress_clear();
+	for (int i = 0; i < CHECK_RESULT_COUNT; i++)
+		total += job->results[i];
+	if (total) {
+		printf("%zu function%s:", total, total == 1 ? "" : "s");
+		for (int i = 0; i < CHECK_RESULT_COUNT; i++)
+			if (i <= CHECK_DIFFERS || job->results[i])
+				printf("%s %zu %s", i ? "," : "", job->results[i], labels[i]);
+		putchar('\n');
+	} else if (!job->pattern_count) {
+		note("%s has no registered code", operand);
+	}
+	for (size_t i = 0; i < job->pattern_count; i++)
+		if (!job->matched[i])
+			status = failure("no function matches \"%s\"", job->patterns[i]);
+	return status;
+}
+
+static int check_process_or_core(struct check_job *job, const char *operand)
+{
+	struct images images;
+	int status = EXIT_FAILURE;
+
+	if (images_init(&images, operand, "a core")) {
+		if (images.space) {
+			check_images(job, &images);
+			status = summarize(job, images.name);
+		} else {
+			failure("%s is a symbol file, which holds no machine code", images.name);
+		}
+	}
+	if (images.damaged)
+		status = EXIT_FAILURE;
+	images_deinit(&images);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option no_options[] = {{0}};
+
+	next_option(argc, argv, "", no_options);
+	if (optind == argc)
+		return usage_error("name a process id or a core");
+
+	struct check_job job = {.patterns = argv + optind + 1, .pattern_count = argc - optind - 1};
+
+	job.matched = allocate(job.pattern_count, sizeof *job.matched);
+
+	int status = check_process_or_core(&job, argv[optind]);
+
+	free(job.matched);
+	return status;
+}
+
+const struct command check_command = {
+	.name = "check",
+	.summary = "Compare unwind information with what the machine code does",
+	.help = "Usage: jitreg check PID|CORE [NAME...]\n"
+		"Compare each function's unwind information with what its machine code does.\n\n"
+		"For each function that is wrong, it shows the first instruction where they differ.\n"
+		"A NAME, which may have the shell's wildcards, picks the functions to check.\n"
+		"A process is paused while its code is copied.\n\n"
+		"Options:\n"
+		"  -h, --help  Show this help.\n\n"
+		"The exit status is 1 if a function is wrong or cannot be read, or a name finds\n"
+		"nothing.\n",
+	.run = run,
+};
