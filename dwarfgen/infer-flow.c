@@ -146,13 +146,15 @@ static void pass_on(struct flow_analysis *flow, uint32_t from, uint32_t to,
 
 	if (!state_meet(&both, state, flow->target))
 		return;
-	if (!rules_exist(&both, flow->target, false) && !(flow->findings[to] & CONTESTED) &&
-	    fit_of_join(resident, state, flow->target) == FIT_NONE) {
-		/* A subroutine that drops its return address and jumps back is in its caller's
-		 * frame. */
-		if (flow->visits[from].owner == flow->visits[to].owner || flow->visits[to].owner)
+	if (!rules_exist(&both, flow->target, false)) {
+		/* A subroutine that gives up and jumps back has left its own frame. */
+		if (flow->visits[from].owner && !flow->visits[to].owner)
+			return;
+		if (!(flow->findings[to] & CONTESTED) &&
+		    fit_of_join(resident, state, flow->target) == FIT_NONE) {
 			contradict(flow, from, to);
-		return;
+			return;
+		}
 	}
 	if (join_loses_register(resident, state, flow->target))
 		doubt_call_before(flow, to);
@@ -250,7 +252,8 @@ static void run_block(struct flow_analysis *flow, uint32_t index, struct frame_s
 
 	*state = *flow_state(flow, index);
 	for (const struct instruction *at = block->first; at <= block->last; at++) {
-		flow->uses_callers_frame |= uses_callers_frame(state, at, flow->target);
+		flow->uses_callers_frame |=
+			!flow->visits[index].owner && uses_callers_frame(state, at, flow->target);
 		state_apply(state, flow->target, at);
 	}
 	flow->fuel -= block->last - block->first + 1;

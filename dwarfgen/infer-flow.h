@@ -50,8 +50,9 @@ struct flow_analysis {
 	struct visit *visits;
 	uint8_t *findings;
 	struct queue queue;
-	struct writer states, contradictions;
-	int64_t fuel; /* Instructions left to run. It keeps the time linear. */
+	struct writer states, contradictions, forks;
+	int64_t fuel;	    /* Instructions left to run. It keeps the time linear. */
+	int64_t trial_fuel; /* The same for one round's trials. */
 	uint32_t trial_count, candidate_count;
 	bool uses_callers_frame, candidates_overflowed;
 	bool can_improve; /* The states hold, but another round would lose fewer registers. */

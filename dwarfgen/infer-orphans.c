@@ -7,7 +7,7 @@
 #include "dwarfgen/infer-flow.h"
 #include "dwarfgen/infer-rules.h"
 
-enum { TRIAL_BLOCK_LIMIT = 200, TRIAL_FORK_LIMIT = 6, CALL_ALIGNMENT = 16 };
+enum { CALL_ALIGNMENT = 16 };
 
 /* Keeps what holds all through a function's body, and drops what only holds at one place. */
 static void generalize(struct frame_state *state, const struct architecture *target)
@@ -57,11 +57,12 @@ struct trial {
 	uint64_t kept; /* The registers that the function is seen to save. */
 	bool is_call;  /* The state that is tried is that after a call. */
 	bool has_frame;
-	unsigned fork_count;
-	struct fork {
-		uint32_t block;
-		struct frame_state state;
-	} forks[TRIAL_FORK_LIMIT];
+};
+
+/* A block that a trial has yet to run. */
+struct fork {
+	uint32_t block;
+	struct frame_state state;
 };
 
 static bool is_misaligned(const struct frame_state *state, const struct architecture *target)
@@ -99,7 +100,7 @@ static bool try_block(struct trial *trial, const struct block *block, struct fra
 	const struct architecture *target = trial->flow->target;
 	uint64_t lost = state_lost_columns(state, target);
 
-	trial->flow->fuel -= block->last - block->first + 1;
+	trial->flow->trial_fuel -= block->last - block->first + 1;
 	for (const struct instruction *at = block->first; at <= block->last; at++) {
 		if (uses_callers_frame(state, at, target) ||
 		    (trial->is_call && writes_above_frame(state, at)))
@@ -123,9 +124,9 @@ static enum fit try_edge(struct trial *trial, uint32_t to, const struct frame_st
 		return FIT_UNKNOWN;
 	if (flow_state(flow, to))
 		return fit_of_join(flow_state(flow, to), state, flow->target);
-	if (flow->visits[to].trial != flow->trial_count && trial->fork_count < TRIAL_FORK_LIMIT) {
+	if (flow->visits[to].trial != flow->trial_count) {
 		flow->visits[to].trial = flow->trial_count;
-		trial->forks[trial->fork_count++] = (struct fork){to, *state};
+		writer_bytes(&flow->forks, &(struct fork){to, *state}, sizeof(struct fork));
 	}
 	return FIT_UNKNOWN;
 }
@@ -164,12 +165,13 @@ static enum fit try_state(struct trial *trial, uint32_t index, const struct fram
 	trial->has_frame = state->registers[flow->target->stack_pointer] !=
 			   trial->called->registers[flow->target->stack_pointer];
 	flow->trial_count++;
-	trial->fork_count = 0;
+	flow->forks.size = 0;
 	try_edge(trial, index, state);
-	for (unsigned i = 0; fit == FIT_UNKNOWN && trial->fork_count && i < TRIAL_BLOCK_LIMIT;
-	     i++) {
-		struct fork fork = trial->forks[--trial->fork_count];
+	while (fit == FIT_UNKNOWN && flow->forks.size && flow->trial_fuel > 0) {
+		struct fork fork;
 
+		flow->forks.size -= sizeof fork;
+		memcpy(&fork, flow->forks.bytes + flow->forks.size, sizeof fork);
 		if (!try_block(trial, &flow->graph.blocks[fork.block], &fork.state))
 			return FIT_NONE;
 		fit = try_exits(trial, fork.block, &fork.state);
@@ -226,18 +228,23 @@ static bool choose(struct trial *trial, uint32_t block, bool by_elimination,
 	}
 	if (fitting)
 		*chosen = *fitting;
-	return fitting || (by_elimination && is_open && chosen->way <= WAY_EXCEPTION);
+	return fitting ||
+	       (by_elimination && flow->trial_fuel > 0 && is_open && chosen->way <= WAY_EXCEPTION);
 }
 
-static uint64_t saved_columns(const struct flow_analysis *flow)
+static uint64_t kept_columns(const struct flow_analysis *flow)
 {
 	uint64_t saved = 0;
+	uint64_t lost = 0;
 
-	for (uint32_t i = 0; i < flow->candidate_count; i++)
+	for (uint32_t i = 0; i < flow->candidate_count; i++) {
+		const struct frame_state *state = &flow->candidates[i].state;
+
+		lost |= state_lost_columns(state, flow->target);
 		for (unsigned column = 0; column < COLUMN_COUNT; column++)
-			if (flow->candidates[i].state.homes[column])
-				saved |= REGISTER_BIT(column);
-	return saved;
+			saved |= state->homes[column] ? REGISTER_BIT(column) : 0;
+	}
+	return saved & ~lost;
 }
 
 void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
@@ -250,8 +257,8 @@ void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
 	trial.flow = flow;
 	trial.called = called;
 	for (int pass = 0; pass < PASS_COUNT; pass++) {
-		trial.kept = saved_columns(flow);
-		for (uint32_t i = 0; i < flow->graph.block_count && flow->fuel > 0; i++) {
+		trial.kept = kept_columns(flow);
+		for (uint32_t i = 0; i < flow->graph.block_count && flow->trial_fuel > 0; i++) {
 			const struct block *block = &flow->graph.blocks[i];
 
 			if (flow->visits[i].state || block->is_padding ||

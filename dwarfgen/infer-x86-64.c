@@ -4,7 +4,7 @@
 
 #include <Zydis/Zydis.h>
 
-enum { RSP = JITREG_X64_RSP, RBP = JITREG_X64_RBP, WORD = 8 };
+enum { RSP = JITREG_X64_RSP, RBP = JITREG_X64_RBP, WORD = 8, LONGEST_ZERO_RUN = 64 };
 
 /* The DWARF numbers of the registers, in the order of their encoding. */
 static const uint8_t numbers[] = {
@@ -254,10 +254,13 @@ static void decode(const struct machine_code *code, struct instruction *out)
 	ZydisDecodedInstruction in;
 	ZydisDecoderContext context;
 	ZydisDecoder decoder;
+	size_t zeros = 0;
 
 	/* Two zeros would be "add [rax], al", which no one means. */
-	out->is_padding = !bytes[0] && (left == 1 || !bytes[1]);
-	out->size = 1;
+	while (zeros < min_u64(left, LONGEST_ZERO_RUN) && !bytes[zeros])
+		zeros++;
+	out->is_padding = zeros >= min_u64(left, 2);
+	out->size = out->is_padding ? zeros : 1;
 	out->flow = FLOW_INVALID;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (out->is_padding ||

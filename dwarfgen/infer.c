@@ -6,7 +6,7 @@
 #include <errno.h>
 
 /* Compiled code takes about 2 runs of each instruction, and nearly always one round. */
-enum { ROUND_LIMIT = 8, FUEL_PER_INSTRUCTION = 64, FUEL_AT_LEAST = 20000 };
+enum { ROUND_LIMIT = 8, FUEL_PER_INSTRUCTION = 64, FUEL_AT_LEAST = 40000 };
 
 static int check_steps(const struct architecture *target, const struct jitreg_code *code,
 		       struct problem *problem)
@@ -40,16 +40,19 @@ static int check_steps(const struct architecture *target, const struct jitreg_co
 /* True once a round has ended without a contradiction. */
 static bool run_rounds(struct flow_analysis *flow, const struct jitreg_code *code)
 {
+	int64_t fuel =
+		FUEL_AT_LEAST + (int64_t)FUEL_PER_INSTRUCTION * flow->graph.instruction_count;
 	struct frame_state entry;
 	struct frame_state called;
 
 	state_init(&entry, flow->target, code->steps, code->step_count);
 	state_init(&called, flow->target, NULL, 0);
-	flow->fuel = FUEL_AT_LEAST + (int64_t)FUEL_PER_INSTRUCTION * flow->graph.instruction_count;
+	flow->fuel = fuel;
 	for (int round = 0; round < ROUND_LIMIT && !(flow->findings[0] & REFUTED); round++) {
 		memset(flow->visits, 0, flow->graph.block_count * sizeof *flow->visits);
 		flow->states.size = flow->contradictions.size = flow->candidate_count = 0;
 		flow->candidates_overflowed = flow->can_improve = false;
+		flow->trial_fuel = fuel / 4;
 		flow_start(flow, 0, 0, &entry);
 		if (!flow->contradictions.size)
 			orphans_adopt(flow, &called);
@@ -80,7 +83,7 @@ static int analyse(struct inference *inference, const struct jitreg_code *code,
 	if (flow->states.error == E2BIG)
 		return refuse(problem, E2BIG, "its %zu basic blocks are too many for inference",
 			      count);
-	if (flow->states.error || flow->contradictions.error)
+	if (flow->states.error || flow->contradictions.error || flow->forks.error)
 		return refuse_no_memory(problem);
 	inference->confirmed = is_settled && flow->visits[0].returns;
 	/* Code that works in a frame that it did not make may have been entered by a jump. */
@@ -125,6 +128,7 @@ void inference_deinit(struct inference *inference)
 	queue_deinit(&flow->queue);
 	writer_deinit(&flow->states);
 	writer_deinit(&flow->contradictions);
+	writer_deinit(&flow->forks);
 	free(flow->visits);
 	free(flow->findings);
 	free(flow->candidates);

@@ -1,6 +1,7 @@
 """JITREG_UNWIND_INFER with real debuggers, code generators and compilers."""
-import platform
 import re
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,10 @@ from harness import inference, programs, tools
 
 pytestmark = inference.is_built
 
-SHAPES = programs.PROGRAMS / f"inferred-{platform.machine()}.s"
+SHAPES = programs.PROGRAMS / ("inferred-x86-64.s" if inference.IS_X86_64 else "inferred-aarch64.s")
 EXAMPLE = tools.SOURCE / "examples" / "asmjit.cc"
-PRESERVED = (["rbx", "rbp", "rsp", "r12", "r13", "r14", "r15"] if inference.IS_X86_64
-             else ["x19", "x20", "x21", "sp"])
+X64_PRESERVED = ["rbx", "rbp", "rsp", "r12", "r13", "r14", "r15"]
+A64_PRESERVED = ["x19", "x20", "x21", "x29", "sp"]
 
 
 def need_header(name):
@@ -20,32 +21,66 @@ def need_header(name):
         tools.missing(name)
 
 
-def step_through(debugger):
-    """Goes from a stop in enter() to its next line, and gives the JIT code's names and pcs."""
+def step_through_call(debugger, preserved):
+    """Goes from a stop in enter() through its call, and gives the names that it has stopped in."""
     seen = set()
     while debugger.names()[0] == "enter":
-        expected = debugger.registers(0, PRESERVED)
+        expected = debugger.registers(0, preserved)
         debugger.step_instruction()
     while (frames := debugger.frames())[0].name != "enter":
         names = [frame.name for frame in frames]
         level = names.index("enter")
         assert names[level + 1] == "main" and None not in names[:level] and level <= 2, frames
-        assert debugger.registers(level, PRESERVED) == expected, frames
+        assert debugger.registers(level, preserved) == expected, frames
         seen.add(names[0])
         debugger.step_instruction()
     return seen
 
 
-def test_every_instruction_unwinds_to_the_callers_registers(debugger, build):
-    debugger.load(build("inferred.c", SHAPES))
+def step_through_shapes(debugger, start, shapes, preserved):
     debugger.break_name("enter")
     seen = set()
-    status = debugger.run()
+    status = start()
     while status is None:
-        seen |= step_through(debugger)
+        seen |= step_through_call(debugger, preserved)
         status = debugger.cont()
     assert status == 0
-    assert seen == {"stop_here", *re.findall(r"^\tfunction (\w+)", SHAPES.read_text(), re.M)}
+    assert seen == {"stop_here", *re.findall(r"^\tfunction (\w+)", shapes.read_text(), re.M)}
+
+
+def test_every_instruction_unwinds_to_the_callers_registers(debugger, build):
+    debugger.load(build("inferred.c", SHAPES))
+    step_through_shapes(debugger, debugger.run, SHAPES,
+                        X64_PRESERVED if inference.IS_X86_64 else A64_PRESERVED)
+
+
+@inference.on_x86_64
+def test_every_aarch64_instruction_unwinds_under_qemu(start_debugger, tmp_path):
+    shapes = programs.PROGRAMS / "inferred-aarch64.s"
+    sources = [path for folder in ("dwarfgen", "jitreg")
+               for path in (tools.SOURCE / folder).glob("*.c") if path.name != "infer-x86-64.c"]
+    tools.run(tools.tool("aarch64-linux-gnu-gcc"), "-g", "-static", "-D_GNU_SOURCE", "-pthread",
+              f"-I{tools.SOURCE}", f"-I{tools.SOURCE / 'jitreg'}", "-o", tmp_path / "program",
+              programs.PROGRAMS / "inferred.c", shapes, *sources)
+    # qemu 7 does not tell gdb which bits of an address are its signature.
+    emulator = [tools.tool("qemu-aarch64"), "-cpu", "max,pauth=off", "-g", "stub", "program"]
+    with subprocess.Popen(emulator, cwd=tmp_path, stdout=subprocess.DEVNULL) as qemu:
+        try:
+            debugger = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
+            debugger.load(tmp_path / "program")
+            while not (tmp_path / "stub").exists() and qemu.poll() is None:
+                time.sleep(0.01)
+            debugger.command("target remote stub")
+            step_through_shapes(debugger, debugger.cont, shapes, A64_PRESERVED)
+        finally:
+            qemu.kill()
+
+
+def test_a_backtrace_ends_in_a_gap_and_invents_nothing(debugger, build):
+    debugger.load(build("inferred.c", SHAPES))
+    debugger.break_name("stop_here")
+    debugger.run("switch")
+    assert debugger.names() == ["stop_here", "switched_stack"]
 
 
 def test_only_data_is_a_gap(build):

@@ -65,9 +65,11 @@ static size_t steps_of_row(struct jitreg_step steps[UNWIND_ROW_COLUMNS + 2],
 		const struct unwind_rule *rule = &row->columns[column];
 
 		if (rule->kind == RULE_AT_CFA)
-			steps[count++] = (struct jitreg_step){0, JITREG_STEP_SAVED, column, rule->value};
+			steps[count++] =
+				(struct jitreg_step){0, JITREG_STEP_SAVED, column, rule->value};
 		else if (rule->kind == RULE_REGISTER && rule->reg < target->register_count)
-			steps[count++] = (struct jitreg_step){0, JITREG_STEP_MOVED, column, rule->reg};
+			steps[count++] =
+				(struct jitreg_step){0, JITREG_STEP_MOVED, column, rule->reg};
 	}
 	if (row->return_signed && target->signs_return_addresses)
 		steps[count++] = (struct jitreg_step){.op = JITREG_STEP_SIGNED};
@@ -135,8 +137,9 @@ static void print_instruction(const struct checked_function *function, const cha
 	ZydisDisassembledInstruction text;
 
 	if (function->target == &architecture_x86_64 &&
-	    ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, function->start + at->offset,
-					       bytes, at->size, &text))) {
+	    ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64,
+					       function->start + at->offset, bytes, at->size,
+					       &text))) {
 		printf(" %s\n", text.text);
 		return;
 	}
@@ -180,7 +183,8 @@ static void print_difference(const struct checked_function *function, const stru
 	progress_clear();
 	print_text(stdout, function->name);
 	printf(" differs at 0x%" PRIx64 "\n", function->start + at->offset);
-	if (previous && previous->flow == FLOW_NEXT && previous->offset + previous->size == at->offset)
+	if (previous && previous->flow == FLOW_NEXT &&
+	    previous->offset + previous->size == at->offset)
 		print_instruction(function, "after", previous);
 	print_instruction(function, "at", at);
 	printf("  the unwind information has %s = %s%s\n", name,
@@ -219,8 +223,8 @@ static enum check_result compare(const struct inference *inference, struct row_f
 static enum check_result give_up(const struct checked_function *function, const char *reason,
 				 const char *detail)
 {
-	failure("cannot check \"%s\" at 0x%" PRIx64 ": %s%s", function->name, function->start, reason,
-		detail);
+	failure("cannot check \"%s\" at 0x%" PRIx64 ": %s%s", function->name, function->start,
+		reason, detail);
 	return CHECK_FAILED;
 }
 

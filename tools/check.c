@@ -163,7 +163,8 @@ const struct command check_command = {
 	.summary = "Compare unwind information with what the machine code does",
 	.help = "Usage: jitreg check PID|CORE [NAME...]\n"
 		"Compare each function's unwind information with what its machine code does.\n\n"
-		"For each function that is wrong, it shows the first instruction where they differ.\n"
+		"For each function that is wrong, it shows the first instruction where they "
+		"differ.\n"
 		"A NAME, which may have the shell's wildcards, picks the functions to check.\n"
 		"A process is paused while its code is copied.\n\n"
 		"Options:\n"

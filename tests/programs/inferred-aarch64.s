@@ -110,4 +110,21 @@ shapes:
 9:
 	.data
 	.quad 0
+	.globl unprovable
+unprovable:
+	.section .rodata
+
+	function switched_stack
+	stp x19, x30, [sp, #-16]!
+	mov x19, sp
+	and sp, x19, #-64
+	mvn x19, x19
+	blr x0
+	mvn x19, x19
+	mov sp, x19
+	ldp x19, x30, [sp], #16
+	ret
+9:
+	.data
+	.quad 0
 	.section .note.GNU-stack, "", @progbits

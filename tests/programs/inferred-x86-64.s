@@ -131,4 +131,21 @@ shapes:
 9:
 	.data
 	.quad 0
+	.globl unprovable
+unprovable:
+	.section .rodata
+
+	function switched_stack
+	push rbx
+	mov rbx, rsp
+	not rbx
+	and rsp, -64
+	call rdi
+	not rbx
+	mov rsp, rbx
+	pop rbx
+	ret
+9:
+	.data
+	.quad 0
 	.section .note.GNU-stack, "", @progbits

@@ -1,9 +1,10 @@
-/* Registers the functions of inferred-ARCHITECTURE.s by inference, and runs each path of each. */
+/* Registers the functions of inferred-ARCHITECTURE.s by inference, and runs each path of each.
+ * With an argument, it takes those that cannot be proved. */
 #include "jit.h"
 
 extern const struct shape {
 	const char *name, *start, *end;
-} shapes[];
+} shapes[], unprovable[];
 
 static NOINLINE long enter(function_t function, long x)
 {
@@ -13,9 +14,10 @@ static NOINLINE long enter(function_t function, long x)
 	return result;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-	for (const struct shape *shape = shapes; shape->name; shape++) {
+	(void)argv;
+	for (const struct shape *shape = argc > 1 ? unprovable : shapes; shape->name; shape++) {
 		struct jitreg_code code = {.size = (size_t)(shape->end - shape->start),
 					   .name = shape->name,
 					   .unwind = JITREG_UNWIND_INFER};
