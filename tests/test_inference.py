@@ -57,8 +57,10 @@ def test_every_instruction_unwinds_to_the_callers_registers(debugger, build):
 @inference.on_x86_64
 def test_every_aarch64_instruction_unwinds_under_qemu(start_debugger, tmp_path):
     shapes = programs.PROGRAMS / "inferred-aarch64.s"
-    sources = [path for folder in ("dwarfgen", "jitreg")
-               for path in (tools.SOURCE / folder).glob("*.c") if path.name != "infer-x86-64.c"]
+    listed = tools.run("make", "-s", "--eval", "list: ; @echo $(libcore_la_SOURCES)", "list",
+                       cwd=tools.BUILD).stdout.split()
+    sources = [tools.SOURCE / name for name in listed
+               if name.endswith(".c") and name != "dwarfgen/infer-x86-64.c"]
     tools.run(tools.tool("aarch64-linux-gnu-gcc"), "-g", "-static", "-D_GNU_SOURCE", "-pthread",
               f"-I{tools.SOURCE}", f"-I{tools.SOURCE / 'jitreg'}", "-o", tmp_path / "program",
               programs.PROGRAMS / "inferred.c", shapes, *sources)
