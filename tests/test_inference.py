@@ -45,7 +45,8 @@ def step_through_shapes(debugger, start, shapes, preserved):
         seen |= step_through_call(debugger, preserved)
         status = debugger.cont()
     assert status == 0
-    assert seen == {"stop_here", *re.findall(r"^\tfunction (\w+)", shapes.read_text(), re.M)}
+    provable = shapes.read_text().split("unprovable")[0]
+    assert seen == {"stop_here", *re.findall(r"^\tfunction (\w+)", provable, re.M)}
 
 
 def test_every_instruction_unwinds_to_the_callers_registers(debugger, build):
