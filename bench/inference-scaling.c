@@ -54,7 +54,7 @@ static double nanoseconds_a_byte(const struct shape *shape, size_t size)
 
 int main(void)
 {
-	printf("\n%-26s %8s %8s %8s %7s\n", "ns a byte", "20 kB", "200 kB", "2 MB", "growth");
+	printf("\n%-26s %8s %8s %8s %7s\n", "ns a byte", "20 kB", "200 kB", "2 MB", "2M/200k");
 	for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
 		double times[SIZES];
 
@@ -63,7 +63,7 @@ int main(void)
 			times[i] = nanoseconds_a_byte(shape, size);
 			printf(" %8.0f", times[i]);
 		}
-		printf(" %6.1fx\n", times[SIZES - 1] / times[0]);
+		printf(" %6.1fx\n", times[SIZES - 1] / times[SIZES - 2]);
 	}
 	return 0;
 }

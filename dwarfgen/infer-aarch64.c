@@ -314,7 +314,8 @@ static void decode_scalable(struct instruction *out, uint32_t word)
 		 matches(word, 0xff38c000, 0x25208000) || /* cntp */
 		 matches(word, 0xff38f800, 0x25288800))	  /* incp, decp */
 		clobber(out, or_zero(word, 0));
-	else if (bits(word, 31, 29) != 7 && bits(word, 31, 29) != 1) /* Stores and predicates. */
+	else if (matches(word, 0xff20c000, 0x2520c000) ||	       /* With a wide immediate. */
+		 (bits(word, 31, 29) != 7 && bits(word, 31, 29) != 1)) /* No store or predicate. */
 		clobber(out, vector(word, 0));
 }
 

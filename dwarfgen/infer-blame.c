@@ -39,6 +39,7 @@ static bool blame_calls(struct flow_analysis *flow, uint32_t block, bool at_labe
 			     : !flow_may_not_resume(caller->last->flow))
 			continue;
 		flow->findings[parent] |= NEVER_RESUMES;
+		flow->findings[block] |= DOUBTED;
 		flow->visits[block].is_blamed = found = true;
 		if (at_label)
 			break;

@@ -23,7 +23,8 @@ struct visit {
 enum {
 	NEVER_RESUMES = 1, /* Its call does not come back with the same frame. */
 	CONTESTED = 2,	   /* Paths with different frames really meet here. */
-	REFUTED = 4,	   /* Its state leads to a return that does not fit. */
+	DOUBTED = 4,	   /* The call before it is blamed, so only evidence can give it a state. */
+	REFUTED = 8,	   /* Its state leads to a return that does not fit. */
 };
 
 /* A state that did not fit the block that it flowed to, or a return if that is NO_BLOCK. */

@@ -266,7 +266,9 @@ void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
 			    (pass != ALL_BLOCKS && block->is_continued))
 				continue;
 
-			if (choose(&trial, i, pass == BY_ELIMINATION, &chosen))
+			if (choose(&trial, i,
+				   pass == BY_ELIMINATION && !(flow->findings[i] & DOUBTED),
+				   &chosen))
 				flow_start(flow, i, 0, &chosen.state);
 		}
 	}

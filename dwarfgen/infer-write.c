@@ -39,6 +39,8 @@ static void write_rules(struct cfi_writer *fde, const struct inference *inferenc
 	const struct architecture *target = fde->target;
 	const struct machine_code *code = &inference->code;
 	struct inference_cursor cursor = inference_start(inference);
+	const struct block *blocks = inference->flow.graph.blocks;
+	struct frame_state last = {0};
 	struct frame_rules rules;
 	struct frame_rules written = {
 		.cfa = {RULE_REGISTER, target->stack_pointer, target->call_push_size, 0}};
@@ -48,8 +50,16 @@ static void write_rules(struct cfi_writer *fde, const struct inference *inferenc
 		const struct instruction *at = cursor.instruction;
 		uint32_t from = at->offset;
 
+		/* Most instructions change nothing. A call has rules of its own, and ends its
+		 * block. */
+		if (covered == from && at->flow != FLOW_CALL && at != blocks[cursor.block].first &&
+		    !memcmp(&last, &cursor.state, sizeof last)) {
+			covered += at->size;
+			continue;
+		}
 		if (!rules_find(&rules, &cursor.state, target, at->flow == FLOW_CALL))
 			continue;
+		last = cursor.state;
 		if (covered < from && is_padding(target, code, covered, from))
 			from = covered;
 		if (covered < from)
