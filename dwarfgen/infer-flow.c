@@ -196,6 +196,16 @@ static void resume_at_label(struct flow_analysis *flow, uint32_t index,
 		pass_on(flow, index, next, state);
 }
 
+/* Such a trap marks a call that never returns, or is padding. What follows is unrelated. */
+static bool is_trap_after_call(const struct flow_analysis *flow, uint32_t index)
+{
+	const struct block *blocks = flow->graph.blocks;
+	uint32_t parent = flow->visits[index].parent;
+
+	return blocks[index].first->flow == FLOW_BREAK && parent != NO_BLOCK &&
+	       flow_may_not_resume(blocks[parent].last->flow);
+}
+
 static void leave_call(struct flow_analysis *flow, uint32_t index, const struct frame_state *state)
 {
 	const struct block *block = &flow->graph.blocks[index];
@@ -204,7 +214,8 @@ static void leave_call(struct flow_analysis *flow, uint32_t index, const struct 
 		orphans_note_exit(flow, state, WAY_EXCEPTION);
 	if (block->target != NO_BLOCK)
 		enqueue(flow, block->target, RANK_CALLED);
-	if (block->next == NO_BLOCK || flow->findings[index] & NEVER_RESUMES)
+	if (block->next == NO_BLOCK || flow->findings[index] & NEVER_RESUMES ||
+	    is_trap_after_call(flow, index))
 		return;
 	if (flow_resumes_at_label(flow, block))
 		enqueue(flow, index, RANK_RESUME);

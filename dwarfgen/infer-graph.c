@@ -145,11 +145,11 @@ static void fill_block(const struct discovery *state, struct block *block, uint3
 	block->last = at;
 }
 
-static void link_blocks(const struct discovery *state)
+static void link_blocks(const struct discovery *state, uint32_t count)
 {
 	struct block *blocks = state->graph->blocks;
 
-	for (uint32_t i = state->graph->block_count; i--;) {
+	for (uint32_t i = count; i--;) {
 		struct block *block = &blocks[i];
 		const struct instruction *last = block->last;
 		uint32_t end = last->offset + last->size;
@@ -177,7 +177,7 @@ static bool make_blocks(struct discovery *state)
 		fill_block(state, &graph->blocks[count], offset);
 		state->bytes[offset].index = count++;
 	}
-	link_blocks(state);
+	link_blocks(state, count);
 	return true;
 }
 

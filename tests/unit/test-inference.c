@@ -77,7 +77,7 @@ static void use(const struct architecture *architecture)
 #define A64(...) (use(&architecture_aarch64), INFER(uint32_t, __VA_ARGS__))
 
 enum { PUSH_RAX = 0x50, PUSH_RBP = 0x55, POP_RAX = 0x58, POP_RCX = 0x59, POP_RBP = 0x5d };
-enum { PUSH_RCX = 0x51, JNZ = 0x75, RET = 0xc3, LEAVE = 0xc9, JMP = 0xeb };
+enum { PUSH_RCX = 0x51, JNZ = 0x75, RET = 0xc3, LEAVE = 0xc9, INT3 = 0xcc, JMP = 0xeb };
 
 #define CALL_RAX 0xff, 0xd0
 #define JMP_RAX 0xff, 0xe0
@@ -166,6 +166,14 @@ static void unreached_code_that_fits_two_frames_has_no_rule(void **unused)
 	(void)unused;
 	assert_string_equal(X64(PUSH_RAX, CALL_RAX, POP_RAX, RET, JMP, 0x40),
 			    "0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; 4 rsp+8 [cfa-8]; 5 gap; ");
+}
+
+static void a_trap_runs_on_unless_it_follows_a_call(void **unused)
+{
+	(void)unused;
+	assert_string_equal(X64(PUSH_RAX, INT3, JMP_RAX), "0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; ");
+	assert_string_equal(X64(PUSH_RAX, CALL_RAX, INT3, JMP_RAX),
+			    "0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; 4 gap; ");
 }
 
 static void signing_is_followed_with_either_key(void **unused)
@@ -299,6 +307,7 @@ int main(void)
 		cmocka_unit_test(steps_can_give_a_signed_return_address),
 		cmocka_unit_test(a_second_function_in_the_code_gets_its_own_frame),
 		cmocka_unit_test(unreached_code_that_fits_two_frames_has_no_rule),
+		cmocka_unit_test(a_trap_runs_on_unless_it_follows_a_call),
 		cmocka_unit_test(signing_is_followed_with_either_key),
 		cmocka_unit_test(a_call_that_overwrites_the_only_return_address_has_no_rule),
 		cmocka_unit_test(what_cannot_be_inferred_is_refused_with_the_reason),
