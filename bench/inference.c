@@ -34,13 +34,21 @@ static bool is_same_rule(const struct unwind_rule *a, const struct unwind_rule *
 	       a->reg == b->reg && a->value == b->value;
 }
 
-static bool is_entered_by_call(const struct architecture *target, const struct cfi_fde *fde)
+/* A cold part may start with a nop that has the rules of a call, so those after padding count. */
+static bool is_entered_by_call(const struct architecture *target, const struct cfi_fde *fde,
+			       const uint8_t *bytes)
 {
+	struct machine_code code = {bytes, (uint32_t)fde->size, fde->start};
+	struct instruction first;
 	struct unwind_rule cfa = {RULE_REGISTER, target->stack_pointer, target->call_push_size,
 				  NULL};
 	struct unwind_row row;
 
-	return fde->size && !fde->traits.signal_frame && !cfi_row_at(fde, 0, &row) &&
+	if (!fde->size)
+		return false;
+	decode_instruction(target->instructions, &code, 0, &first);
+	return !fde->traits.signal_frame &&
+	       !cfi_row_at(fde, first.size == 1 && first.is_padding, &row) &&
 	       fde->traits.return_column == target->return_column && is_same_rule(&row.cfa, &cfa) &&
 	       row.columns[target->return_column].kind ==
 		       (target->call_push_size ? RULE_AT_CFA : RULE_INITIAL);
@@ -76,17 +84,17 @@ static enum outcome judge(const struct measurement *state, const struct inferenc
 	return EQUIVALENT;
 }
 
-/* The file's rule is plainly wrong once an instruction moves the stack pointer that it rests on,
- * for as long as it stays the same. That takes no analysis to see. */
-static bool outdates(const struct instruction *instruction, const struct unwind_rule *cfa,
-		     const struct architecture *target)
+/* The file's rule is plainly wrong once an instruction changes the register that it rests on, for
+ * as long as it stays the same. That takes no analysis to see. */
+static bool outdates(const struct instruction *instruction, const struct unwind_rule *cfa)
 {
-	bool moves = instruction->clobbers >> target->stack_pointer & 1;
-
+	if (cfa->kind != RULE_REGISTER || cfa->reg >= FIRST_VECTOR)
+		return false;
 	for (unsigned i = 0; i < instruction->effect_count; i++)
-		moves |= instruction->effects[i].reg == target->stack_pointer &&
-			 instruction->effects[i].op != EFFECT_STORE;
-	return moves && cfa->kind == RULE_REGISTER && cfa->reg == target->stack_pointer;
+		if (instruction->effects[i].reg == cfa->reg &&
+		    instruction->effects[i].op != EFFECT_STORE)
+			return true;
+	return instruction->clobbers >> cfa->reg & 1;
 }
 
 static void advance(struct cfi_rows *rows, uint32_t offset)
@@ -133,7 +141,7 @@ static void sweep(struct measurement *state, const struct inference *inference)
 			outdated.kind = RULE_INITIAL;
 		else if (outcome == DIFFERENT)
 			outcome = FILE_IS_WRONG;
-		if (outdates(&instruction, cfa, state->target))
+		if (outdates(&instruction, cfa))
 			outdated = *cfa;
 		state->instructions++;
 		state->outcomes[outcome]++;
@@ -206,7 +214,9 @@ static void measure_file(struct measurement *state, Elf *elf)
 	while (record.next < frames.size && !cfi_read_record(&frames, record.next, &record) &&
 	       record.kind != CFI_TERMINATOR)
 		if (record.kind == CFI_FDE && !cfi_read_fde(&frames, &record, &fde) &&
-		    fde.start - text.address < text.size && is_entered_by_call(state->target, &fde))
+		    fde.start - text.address < text.size &&
+		    is_entered_by_call(state->target, &fde,
+				       text.bytes + (fde.start - text.address)))
 			measure_function(state, &fde, text.bytes + (fde.start - text.address));
 }
 
@@ -243,6 +253,8 @@ int main(int argc, char **argv)
 		state = (struct measurement){.lists = lists};
 		state.target = header.e_machine == EM_AARCH64 ? &architecture_aarch64
 							      : &architecture_x86_64;
+		if (!state.target->instructions)
+			errx(1, "%s needs a build with Zydis", argv[i]);
 		measure_file(&state, elf);
 		report(&state, argv[i]);
 		elf_end(elf);
