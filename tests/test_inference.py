@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import inference, programs, tools
+from harness import debuggers, inference, programs, tools
 
 pytestmark = inference.is_built
 
-SHAPES = programs.PROGRAMS / ("inferred-x86-64.s" if inference.IS_X86_64 else "inferred-aarch64.s")
+A64_SHAPES = programs.PROGRAMS / "inferred-aarch64.s"
+SHAPES = programs.PROGRAMS / "inferred-x86-64.s" if inference.IS_X86_64 else A64_SHAPES
 EXAMPLE = tools.SOURCE / "examples" / "asmjit.cc"
 X64_PRESERVED = ["rbx", "rbp", "rsp", "r12", "r13", "r14", "r15"]
 A64_PRESERVED = ["x19", "x20", "x21", "x29", "sp"]
@@ -55,34 +56,58 @@ def test_every_instruction_unwinds_to_the_callers_registers(debugger, build):
                         X64_PRESERVED if inference.IS_X86_64 else A64_PRESERVED)
 
 
-@inference.on_x86_64
-def test_every_aarch64_instruction_unwinds_under_qemu(start_debugger, tmp_path):
-    shapes = programs.PROGRAMS / "inferred-aarch64.s"
+def test_the_walker_and_the_system_unwinder_reach_main(build):
+    tools.run(build("inferred.c", SHAPES), "walk")
+
+
+@pytest.fixture(scope="module")
+def aarch64_program(tmp_path_factory):
+    program = tmp_path_factory.mktemp("aarch64") / "inferred"
     listed = tools.run("make", "-s", "--eval", "list: ; @echo $(libcore_la_SOURCES)", "list",
                        cwd=tools.BUILD).stdout.split()
     sources = [tools.SOURCE / name for name in listed
                if name.endswith(".c") and name != "dwarfgen/infer-x86-64.c"]
-    tools.run(tools.tool("aarch64-linux-gnu-gcc"), "-g", "-static", "-D_GNU_SOURCE", "-pthread",
-              f"-I{tools.SOURCE}", f"-I{tools.SOURCE / 'jitreg'}", "-o", tmp_path / "program",
-              programs.PROGRAMS / "inferred.c", shapes, *sources)
+    tools.run(tools.tool("aarch64-linux-gnu-gcc"), "-g", "-static", "-Wl,--eh-frame-hdr",
+              "-D_GNU_SOURCE", "-pthread", f"-I{tools.SOURCE}", f"-I{tools.SOURCE / 'jitreg'}",
+              "-o", program, programs.PROGRAMS / "inferred.c", A64_SHAPES, *sources)
+    return program
+
+
+@inference.on_x86_64
+def test_signed_return_addresses_unwind_under_qemu(aarch64_program):
+    tools.run(tools.tool("qemu-aarch64"), "-cpu", "max,pauth-impdef=on", aarch64_program, "walk")
+
+
+def connect(debugger, socket):
+    try:
+        debugger.command(f"target remote {socket}")
+    except debuggers.DebuggerError:
+        return False
+    return True
+
+
+@inference.on_x86_64
+def test_every_aarch64_instruction_unwinds_under_qemu(aarch64_program, start_debugger, tmp_path):
+    debugger = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
+    debugger.load(aarch64_program)
     # qemu 7 does not tell gdb which bits of an address are its signature.
-    emulator = [tools.tool("qemu-aarch64"), "-cpu", "max,pauth=off", "-g", "stub", "program"]
-    with subprocess.Popen(emulator, cwd=tmp_path, stdout=subprocess.DEVNULL) as qemu:
-        try:
-            debugger = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
-            debugger.load(tmp_path / "program")
-            while not (tmp_path / "stub").exists() and qemu.poll() is None:
-                time.sleep(0.01)
-            debugger.command("target remote stub")
-            step_through_shapes(debugger, debugger.cont, shapes, A64_PRESERVED)
-        finally:
-            qemu.kill()
+    qemu = subprocess.Popen([tools.tool("qemu-aarch64"), "-cpu", "max,pauth=off", "-g", "stub",
+                             aarch64_program], cwd=tmp_path, stdout=subprocess.DEVNULL)
+    try:
+        deadline = time.monotonic() + debugger.timeout
+        while not connect(debugger, "stub"):
+            assert qemu.poll() is None and time.monotonic() < deadline
+            time.sleep(0.01)
+        step_through_shapes(debugger, debugger.cont, A64_SHAPES, A64_PRESERVED)
+    finally:
+        qemu.kill()
+        qemu.wait()
 
 
 def test_a_backtrace_ends_in_a_gap_and_invents_nothing(debugger, build):
     debugger.load(build("inferred.c", SHAPES))
     debugger.break_name("stop_here")
-    debugger.run("switch")
+    debugger.run("unprovable")
     assert debugger.names() == ["stop_here", "switched_stack"]
 
 
