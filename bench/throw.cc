@@ -5,8 +5,10 @@
 #include <dlfcn.h>
 #include <vector>
 
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
 extern "C" void __register_frame(const void *);
 extern "C" void __deregister_frame(const void *);
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 enum { ADD, FIRST_THROW, THROW, REMOVE };
 enum { DEPTH = 10, THROWS = 20, REMOVALS = 1000 };

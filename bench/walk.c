@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <unwind.h>
 
-enum { DEPTH = 60, MOST_FRAMES = 100, BATCHES = 40, BATCH_NS = 500000 };
+enum { DEPTH = 60, MIXES = 50, MOST_FRAMES = DEPTH * MIXES + 40, BATCHES = 40, BATCH_NS = 500000 };
 
 #define NATIVE(number)                                                                             \
 	static __attribute__((noinline)) void native_##number(void *const *rest)                   \
@@ -24,6 +24,13 @@ static int (*unw_backtrace)(void **pcs, int max);
 static int with_jitreg(void)
 {
 	return jitreg_backtrace(pcs, MOST_FRAMES, NULL);
+}
+
+/* Setting a hook makes every cached rule stale. */
+static int with_stale_cache(void)
+{
+	jitreg_hook_kind(JITREG_KIND_WASM, NULL, NULL);
+	return with_jitreg();
 }
 
 static int with_iterator(void)
@@ -60,15 +67,24 @@ static const struct row {
 	const char *title;
 	int (*walk)(void);
 	uint32_t registered; /* 0 for native frames. */
-} rows[] = {
-	{"libunwind, native", with_libunwind, 0},
-	{"libgcc, native", with_libgcc, 0},
-	{"jitreg_backtrace, native", with_jitreg, 0},
-	{"jitreg_backtrace, JIT of 10,000", with_jitreg, 10000},
-	{"jitreg_backtrace, JIT of 1,000,000", with_jitreg, 1000000},
-	{"iterator, native", with_iterator, 0},
-	{"iterator, JIT of 10,000", with_iterator, 10000},
-}, *row;
+	int mixes; /* The functions come again that often, in new orders: no caller can be guessed.
+		    */
+} rows[] =
+	{
+		{"libunwind, native", with_libunwind, 0, 1},
+		{"libgcc, native", with_libgcc, 0, 1},
+		{"jitreg_backtrace, native", with_jitreg, 0, 1},
+		{"jitreg_backtrace, JIT of 10,000", with_jitreg, 10000, 1},
+		{"jitreg_backtrace, JIT of 1,000,000", with_jitreg, 1000000, 1},
+		{"libunwind, native, random calls", with_libunwind, 0, MIXES},
+		{"jitreg_backtrace, JIT, random calls", with_jitreg, 10000, MIXES},
+		{"no cached rule, native", with_stale_cache, 0, 1},
+		{"no cached rule, JIT of 10,000", with_stale_cache, 10000, 1},
+		{"no cached rule, JIT of 1,000,000", with_stale_cache, 1000000, 1},
+		{"iterator, native", with_iterator, 0, 1},
+		{"iterator, JIT of 10,000", with_iterator, 10000, 1},
+},
+  *row;
 
 enum { COLD, WARM };
 
@@ -93,7 +109,8 @@ static void time_walks(void *const *rest)
 	results[COLD] = time_per_frame(1);
 	results[WARM] = time_per_frame(10);
 	for (int batch = 0; batch < BATCHES; batch++) {
-		double ns = time_per_frame((long)(BATCH_NS / DEPTH / results[WARM]) + 1);
+		double ns = time_per_frame(
+			(long)(BATCH_NS / (double)(DEPTH * row->mixes) / results[WARM]) + 1);
 
 		results[WARM] = ns < results[WARM] ? ns : results[WARM];
 	}
@@ -101,7 +118,7 @@ static void time_walks(void *const *rest)
 
 static void run(double *figures)
 {
-	void *chain[DEPTH + 1] = {SIXTY(NAME) time_walks};
+	void *chain[DEPTH * MIXES + 1] = {SIXTY(NAME)};
 	char *arena = map_links(row->registered + 1);
 	uint32_t *order = numbers(row->registered + 1, 1);
 
@@ -109,6 +126,9 @@ static void run(double *figures)
 		add_link(arena + i * LINK_SLOT);
 	for (int i = 0; row->registered && i < DEPTH; i++)
 		chain[i] = write_link(arena + (size_t)order[i] * LINK_SLOT);
+	for (int i = DEPTH; i < DEPTH * row->mixes; i++)
+		chain[i] = chain[random_below(DEPTH)];
+	chain[DEPTH * row->mixes] = time_walks;
 	free(order);
 	results = figures;
 	((link_function *)chain[0])(chain + 1);
@@ -129,7 +149,7 @@ int main(void)
 	       "first libunwind    libgcc");
 	for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
 		row = &rows[i];
-		least_in_children(run, 7, all[i]);
+		least_in_children(run, 5, all[i]);
 	}
 	for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
 		printf("%-36s", rows[i].title);

@@ -17,18 +17,23 @@ const char *cfi_read_record(const struct cfi_section *section, size_t offset,
 		length = reader_u64(&in);
 
 	size_t id_offset = (size_t)(in.at - section->bytes);
+	const uint8_t *body = reader_take(&in, length);
 
-	*record = (struct cfi_record){.kind = CFI_TERMINATOR, .body = reader_part(&in, length)};
+	record->kind = CFI_TERMINATOR;
 	if (in.failed)
 		return cut_short;
 	record->next = id_offset + length;
+	record->cie = 0;
+	in = reader_over(body, length);
+	record->body = in;
 	if (!length)
 		return NULL;
 
-	uint32_t cie_distance = reader_u32(&record->body);
+	uint32_t cie_distance = reader_u32(&in);
 
-	if (record->body.failed)
+	if (in.failed)
 		return cut_short;
+	record->body.at = in.at;
 	if (cie_distance > id_offset)
 		return "points to a CIE before the first byte";
 	record->kind = cie_distance ? CFI_FDE : CFI_CIE;
@@ -204,8 +209,9 @@ const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_rec
 	return error;
 }
 
-bool cfi_find_fde(const struct cfi_section *section, size_t offset, size_t end, uint64_t address,
-		  struct cfi_fde *fde)
+/* Inlined, the readers stay in registers, which makes a step of a stack walk much faster. */
+__attribute__((flatten)) bool cfi_find_fde(const struct cfi_section *section, size_t offset,
+					   size_t end, uint64_t address, struct cfi_fde *fde)
 {
 	for (struct cfi_record record; offset < end; offset = record.next) {
 		if (cfi_read_record(section, offset, &record) || record.kind == CFI_TERMINATOR)

@@ -22,10 +22,31 @@ static void skip_if_recalled(struct cfi_changes *changes, uint32_t offset, struc
 	}
 }
 
-/* initial is what RULE_INITIAL returns a column to, or NULL while the CIE is being read. */
-static const char *apply_changes(struct cfi_changes changes, uint32_t offset,
-				 const struct unwind_rule *initial, struct unwind_row *row)
+/* What RULE_INITIAL returns a column to. */
+struct initial_columns {
+	uint32_t set; /* A bit for each column that the CIE has a rule for. */
+	struct unwind_rule rules[UNWIND_ROW_COLUMNS];
+};
+
+static void set_column(struct unwind_row *row, const struct unwind_change *change, bool is_cie,
+		       struct initial_columns *initial)
 {
+	uint32_t bit = UINT32_C(1) << change->column;
+
+	if (is_cie) {
+		initial->set |= bit;
+		initial->rules[change->column] = change->rule;
+	}
+	row->columns[change->column] = change->rule.kind == RULE_INITIAL && initial->set & bit
+					       ? initial->rules[change->column]
+					       : change->rule;
+}
+
+static const char *apply_changes(const struct cfi_fde *fde, bool is_cie, uint32_t offset,
+				 struct initial_columns *initial, struct unwind_row *row)
+{
+	const struct reader *rules = is_cie ? &fde->initial_rules : &fde->rules;
+	struct cfi_changes changes = {.fde = fde, .in = {rules->at, rules->end, rules->failed}};
 	struct unwind_change change;
 
 	while (cfi_next_change(&changes, &change)) {
@@ -49,11 +70,8 @@ static const char *apply_changes(struct cfi_changes changes, uint32_t offset,
 			row->cfa.value = change.rule.value;
 			break;
 		case UNWIND_SET_COLUMN:
-			if (change.column >= UNWIND_ROW_COLUMNS)
-				break;
-			row->columns[change.column] = change.rule.kind == RULE_INITIAL && initial
-							      ? initial[change.column]
-							      : change.rule;
+			if (change.column < UNWIND_ROW_COLUMNS)
+				set_column(row, &change, is_cie, initial);
 			break;
 		case UNWIND_REMEMBER:
 			skip_if_recalled(&changes, offset, row);
@@ -72,15 +90,19 @@ static const char *apply_changes(struct cfi_changes changes, uint32_t offset,
 
 const char *cfi_row_at(const struct cfi_fde *fde, uint32_t offset, struct unwind_row *row)
 {
-	struct unwind_rule initial[UNWIND_ROW_COLUMNS];
+	struct initial_columns initial;
 
-	*row = (struct unwind_row){.end = (uint32_t)min_u64(fde->size, UINT32_MAX)};
+	initial.set = 0;
+	row->begin = 0;
+	row->end = (uint32_t)min_u64(fde->size, UINT32_MAX);
+	row->return_signed = false;
+	row->cfa = (struct unwind_rule){0};
+	/* Plain stores: the string instruction for the whole struct takes longer to start. */
+#pragma GCC unroll 32
+	for (int i = 0; i < UNWIND_ROW_COLUMNS; i++)
+		row->columns[i] = (struct unwind_rule){0};
 
-	const char *error =
-		apply_changes(cfi_changes_of(fde, fde->initial_rules), offset, NULL, row);
+	const char *error = apply_changes(fde, true, offset, &initial, row);
 
-	if (error)
-		return error;
-	memcpy(initial, row->columns, sizeof initial);
-	return apply_changes(cfi_changes_of(fde, fde->rules), offset, initial, row);
+	return error ? error : apply_changes(fde, false, offset, &initial, row);
 }

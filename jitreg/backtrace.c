@@ -5,11 +5,12 @@
 
 struct trace {
 	void **next, **end;
+	int lessons; /* How many more wrong guesses it corrects: other threads read them too. */
 	bool has_skipped; /* A cached rule was used, so most registers are not known. */
 	uint64_t library_start, library_size, identity; /* Of the last closable library. */
 };
 
-static __attribute__((noinline)) void enter_library(struct trace *trace, uint64_t instruction)
+static __attribute__((noinline, cold)) void enter_library(struct trace *trace, uint64_t instruction)
 {
 	struct library library = {0};
 
@@ -18,16 +19,24 @@ static __attribute__((noinline)) void enter_library(struct trace *trace, uint64_
 	trace->library_size = library.end - library.start;
 }
 
-static inline bool holds(const struct cached_rule *rule, uint64_t instruction, struct trace *trace)
+static inline uint64_t identity_at(struct trace *trace, uint64_t instruction)
 {
-	uint64_t proof = rule_cache_count(rule->flags & CACHED_COUNTER);
+	if (instruction - trace->library_start >= trace->library_size)
+		enter_library(trace, instruction);
+	return trace->identity;
+}
 
-	if (UNLIKELY(rule->flags & CACHED_CLOSABLE)) {
-		if (instruction - trace->library_start >= trace->library_size)
-			enter_library(trace, instruction);
-		proof += trace->identity;
-	}
-	return proof == rule->proof;
+static inline struct cache_entry *entry_of_caller(struct cache_entry *callee, uint64_t instruction,
+						  struct trace *trace)
+{
+	struct cache_entry *entry = rule_cache_guess(callee);
+
+	if (LIKELY(CACHE_LOAD(entry->instruction) == instruction))
+		return entry;
+	entry = rule_cache_entry(instruction);
+	if (!CACHE_LOAD(callee->caller) || trace->lessons-- > 0)
+		rule_cache_learn(callee, entry);
+	return entry;
 }
 
 /* Moves the walk's caller on, up to a frame that needs the full step. */
@@ -37,33 +46,41 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 	uint64_t instruction = frame->pc - !frame->is_stopped;
 	uint64_t sp = frame->values[HOST_SP];
 	uint64_t fp = frame->values[HOST_FP];
+	struct cache_entry *entry = rule_cache_entry(instruction);
 	void **next = trace->next;
 	struct cached_rule rule;
 
 	if (!(frame->known & BIT(HOST_FP)))
 		return;
-	while (next < trace->end && rule_cache_find(instruction, &rule) &&
-	       LIKELY(holds(&rule, instruction, trace))) {
-		if (UNLIKELY(rule.flags & CACHED_OUTERMOST)) {
-			walk->end = JITREG_WALK_OUTERMOST;
-			break;
+	while (LIKELY(next < trace->end && rule_cache_read(entry, instruction, &rule))) {
+		rule.proof -= rule_cache_count(rule.flags & CACHED_COUNTER);
+		if (UNLIKELY(rule.proof || rule.flags & CACHED_OUTERMOST)) {
+			if (rule.proof && (!(rule.flags & CACHED_CLOSABLE) ||
+					   rule.proof != identity_at(trace, instruction)))
+				break;
+			if (rule.flags & CACHED_OUTERMOST) {
+				walk->end = JITREG_WALK_OUTERMOST;
+				break;
+			}
 		}
 
 		uint64_t base = rule.flags & CACHED_FROM_FP ? fp : sp;
-		uint64_t cfa = base + (uint64_t)rule.cfa_offset;
 		uint64_t slot = base + (uint64_t)rule.return_offset;
+		uint64_t cfa = slot + (uint64_t)rule.cfa_offset;
 
 		if (UNLIKELY(cfa <= sp || !readable_reach(&walk->readable, slot)))
 			break;
 
 		uint64_t pc = host_plain_address(load_proved(slot));
 
-		if (UNLIKELY(!pc || (rule.fp_offset && !readable_load(&walk->readable,
-								      slot + rule.fp_offset, &fp))))
+		if (UNLIKELY(!pc))
+			break;
+		if (rule.fp_offset && !readable_load(&walk->readable, slot + rule.fp_offset, &fp))
 			break;
 		*next++ = (void *)pc;
 		instruction = pc - 1;
 		sp = cfa;
+		entry = entry_of_caller(entry, instruction, trace);
 	}
 	if (next == trace->next)
 		return;
@@ -102,9 +119,10 @@ __attribute__((noinline)) int jitreg_backtrace(void **pcs, int max, const void *
 	} state;
 
 	for (bool uses_cache = true; max > 0; uses_cache = false) {
-		struct trace trace = {.next = pcs, .end = pcs + max};
+		struct trace trace = {.next = pcs, .end = pcs + max, .lessons = 2};
 
 		walk_begin(&state.walk, ucontext);
+		state.walk.fills_cache = uses_cache;
 		if (ucontext)
 			*trace.next++ = (void *)state.walk.caller.pc;
 		if (record_callers(&state.walk, &trace, uses_cache))

@@ -73,7 +73,8 @@ static void jump(struct machine *machine, bool is_taken)
 {
 	int16_t distance = (int16_t)reader_u16(&machine->in);
 
-	if (distance < machine->start - machine->in.at || distance > machine->in.end - machine->in.at)
+	if (distance < machine->start - machine->in.at ||
+	    distance > machine->in.end - machine->in.at)
 		give_up(machine, JITREG_WALK_BAD_RULE);
 	else if (is_taken)
 		machine->in.at += distance;

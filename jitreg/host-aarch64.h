@@ -35,12 +35,37 @@ __attribute__((always_inline)) static inline void host_capture(struct registers 
 __attribute__((no_sanitize("address", "undefined"))) static inline void
 host_read_context(struct registers *registers, const ucontext_t *context)
 {
+	static const uint32_t resume[] = {0xaa0103fe, 0xd65f03c0}; /* mov x30, x1; ret */
+
 	for (size_t i = 0; i < HOST_SP; i++)
 		registers->values[i] = context->uc_mcontext.regs[i];
 	registers->values[HOST_SP] = context->uc_mcontext.sp;
 	registers->pc = context->uc_mcontext.pc;
 	registers->known = UINT32_MAX;
 	registers->is_stopped = true;
+	/* glibc's swapcontext() keeps its return address in x1, and has no rule that says so.
+	 * A landing pad for branches may come first. */
+	if (registers->pc == registers->values[HOST_RETURN] &&
+	    (memory_holds(registers->pc, resume, sizeof resume) ||
+	     memory_holds(registers->pc + sizeof *resume, resume, sizeof resume)))
+		registers->values[HOST_RETURN] = registers->values[JITREG_A64_X1];
+}
+
+/* An entry is four instructions from "adrp x16" to "br x17". The first has a push ahead of them. */
+static inline bool host_is_in_plt(uint64_t pc)
+{
+	static const uint32_t branch = 0xd61f0220;
+	static const uint32_t push = 0xa9bf7bf0; /* stp x16, x30, [sp, #-16]! */
+	const uint32_t adrp_x16 = 0x90000010;
+	const uint32_t adrp_mask = 0x9f00001f;
+	struct readable readable = {0};
+	uint64_t words;
+
+	for (uint64_t end = pc; end < pc + 4 * sizeof branch; end += sizeof branch)
+		if (memory_holds(end, &branch, sizeof branch))
+			return readable_load(&readable, end - 4 * sizeof branch, &words) &&
+			       (uint32_t)words != push && (words >> 32 & adrp_mask) == adrp_x16;
+	return false;
 }
 
 static inline uint64_t host_plain_address(uint64_t address)

@@ -46,6 +46,14 @@ host_read_context(struct registers *registers, const ucontext_t *context)
 	registers->is_stopped = true;
 }
 
+/* An entry starts with "jmp [rip + offset]". In the first one, that follows a push. */
+static inline bool host_is_in_plt(uint64_t pc)
+{
+	static const uint8_t jump[] = {0xff, 0x25};
+
+	return pc % 16 == 0 && memory_holds(pc, jump, sizeof jump);
+}
+
 static inline uint64_t host_plain_address(uint64_t address)
 {
 	return address;

@@ -4,6 +4,7 @@
 
 #include "dwarfgen/unwind.h"
 #include "jitreg/jitreg.h"
+#include "jitreg/readable.h"
 
 #include <signal.h>
 #include <ucontext.h>
@@ -21,6 +22,7 @@ struct registers {
  *   HOST_SP, HOST_FP, HOST_RETURN, HOST_COLUMNS and HOST_CALLEE_SAVED;
  *   host_capture(), which gives the registers of the function that it is inlined into;
  *   host_read_context(), and HOST_CONTEXT_SIZE, the bytes that it reads;
+ *   host_is_in_plt(), for linkers that give the PLT no unwind rules;
  *   host_plain_address(), which takes the signature off a return address;
  *   host_return and host_sigreturn, the code that leaves a function and a signal handler;
  *   HOST_CONTEXT_OFFSET, from the stack pointer at the latter to the ucontext_t. */

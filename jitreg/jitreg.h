@@ -353,7 +353,7 @@ struct jitreg_frame {
 	uint32_t kind;		 /* Of registered code, as are start and size. */
 	const void *start;
 	size_t size;
-	const char *library; /* Of other code, or NULL. Valid until the library is closed. */
+	const char *library;	  /* Of other code, or NULL. Valid until the library is closed. */
 	uintptr_t library_offset; /* pc, as the library's file has it. */
 };
 

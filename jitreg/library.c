@@ -1,6 +1,7 @@
 #include "jitreg/library.h"
 
 #include "dwarfgen/dwarf-names.h"
+#include "jitreg/program-frames.h"
 #include "jitreg/readable.h"
 
 #include <dlfcn.h>
@@ -81,8 +82,7 @@ static const struct link_map *first_link(const Elf64_Phdr *dynamic, uint64_t bia
 	return NULL;
 }
 
-/* Before glibc 2.35 and in musl, only the list that the loader keeps for debuggers needs no lock.
- */
+/* In musl and before glibc 2.35, only the list that is kept for debuggers needs no lock. */
 static bool ask_loader(uint64_t address, struct library *library)
 {
 	const Elf64_Phdr *first = (const Elf64_Phdr *)getauxval(AT_PHDR);
@@ -145,8 +145,11 @@ bool library_find_fde(const struct library *library, uint64_t address, struct cf
 	struct cfi_section section = {.size = unbounded};
 	uint64_t count = 0;
 
-	if (!header)
-		return false;
+	if (!header) {
+		section = library->is_program ? program_frames(library->bias)
+					      : (struct cfi_section){0};
+		return cfi_find_fde(&section, 0, section.size, address, fde);
+	}
 
 	struct reader in = reader_over(header, unbounded);
 	uint8_t version = reader_u8(&in);

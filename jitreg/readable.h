@@ -18,7 +18,7 @@ static inline bool readable_has(struct readable readable, uint64_t address)
 }
 
 /* Makes it have the address, or returns false. */
-bool readable_prove(struct readable *readable, uint64_t address);
+__attribute__((cold)) bool readable_prove(struct readable *readable, uint64_t address);
 
 static inline bool readable_reach(struct readable *readable, uint64_t address)
 {
@@ -30,6 +30,7 @@ load_proved(uint64_t address)
 {
 	typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the kernel has read it. */
 	return *(const unaligned_u64 *)address;
 }
 

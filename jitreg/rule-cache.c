@@ -1,8 +1,22 @@
 #include "jitreg/rule-cache.h"
 
 struct rule_cache rule_cache;
+uint32_t rule_cache_mask = FIRST_SETS - 1;
 
-#define CACHE_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+_Static_assert(sizeof rule_cache.entries <= UINT16_MAX * sizeof(uint64_t), "a guess has 16 bits");
+
+/* Most of a first walk's time would go to fresh pages, so the cache starts small. Its entries name
+ * their instructions, so it can grow at any moment, and a lost update does no harm. */
+static void note_collision(void)
+{
+	enum { SETS_PER_COLLISION = 16 };
+	static uint32_t collisions;
+	uint32_t sets = CACHE_LOAD(rule_cache_mask) + 1;
+
+	if (sets < 1 << CACHE_SET_BITS &&
+	    __atomic_add_fetch(&collisions, 1, __ATOMIC_RELAXED) > sets / SETS_PER_COLLISION)
+		CACHE_STORE(rule_cache_mask, 2 * sets - 1);
+}
 
 static struct cache_entry *choose_entry(uint64_t instruction)
 {
@@ -11,6 +25,8 @@ static struct cache_entry *choose_entry(uint64_t instruction)
 	for (int way = 0; way < CACHE_WAYS; way++)
 		if (CACHE_LOAD(set[way].instruction) == instruction)
 			return &set[way];
+	if (CACHE_LOAD(set[0].instruction))
+		note_collision();
 	/* The ways take turns. */
 	return &set[CACHE_LOAD(set[0].version) > CACHE_LOAD(set[1].version)];
 }

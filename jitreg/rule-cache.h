@@ -22,26 +22,29 @@ enum cached_flags {
 };
 
 struct cached_rule {
-	uint64_t proof;			   /* The counter's value, plus any identity. */
-	int32_t return_offset, cfa_offset; /* From the base. */
-	int16_t fp_offset;		   /* From the return address's slot. 0 if fp is kept. */
+	uint64_t proof;		       /* The counter's value, plus any identity. */
+	int32_t return_offset;	       /* From the base to the return address's slot. */
+	int16_t cfa_offset, fp_offset; /* From that slot. fp_offset is 0 if fp is kept. */
 	uint16_t flags;
 };
 
 struct cache_entry {
 	uint64_t instruction, proof;
-	int32_t return_offset, cfa_offset;
-	int16_t fp_offset;
+	int32_t return_offset;
+	int16_t cfa_offset, fp_offset;
 	uint16_t flags;
+	uint16_t caller;  /* A guess at the next frame's entry, in words from the first. */
 	uint32_t version; /* Odd while it is being written. */
 };
 
-enum { CACHE_SET_BITS = 12, CACHE_WAYS = 2 };
+enum { CACHE_SET_BITS = 12, FIRST_SETS = 256, CACHE_WAYS = 2 };
 
 extern struct rule_cache {
-	_Alignas(64) struct cache_entry sets[1 << CACHE_SET_BITS][CACHE_WAYS];
+	_Alignas(64) struct cache_entry entries[CACHE_WAYS << CACHE_SET_BITS];
 	uint64_t counters[REGION_COUNTERS + 1];
 } rule_cache __attribute__((visibility("hidden")));
+
+extern uint32_t rule_cache_mask __attribute__((visibility("hidden"))); /* Of the sets in use. */
 
 static inline unsigned region_counter(uint64_t address)
 {
@@ -69,13 +72,40 @@ static inline void rule_cache_forget(uint64_t start, uint64_t end)
 	rule_cache_raise(LARGE_CODE_COUNTER);
 }
 
+#define CACHE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define CACHE_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+
 static inline struct cache_entry *rule_cache_set(uint64_t instruction)
 {
-	return rule_cache.sets[(uint32_t)instruction * 0x9e3779b1U >> (32 - CACHE_SET_BITS)];
+	uint64_t hash = instruction * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_SET_BITS);
+
+	return &rule_cache.entries[(hash & CACHE_LOAD(rule_cache_mask)) * CACHE_WAYS];
 }
 
-#define CACHE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+/* The only entry that may have the instruction's rule. */
+static inline struct cache_entry *rule_cache_entry(uint64_t instruction)
+{
+	struct cache_entry *set = rule_cache_set(instruction);
 
+	if (LIKELY(CACHE_LOAD(set[0].instruction) == instruction))
+		return &set[0];
+	__asm__ volatile(""); /* A conditional move would wait for the load. */
+	return &set[1];
+}
+
+/* With a good guess, the processor need not wait for a frame's return address and its hash before
+ * it goes on to the next frame. */
+static inline struct cache_entry *rule_cache_guess(const struct cache_entry *callee)
+{
+	return (struct cache_entry *)((uint64_t *)rule_cache.entries + CACHE_LOAD(callee->caller));
+}
+
+static inline void rule_cache_learn(struct cache_entry *callee, const struct cache_entry *caller)
+{
+	CACHE_STORE(callee->caller, (const uint64_t *)caller - (uint64_t *)rule_cache.entries);
+}
+
+/* The caller checks the rule's proof. */
 static inline bool rule_cache_read(const struct cache_entry *entry, uint64_t instruction,
 				   struct cached_rule *rule)
 {
@@ -92,15 +122,6 @@ static inline bool rule_cache_read(const struct cache_entry *entry, uint64_t ins
 	};
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return LIKELY(CACHE_LOAD(entry->version) == (version & ~1U));
-}
-
-/* The caller checks the rule's proof. */
-static inline bool rule_cache_find(uint64_t instruction, struct cached_rule *rule)
-{
-	const struct cache_entry *set = rule_cache_set(instruction);
-
-	return LIKELY(rule_cache_read(&set[0], instruction, rule)) ||
-	       rule_cache_read(&set[1], instruction, rule);
 }
 
 void rule_cache_store(uint64_t instruction, const struct cached_rule *rule);

@@ -53,6 +53,10 @@ enum jitreg_walk_end row_apply(struct walk *walk, const struct unwind_row *row,
 	/* The call that this frame has made has overwritten the register. */
 	if (return_column == HOST_RETURN && keeps_value(return_rule) && !walk->current.is_stopped)
 		return JITREG_WALK_LOST_REGISTER;
+	/* Rules that read no stack could go on for ever. A stopped frame may have overflowed. */
+	if (return_rule->kind != RULE_AT_CFA && !walk->current.is_stopped &&
+	    !readable_reach(&walk->readable, walk->frame.sp))
+		return JITREG_WALK_UNREADABLE;
 	caller->values[HOST_SP] = cfa;
 	for (unsigned column = 0; column < HOST_COLUMNS; column++) {
 		if (keeps_value(&row->columns[column]) || column == return_column)
@@ -85,12 +89,13 @@ bool row_compress(const struct unwind_row *row, struct cached_rule *rule)
 		rule->flags |= CACHED_OUTERMOST;
 		return true;
 	}
-	if (row->cfa.kind != RULE_REGISTER || (row->cfa.reg != HOST_SP && row->cfa.reg != HOST_FP) ||
+	if (row->cfa.kind != RULE_REGISTER ||
+	    (row->cfa.reg != HOST_SP && row->cfa.reg != HOST_FP) ||
 	    return_rule->kind != RULE_AT_CFA || row->columns[HOST_SP].kind != RULE_INITIAL ||
-	    __builtin_add_overflow(row->cfa.value, return_rule->value, &rule->return_offset))
+	    __builtin_add_overflow(row->cfa.value, return_rule->value, &rule->return_offset) ||
+	    __builtin_sub_overflow(0, return_rule->value, &rule->cfa_offset))
 		return false;
 	rule->flags |= row->cfa.reg == HOST_FP ? CACHED_FROM_FP : 0;
-	rule->cfa_offset = row->cfa.value;
 	return keeps_value(fp_rule) ||
 	       (fp_rule->kind == RULE_AT_CFA &&
 		!__builtin_sub_overflow(fp_rule->value, return_rule->value, &rule->fp_offset) &&

@@ -131,7 +131,8 @@ static void sort_out_sections(struct change *change)
 				       : section_after(table, change->start);
 		size_t past = first;
 
-		while (past < table->count && section_of(table->sections[past])->start < change->end)
+		while (past < table->count &&
+		       section_of(table->sections[past])->start < change->end)
 			past++;
 		list_sections(&change->kept, table, 0, first);
 		list_sections(&change->dropped, table, first, past);
@@ -141,7 +142,8 @@ static void sort_out_sections(struct change *change)
 	if (change->added && writer_extend(&change->kept, sizeof(uint8_t *))) {
 		const uint8_t **at = sections_in(&change->kept) + change->kept_below;
 
-		memmove(at + 1, at, (count_in(&change->kept) - 1 - change->kept_below) * sizeof *at);
+		memmove(at + 1, at,
+			(count_in(&change->kept) - 1 - change->kept_below) * sizeof *at);
 		*at = change->added->bytes;
 	}
 }
@@ -154,8 +156,9 @@ static bool plan_pieces(struct change *change, const uint8_t **sections, size_t 
 
 		if (!table)
 			return false;
-		change->pieces[change->piece_count++] = (struct place){
-			section_of(sections[0])->start, section_of(sections[taken - 1])->end, table};
+		change->pieces[change->piece_count++] =
+			(struct place){section_of(sections[0])->start,
+				       section_of(sections[taken - 1])->end, table};
 		sections += taken;
 		count -= taken;
 	}

@@ -82,13 +82,13 @@ static void consider_libraries(struct unwinders *found)
 	void *llvm = found->llvm_add ? NULL : dlopen("libunwind.so.1", RTLD_NOW | RTLD_NOLOAD);
 
 	if (gcc)
-		consider_libgcc(found,
-				(struct libgcc){
-					.add_section = dlsym(gcc, "__register_frame_info_bases"),
-					.add_table = dlsym(gcc, "__register_frame_info_table_bases"),
-					.remove = dlsym(gcc, "__deregister_frame_info_bases"),
-					.find = dlsym(gcc, "_Unwind_Find_FDE"),
-				});
+		consider_libgcc(
+			found, (struct libgcc){
+				       .add_section = dlsym(gcc, "__register_frame_info_bases"),
+				       .add_table = dlsym(gcc, "__register_frame_info_table_bases"),
+				       .remove = dlsym(gcc, "__deregister_frame_info_bases"),
+				       .find = dlsym(gcc, "_Unwind_Find_FDE"),
+			       });
 	if (llvm) {
 		found->llvm_add = dlsym(llvm, "__unw_add_dynamic_fde");
 		found->llvm_remove = dlsym(llvm, "__unw_remove_dynamic_fde");
@@ -223,7 +223,8 @@ void unwinders_add_table(struct table *table)
 {
 	for (size_t i = 0; i < LIBGCC_LIMIT; i++)
 		if (table->objects[i])
-			unwinders.libgcc[i].add_table(table->sections, table->objects[i], NULL, NULL);
+			unwinders.libgcc[i].add_table(table->sections, table->objects[i], NULL,
+						      NULL);
 }
 
 void unwinders_remove_table(struct table *table)

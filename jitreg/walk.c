@@ -64,9 +64,10 @@ static void find_registered(struct jitreg_frame *frame, struct findings *found)
 	frame->size = function.size;
 	found->keeps_frame_pointer = note->unwind == JITREG_UNWIND_FRAME_POINTER;
 	found->hook = __atomic_load_n(&kind_hooks[note->kind].step, __ATOMIC_ACQUIRE);
-	found->may_cache = !found->hook;
+	found->may_cache &= !found->hook;
 	if (function.size > REGION_SIZE)
-		found->rule = (struct cached_rule){.proof = large_count, .flags = LARGE_CODE_COUNTER};
+		found->rule =
+			(struct cached_rule){.proof = large_count, .flags = LARGE_CODE_COUNTER};
 }
 
 /* makecontext() and its kin start a stack with a return address that follows no call. */
@@ -94,10 +95,10 @@ static enum jitreg_walk_end find_native(struct jitreg_frame *frame, struct findi
 	if (!found->has_fde)
 		return is_start_of_function(&library, (uintptr_t)frame->pc) ? JITREG_WALK_OUTERMOST
 									    : JITREG_WALK_NO_RULE;
-	if (!library_is_permanent(&library)) {
+	if (found->may_cache && !library_is_permanent(&library)) {
 		uint64_t identity = library_identity(&library);
 
-		found->may_cache &= identity != 0;
+		found->may_cache = identity != 0;
 		found->rule.proof += identity;
 		found->rule.flags |= CACHED_CLOSABLE;
 	}
@@ -117,14 +118,17 @@ static enum jitreg_walk_end leave_signal_frame(struct walk *walk)
 	return JITREG_WALK_GOING;
 }
 
-/* After a call through a null pointer, and at the end of an epilogue that no rule describes. */
-static bool has_no_frame(const struct registers *current, const struct findings *found)
+/* Where no rule says so: at the end of an epilogue, in a PLT, after a call through NULL. */
+static bool has_no_frame(const struct walk *walk, const struct findings *found)
 {
-	if (!current->is_stopped)
+	uint64_t pc = walk->current.pc;
+
+	if (!walk->current.is_stopped)
 		return false;
-	return found->has_fde ? found->keeps_frame_pointer &&
-					memory_holds(current->pc, host_return, sizeof host_return)
-			      : !current->pc;
+	if (found->has_fde)
+		return found->keeps_frame_pointer &&
+		       memory_holds(pc, host_return, sizeof host_return);
+	return walk->frame.type == JITREG_FRAME_NATIVE ? host_is_in_plt(pc) : !pc;
 }
 
 static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *found)
@@ -141,7 +145,7 @@ static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *fou
 	if ((!found->has_fde || traits->signal_frame) && !frame_is_registered(&walk->frame) &&
 	    memory_holds(walk->current.pc, host_sigreturn, sizeof host_sigreturn))
 		return leave_signal_frame(walk);
-	if (has_no_frame(&walk->current, found)) {
+	if (has_no_frame(walk, found)) {
 		row_of_entry(&row);
 		return row_apply(walk, &row, HOST_RETURN);
 	}
@@ -163,11 +167,6 @@ static enum jitreg_walk_end check_progress(struct walk *walk)
 
 	if (!caller->pc && !caller->is_stopped)
 		return JITREG_WALK_OUTERMOST;
-	/* Rules that read no memory could go on for ever. A stopped frame may have overflowed. */
-	if (!caller->is_stopped && !walk->current.is_stopped &&
-	    !readable_reach(&walk->readable, sp - sizeof(uint64_t)) &&
-	    !readable_reach(&walk->readable, sp))
-		return JITREG_WALK_UNREADABLE;
 	if (sp > walk->frame.sp)
 		return JITREG_WALK_GOING;
 	if (sp == walk->frame.sp && caller->pc == walk->current.pc)
@@ -189,7 +188,12 @@ void walk_step(struct walk *walk)
 	uint64_t instruction = pc - !walk->caller.is_stopped;
 	struct findings found;
 
-	walk->current = walk->caller;
+#pragma GCC unroll 32
+	for (int i = 0; i < HOST_COLUMNS; i++)
+		walk->current.values[i] = walk->caller.values[i];
+	walk->current.pc = pc;
+	walk->current.known = walk->caller.known;
+	walk->current.is_stopped = walk->caller.is_stopped;
 	walk->caller.is_stopped = false;
 	/* The rules of a PLT ask for the pc, as a register. */
 	if ((int)HOST_RETURN == HOST_COLUMNS - 1) {
@@ -202,7 +206,7 @@ void walk_step(struct walk *walk)
 		.sp = walk->current.values[HOST_SP],
 	};
 	found.keeps_frame_pointer = false;
-	found.may_cache = true;
+	found.may_cache = walk->fills_cache;
 	found.hook = NULL;
 	found.rule = (struct cached_rule){
 		.proof = rule_cache_count(region_counter(instruction)),

@@ -15,7 +15,8 @@ struct __attribute__((may_alias)) walk {
 	struct readable readable;
 	uint64_t landmark; /* The stack pointer after some earlier switch of stacks. */
 	uint32_t switches;
-	uint8_t end;	      /* enum jitreg_walk_end */
+	uint8_t end; /* enum jitreg_walk_end */
+	bool fills_cache;
 	bool missed_register; /* A rule or a hook has asked for one that is not known. */
 };
 
@@ -32,7 +33,7 @@ __attribute__((always_inline)) static inline void walk_begin(struct walk *walk,
 	walk->readable = (struct readable){0};
 	walk->landmark = walk->switches = 0;
 	walk->end = JITREG_WALK_GOING;
-	walk->missed_register = false;
+	walk->fills_cache = walk->missed_register = false;
 	if (ucontext)
 		host_read_context(&walk->caller, ucontext);
 	else

@@ -4,9 +4,12 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csetjmp>
+#include <exception>
 #include <execinfo.h>
 #include <pthread.h>
 #include <string>
+#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 #include <unwind.h>
@@ -67,6 +70,25 @@ static void as_the_environment_says()
 	EXPECT(passes_through((char *)add_numbered(slot(0), 0)));
 }
 
+static void not_enabled()
+{
+	std::set_terminate([] { _exit(0); });
+	passes_through((char *)add_numbered(slot(0), 0));
+	EXPECT(false);
+}
+
+static void in_forked_child()
+{
+	int status;
+
+	enable();
+	add_numbered(slot(0), 0);
+	if (!fork())
+		_exit(!passes_through(slot(0)) ||
+		      !passes_through((char *)add_numbered(slot(1), 1)));
+	EXPECT(wait(&status) > 0 && !status);
+}
+
 static void before_and_after_enabling()
 {
 	add_numbered(slot(0), 0);
@@ -84,6 +106,7 @@ static void before_and_after_enabling()
 	}
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 extern "C" const void *_Unwind_Find_FDE(void *pc, void *bases);
 
 static bool is_known_at(char *start)
@@ -147,13 +170,13 @@ static void while_code_changes()
 {
 	std::atomic<int> throws(0);
 	std::vector<bool> live(SLOTS);
-	std::vector<std::thread> threads;
+	std::vector<std::thread> threads(2);
 
 	enable();
 	for (int i = 0; i < SLOTS; i += 100)
 		add_numbered(slot(i), i);
-	for (int i = 0; i < 2; i++)
-		threads.emplace_back([&] {
+	for (std::thread &thread : threads)
+		thread = std::thread([&] {
 			for (; throws >= 0; throws++)
 				EXPECT(passes_through(slot(100 * random_below(SLOTS / 100))));
 		});
@@ -215,6 +238,38 @@ static void cancellation()
 	EXPECT(!pthread_create(&thread, nullptr, run, nullptr));
 	EXPECT(!pthread_cancel(thread) && !pthread_join(thread, &result));
 	EXPECT(result == PTHREAD_CANCELED && was_cleaned_up);
+}
+
+static jmp_buf end_of_stack;
+
+static long unwind_by_force(long)
+{
+	static _Unwind_Exception exception;
+	auto stop = [](int, _Unwind_Action actions, auto, _Unwind_Exception *, _Unwind_Context *,
+		       void *) {
+		if (destructions || actions & _UA_END_OF_STACK)
+			longjmp(end_of_stack, 1);
+		return _URC_NO_REASON;
+	};
+
+	return _Unwind_ForcedUnwind(&exception, stop, nullptr);
+}
+
+static NOINLINE void call_with_cleanup()
+{
+	counted local;
+
+	add_numbered(slot(0), 0)(unwind_by_force, 0);
+	EXPECT(false);
+}
+
+/* What cancellation does. glibc's always uses libgcc_s, which crashes beside LLVM's libunwind. */
+static void forced_unwinding()
+{
+	enable();
+	if (!setjmp(end_of_stack))
+		call_with_cleanup();
+	EXPECT(destructions == 1);
 }
 
 /* Catches everything, and goes on at the offset in the LSDA with 1000 as the callee's result. */
@@ -281,6 +336,7 @@ static void handler_in_jit_code()
 	EXPECT(((function_t)slot(5))(throw_it, 1) == 1000);
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 extern "C" void __register_frame(const void *);
 
 static void beside_another_jit()
@@ -308,8 +364,9 @@ int main(int argc, char **argv)
 #define SCENARIO(function) (strcmp(argv[1], #function) ? 0 : (function(), 1))
 	EXPECT(SCENARIO(as_the_environment_says) || SCENARIO(before_and_after_enabling) ||
 	       SCENARIO(random_changes) || SCENARIO(sparse_random_changes) ||
-	       SCENARIO(while_code_changes) || SCENARIO(backtrace_3) ||
-	       SCENARIO(cancellation) || SCENARIO(handler_in_jit_code) ||
+	       SCENARIO(while_code_changes) || SCENARIO(backtrace_3) || SCENARIO(cancellation) ||
+	       SCENARIO(handler_in_jit_code) || SCENARIO(not_enabled) ||
+	       SCENARIO(in_forked_child) || SCENARIO(forced_unwinding) ||
 	       SCENARIO(beside_another_jit));
 	return 0;
 }

@@ -43,7 +43,7 @@ static void change_some_code(void)
 
 static long walks;
 
-static void on_interruption(int number, siginfo_t *info, void *context)
+static void on_interruption(void *context)
 {
 	long count = __atomic_add_fetch(&walks, 1, __ATOMIC_RELAXED);
 	struct jitreg_call call;
@@ -58,18 +58,18 @@ static void on_interruption(int number, siginfo_t *info, void *context)
 enum { TRAP_FLAG = 0x100 };
 
 static volatile bool is_stepping;
-static void (*at_each_step)(int, siginfo_t *, void *);
+static void (*at_each_step)(void *);
 
-static void on_step(int number, siginfo_t *info, void *context)
+static void on_step(void *context)
 {
 	greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
 
 	*flags = is_stepping ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
 	if (is_stepping)
-		at_each_step(number, info, context);
+		at_each_step(context);
 }
 
-static void start_stepping(void (*handler)(int, siginfo_t *, void *))
+static void start_stepping(void (*handler)(void *))
 {
 	use_small_signal_stack();
 	handle(SIGTRAP, on_step);
@@ -96,7 +96,7 @@ static void signal_at_every_instruction(void)
 	run_below_jit(step_through_changes);
 }
 
-static void on_step_in_g(int number, siginfo_t *info, void *context)
+static void on_step_in_g(void *context)
 {
 	void *pcs[2];
 
@@ -126,7 +126,7 @@ static void frame_pointer_code(void)
 static int workers_ready;
 
 /* The loader and the libraries that it starts have code without unwind rules. */
-static void on_interruption_in_loader(int number, siginfo_t *info, void *context)
+static void on_interruption_in_loader(void *context)
 {
 	struct summary summary = summarize(context);
 
@@ -138,10 +138,11 @@ static _Thread_local bool uses_loader;
 
 static void work(void)
 {
-	__atomic_add_fetch(&workers_ready, 1, __ATOMIC_RELEASE);
-	for (;;) {
+	for (long round = 0;; round++) {
 		void *volatile memory = malloc(random_below(100000));
 
+		if (round == 50)
+			__atomic_add_fetch(&workers_ready, 1, __ATOMIC_RELEASE);
 		if (uses_loader)
 			dlclose(dlopen(arguments[0], RTLD_NOW));
 		else
@@ -158,13 +159,9 @@ static void *worker(void *is_loader)
 	return NULL;
 }
 
-static void on_storm(int number, siginfo_t *info, void *context)
+static void on_storm(void *context)
 {
-#if defined(__x86_64__)
-	(uses_loader ? on_interruption_in_loader : on_interruption)(number, info, context);
-#else /* Its PLTs have no unwind rules either. */
-	on_interruption_in_loader(number, info, context);
-#endif
+	(uses_loader ? on_interruption_in_loader : on_interruption)(context);
 }
 
 static void storm(void)
@@ -243,11 +240,28 @@ static void reasons(void)
 	EXPECT(end_of_walk(pc, stack, pc) == JITREG_WALK_LOST_REGISTER);
 }
 
+/* In a program that is not position-independent, a function's address is its entry in the PLT. */
+static void in_plt(void)
+{
+	ucontext_t context = {0};
+	void *stack[2] = {(char *)functions[0] + AT_ADD};
+	void *pcs[2];
+
+	PC(&context) = (intptr_t)getppid;
+	SP(&context) = (intptr_t)stack;
+#if defined(__aarch64__)
+	context.uc_mcontext.regs[30] = (uintptr_t)stack[0];
+#endif
+	EXPECT((uintptr_t)getppid < UINT32_MAX);
+	EXPECT(jitreg_backtrace(pcs, 2, &context) == 2 && pcs[1] == stack[0]);
+}
+
 static void *real_pcs[MOST_FRAMES];
 static int real_count;
 
-static void on_signal_note_pcs(int number, siginfo_t *info, void *context)
+static void on_signal_note_pcs(void *context)
 {
+	(void)context;
 	real_count = jitreg_backtrace(real_pcs, MOST_FRAMES, NULL);
 }
 
@@ -291,6 +305,7 @@ static void random_stacks(void)
 static const struct scenario scenarios[] = {
 	SCENARIO(storm),
 	SCENARIO(reasons),
+	SCENARIO(in_plt),
 	SCENARIO(random_stacks),
 #if defined(__x86_64__)
 	SCENARIO(signal_at_every_instruction),

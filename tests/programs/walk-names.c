@@ -29,7 +29,7 @@ static void add_f1_with_inlines(const char *name)
 	check(jitreg_add(&code));
 }
 
-static void on_crash(int number, siginfo_t *info, void *context)
+static void on_crash(void *context)
 {
 	errno = EDOM;
 	EXPECT(jitreg_print_backtrace(-1, context) == -EBADF);
@@ -138,7 +138,7 @@ static void step_by_hand(struct jitreg_walk *walk, const struct jitreg_frame *fr
 
 static void end_here(struct jitreg_walk *walk, const struct jitreg_frame *frame)
 {
-	jitreg_walk_set_caller(walk, NULL, 0);
+	jitreg_walk_set_caller(walk, NULL, frame->sp);
 }
 
 static void expect_short_stack(void)
@@ -190,8 +190,10 @@ static void registers_and_sizes(void)
 }
 
 static const struct scenario scenarios[] = {
-	SCENARIO(report),    SCENARIO(lookup),
-	SCENARIO(name_hook), SCENARIO(step_hook),
+	SCENARIO(report),
+	SCENARIO(lookup),
+	SCENARIO(name_hook),
+	SCENARIO(step_hook),
 	SCENARIO(registers_and_sizes),
 };
 

@@ -28,6 +28,7 @@ static void max_and_errno(void)
 	run_below_jit(take_few);
 }
 
+#ifdef __GLIBC__
 struct trace {
 	void *pcs[MOST_FRAMES];
 	int count;
@@ -83,8 +84,9 @@ static void native_frames(void)
 	sort(NULL);
 	EXPECT(!pthread_create(&thread, NULL, sort, NULL) && !pthread_join(thread, NULL));
 }
+#endif
 
-static void on_inner_signal(int number, siginfo_t *info, void *context)
+static void on_inner_signal(void *context)
 {
 	EXPECT(is_whole(summarize(NULL), "f2 f1 f0 ") && summarize(NULL).signals == 2);
 	EXPECT(is_whole(summarize(context), "f2 f1 f0 ") && summarize(context).signals == 1);
@@ -96,8 +98,9 @@ static NOINLINE void fault(void)
 	*(volatile char *)(map_stack(PAGE) - 1) = 0;
 }
 
-static void on_outer_signal(int number, siginfo_t *info, void *context)
+static void on_outer_signal(void *context)
 {
+	EXPECT(summarize(context).signals == 0);
 	__builtin_trap();
 }
 
@@ -113,7 +116,7 @@ static void nested_signals(void)
 	EXPECT(false);
 }
 
-static void on_null_call(int number, siginfo_t *info, void *context)
+static void on_null_call(void *context)
 {
 	EXPECT(is_whole(summarize(context), "f0 ") && is_whole(summarize(NULL), "f0 "));
 	_exit(0);
@@ -127,7 +130,7 @@ static void null_call(void)
 	EXPECT(false);
 }
 
-static void on_overflow(int number, siginfo_t *info, void *context)
+static void on_overflow(void *context)
 {
 	struct jitreg_frame frame;
 	struct jitreg_walk walk;
@@ -283,11 +286,11 @@ static void changed_code(void)
 }
 
 static const struct scenario scenarios[] = {
-	SCENARIO(mixed_frames),	   SCENARIO(max_and_errno), SCENARIO(native_frames),
-	SCENARIO(nested_signals),  SCENARIO(null_call),	    SCENARIO(stack_overflow),
-	SCENARIO(libraries),	   SCENARIO(changed_code),
+	SCENARIO(mixed_frames),	 SCENARIO(max_and_errno),   SCENARIO(nested_signals),
+	SCENARIO(null_call),	 SCENARIO(stack_overflow),  SCENARIO(libraries),
+	SCENARIO(changed_code),
 #ifdef __GLIBC__
-	SCENARIO(switched_stacks),
+	SCENARIO(native_frames), SCENARIO(switched_stacks),
 #endif
 };
 

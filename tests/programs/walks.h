@@ -120,11 +120,20 @@ static inline void use_small_signal_stack(void)
 	EXPECT(!sigaltstack(&stack, NULL));
 }
 
-static inline void handle(int number, void (*handler)(int, siginfo_t *, void *))
+static void (*handlers[NSIG])(void *context);
+
+static void on_signal(int number, siginfo_t *info, void *context)
 {
-	struct sigaction action = {.sa_sigaction = handler,
+	(void)info;
+	handlers[number](context);
+}
+
+static inline void handle(int number, void (*handler)(void *context))
+{
+	struct sigaction action = {.sa_sigaction = on_signal,
 				   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
 
+	handlers[number] = handler;
 	EXPECT(!sigaction(number, &action, NULL));
 }
 
@@ -133,7 +142,10 @@ struct scenario {
 	void (*run)(void);
 };
 
-#define SCENARIO(function) {#function, function}
+#define SCENARIO(function)                                                                         \
+	{                                                                                          \
+#function, function                                                                \
+	}
 
 static char **arguments;
 

@@ -1,0 +1,38 @@
+"""Builds and runs a test program for this machine, for aarch64 under qemu, or with musl."""
+import os
+from pathlib import Path
+
+from . import programs, tools
+
+COMPILERS = {"aarch64": ("aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++"),
+             "musl": ("musl-gcc", None)}
+libraries = {}
+
+
+class Platform:
+    def __init__(self, name, build, folders):
+        self.name = name
+        self.builder = build
+        self.folders = folders
+
+    def library(self):
+        if self.name not in libraries:
+            host = ["--host=aarch64-linux-gnu"] if self.name == "aarch64" else []
+            libraries[self.name] = programs.build_library(
+                self.folders.mktemp(self.name), *host, f"CC={tools.tool(COMPILERS[self.name][0])}")
+        return libraries[self.name]
+
+    def build(self, source, *options, with_jitreg=True):
+        if self.name == "native":
+            marks = ["-DSANITIZED"] if programs.sanitizer_options() else []
+            return self.builder(source, *options, *marks, link="shared" if with_jitreg else None)
+        if self.name == "aarch64":
+            options += ("-mbranch-protection=pac-ret",)
+        return self.builder(source, *options, *([self.library()] if with_jitreg else []), link=None,
+                            compiler=COMPILERS[self.name][Path(source).suffix == ".cc"],
+                            sanitized=False)
+
+    def run(self, program, *arguments, **variables):
+        emulator = [tools.tool("qemu-aarch64"), "-cpu", "max,pauth-impdef=on,sve=off,sme=off",
+                    "-L", "/usr/aarch64-linux-gnu"] if self.name == "aarch64" else []
+        return tools.run(*emulator, program, *arguments, env={**os.environ, **variables})
