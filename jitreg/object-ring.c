@@ -2,6 +2,7 @@
 
 #include "dwarfgen/basics.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -20,15 +21,16 @@ static uint64_t bit_of(size_t index)
 	return UINT64_C(1) << index % WORD_BITS;
 }
 
+/* From the heap, where a leak checker looks for the pointers to what libgcc allocates. */
 static bool open_ring(void)
 {
-	void *memory = mmap(NULL, sizeof *ring.memory, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *memory;
 
-	if (memory == MAP_FAILED)
+	if (posix_memalign(&memory, (size_t)getpagesize(), sizeof *ring.memory))
 		return false;
 	madvise(memory, sizeof *ring.memory, MADV_NOHUGEPAGE);
 	ring.memory = memory;
+	memset(ring.memory->taken, 0, sizeof ring.memory->taken);
 	return true;
 }
 

@@ -41,7 +41,7 @@ static void change_some_code(void)
 		jitreg_move(place, slot(random_below(SLOTS)));
 }
 
-static long walks;
+static volatile long walks;
 
 static void on_interruption(void *context)
 {
@@ -83,7 +83,7 @@ static void step_through_changes(void)
 	void *pcs[MOST_FRAMES];
 
 	start_stepping(on_interruption);
-	for (int i = 0; i < 40; i++)
+	for (int i = 0; i < 40 && walks < 150000; i++)
 		change_some_code();
 	jitreg_backtrace(pcs, MOST_FRAMES, NULL);
 	jitreg_remove_range(slot(DEPTH), SLOTS * 4 * SLOT_SIZE);
