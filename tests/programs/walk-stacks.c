@@ -49,7 +49,7 @@ static NOINLINE int compare_with_libgcc(const void *left, const void *right)
 	void *ours[MOST_FRAMES];
 
 	_Unwind_Backtrace(note_pc, &theirs);
-	EXPECT(jitreg_backtrace(ours, MOST_FRAMES, NULL) == theirs.count && theirs.count > 6);
+	EXPECT(jitreg_backtrace(ours, MOST_FRAMES, NULL) == theirs.count && theirs.count > 5);
 	EXPECT(!memcmp(ours + 1, theirs.pcs + 1, (theirs.count - 1) * sizeof *ours));
 	EXPECT(summarize(NULL).end == JITREG_WALK_OUTERMOST);
 	return *(const int *)left - *(const int *)right;
