@@ -13,17 +13,17 @@ AC_PROG_CXX
 AM_PROG_AR
 LT_INIT
 PKG_PROG_PKG_CONFIG
-AC_SEARCH_LIBS([pthread_atfork], [pthread])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([timer_create], [rt])
 
 # lldb 19 cannot unwind a function that gcc has split into a hot and a cold part. It must get through
 # ours: it stops inside them for each registration, also in the middle of a step.
-AC_MSG_CHECKING([whether $CC splits functions unless told not to])
-saved_CFLAGS=$CFLAGS
-CFLAGS="$CFLAGS -Werror -fno-reorder-blocks-and-partition"
-AC_COMPILE_IFELSE([AC_LANG_SOURCE([int x;])],
-	[AC_MSG_RESULT([yes]); UNSPLIT_CFLAGS=-fno-reorder-blocks-and-partition], [AC_MSG_RESULT([no])])
-CFLAGS=$saved_CFLAGS
-AC_SUBST([UNSPLIT_CFLAGS])
+JITREG_CHECK_FLAG([UNSPLIT_CFLAGS], [-fno-reorder-blocks-and-partition])
+# With link-time optimization, gcc would otherwise leave bytecode in the static library.
+JITREG_CHECK_FLAG([RELINK_FLAGS], [-flinker-output=nolto-rel])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing: install binutils])])
 
 AS_CASE([$host], [x86_64-*-linux* | aarch64-*-linux*], [],
 	[AC_MSG_ERROR([jitreg supports Linux on x86-64 and aarch64, not $host])])

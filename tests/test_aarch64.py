@@ -14,9 +14,9 @@ KEPT = [f"x{number}" for number in range(19, 30)]
 
 
 @pytest.fixture(scope="module")
-def cross_build(tmp_path_factory, build):
-    library = programs.build_library(tmp_path_factory.mktemp("aarch64"), "--host=aarch64-linux-gnu",
-                                     f"CC={tools.tool(PREFIX + 'gcc')}")
+def cross_build(build):
+    library = programs.library("aarch64", "--host=aarch64-linux-gnu",
+                               f"CC={tools.tool(PREFIX + 'gcc')}")
     return lambda source: build(source, library, "-static", link=None, compiler=PREFIX + "gcc",
                                 sanitized=False)
 

@@ -1,4 +1,5 @@
 """Builds and runs the programs that the tests debug."""
+import fcntl
 import os
 import re
 import resource
@@ -10,6 +11,8 @@ from . import tools
 
 PROGRAMS = tools.SOURCE / "tests" / "programs"
 LIBRARIES = tools.BUILD / ".libs"
+BUILT_FILES = ["config.status", "config.h", "Makefile", "*.o", "*.lo", "*.la", ".libs", ".deps",
+               ".dirstamp", ".git", "build", "libraries"]
 
 
 def static_dependencies():
@@ -81,4 +84,26 @@ def build_library(folder, *options):
               "--disable-dependency-tracking", "--disable-maintainer-mode", "CFLAGS=-g -O1",
               *options, cwd=folder, env=environment)
     tools.run("make", "-j2", "libjitreg.la", cwd=folder, env=environment, timeout=600)
+    return folder / ".libs" / "libjitreg.a"
+
+
+def library(name, *options):
+    """Another static library, with other options for configure. All test files share it."""
+    folder = tools.BUILD / "tests" / "libraries" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    flags = {"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "MAKEFLAGS", "MFLAGS"}
+    environment = {key: value for key, value in os.environ.items() if key not in flags}
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        source = tools.SOURCE
+        if (source / "config.status").exists():  # configure refuses a tree that was built in place.
+            source = shutil.copytree(source, folder / "source", dirs_exist_ok=True,
+                                     ignore=shutil.ignore_patterns(*BUILT_FILES))
+        makefile = folder / "Makefile"
+        if not makefile.exists() or makefile.stat().st_mtime < max(
+                (source / name).stat().st_mtime for name in ["configure", "Makefile.in"]):
+            tools.run(source / "configure", "--disable-shared", "--disable-tools", "--without-jdk",
+                      "--without-zydis", "--disable-maintainer-mode", "CFLAGS=-g -O1", *options,
+                      cwd=folder, env=environment)
+        tools.run("make", "-j2", "libjitreg.la", cwd=folder, env=environment, timeout=600)
     return folder / ".libs" / "libjitreg.a"

@@ -1,0 +1,109 @@
+"""Times plain gdb and lldb on bench/debugged, with jitreg and with the baseline.
+
+    debuggers.py PROGRAM [WORD]
+
+WORD picks the rows that contain it. The baseline's larger runs take minutes.
+"""
+import os
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Callable
+
+PROGRAM = os.path.abspath(sys.argv[1])
+WORD = sys.argv[2] if len(sys.argv) > 2 else ""
+GDB = [os.environ.get("GDB", "gdb"), "-nx", "-batch", "-iex", "set breakpoint pending on"]
+LLDB = [os.environ.get("LLDB") or shutil.which("lldb-19") or "lldb", "--no-lldbinit", "--batch"]
+
+
+def debug(debugger: str, commands: list[str], arguments: list[str]) -> tuple[str, float]:
+    """The debugger's output, and the seconds that it ran."""
+    if debugger == "gdb":
+        line = GDB + [word for command in commands for word in ("-ex", command)] + arguments
+    else:
+        line = LLDB + [word for command in commands for word in ("-o", command)] + [
+            "-k", "bt", "-k", "quit"] + arguments
+    started = time.monotonic()
+    done = subprocess.run(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True,
+                          env={**os.environ, "DEBUGINFOD_URLS": ""})
+    return done.stdout, time.monotonic() - started
+
+
+def require(text: str, output: str) -> None:
+    if text not in output:
+        sys.exit(f"the debugger did not show {text}:\n{output}")
+
+
+def live(debugger: str, library: str, count: int, variant: str) -> float:
+    """Milliseconds for each function, as the program measures them."""
+    breakpoints = [f"b fn_{count + i}" for i in range(10 * (variant == "ten breakpoints"))]
+    output, _ = debug(debugger, [*breakpoints, "run", "bt"],
+                      ["--args" if debugger == "gdb" else "--", PROGRAM, library, str(count),
+                       variant])
+    require(f"fn_{count - 1}", output)
+    return float(re.findall(r"registered in (\d+) ns", output)[0]) / 1e6 / count
+
+
+def allow_cores() -> None:
+    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
+
+
+def open_core(debugger: str, library: str, count: int, variant: str) -> float:
+    """Seconds from the debugger's start to the end of a backtrace."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([PROGRAM, library, str(count), variant], cwd=folder, preexec_fn=allow_cores,
+                       stderr=subprocess.DEVNULL)
+        if not os.listdir(folder):
+            sys.exit("no core was written here: see /proc/sys/kernel/core_pattern")
+        core = os.path.join(folder, os.listdir(folder)[0])
+        output, seconds = debug(debugger, ["bt"], [PROGRAM, "-c", core])
+    require(f"fn_{count - 1}", output)
+    return seconds
+
+
+def attach(debugger: str, library: str, count: int, variant: str) -> float:
+    """Seconds from the debugger's start until it has found the last function."""
+    with subprocess.Popen([PROGRAM, library, str(count), variant, "wait"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as program:
+        assert program.stdout and program.stdout.readline()
+        output, seconds = debug(debugger, [f"b fn_{count - 1}"], [PROGRAM, "-p", str(program.pid)])
+        program.kill()
+    require("app.js", output)
+    return seconds
+
+
+def row(measure: Callable[[str, str, int, str], float], debugger: str, count: int,
+        baseline_count: int, variant: str = "") -> None:
+    title = f"{debugger} {measure.__name__.replace('_', ' ')} {count:,} {variant}"
+    if WORD not in title:
+        return
+    ours = measure(debugger, "jitreg", count, variant)
+    unit = "ms each" if measure is live else "s"
+    print(f"{title:40} {ours:8.2f} {unit:8}", end="", flush=True)
+    if baseline_count:
+        key = (measure, debugger, baseline_count, variant * (measure is live))
+        theirs = baselines[key] = baselines.get(key) or measure(
+            debugger, "baseline", baseline_count, variant)
+        print(f"{theirs:8.2f} with {baseline_count:6,} {theirs / ours:6.1f}x", end="")
+    print(flush=True)
+
+
+baselines: dict[object, float] = {}
+print(f"{'':40} {'jitreg':>8} {'':8}{'baseline':>8} {'':11} {'gain':>7}")
+for name, counts in [("gdb", [100, 500, 1000, 2000, 4000, 16000]),
+                     ("lldb", [100, 500, 1000, 2000, 4000, 12000])]:
+    for number in counts:
+        row(live, name, number, number)
+    row(live, name, 4000, 4000, "random")
+    row(live, name, 16000, 0, "random")
+    row(live, name, 1000, 1000, "ten breakpoints")
+    for how in (attach, open_core):
+        row(how, name, 100000, 4000)
+        row(how, name, 100000, 4000, "random")
+        row(how, name, 1000000, 4000)

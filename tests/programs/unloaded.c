@@ -1,0 +1,61 @@
+/* Built with -DMODULE, a module that uses jitreg. Built without, a host with a JIT list of its own,
+ * which opens and closes that module again and again, and then forks and walks the list. */
+#ifdef MODULE
+#include "jit.h"
+
+void use_jitreg(int leave_code);
+
+void use_jitreg(int leave_code)
+{
+	char *start = map_code(4096);
+
+	add_numbered(start, 1);
+	if (!leave_code)
+		check(jitreg_remove(start));
+}
+#else
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct entry {
+	const struct entry *next, *previous;
+	const char *image;
+	uint64_t size;
+};
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+struct {
+	uint32_t version, action;
+	const struct entry *relevant, *first;
+} __jit_debug_descriptor = {.version = 1};
+
+int main(int argc, char **argv)
+{
+	int status, entries = 0, with_code = 0;
+
+	for (int round = 0; argc > 1 && round < 20; round++) {
+		void *module = dlopen(argv[1], RTLD_NOW);
+
+		if (!module)
+			return 2;
+		((void (*)(int))dlsym(module, "use_jitreg"))(round == 10);
+		dlclose(module);
+	}
+	if (!fork())
+		_exit(0);
+	if (wait(&status) < 0 || status)
+		return 3;
+	for (const struct entry *entry = __jit_debug_descriptor.first; entry; entry = entry->next) {
+		if (memcmp(entry->image, "\177ELF", 4) != 0)
+			return 4;
+		entries++;
+		with_code += memmem(entry->image, entry->size, "\0f1", 4) != NULL;
+	}
+	printf("%d entries, %d with code\n", entries, with_code);
+	return 0;
+}
+#endif

@@ -1,0 +1,80 @@
+"""Beside another JIT in one process, however the two are linked."""
+import platform
+
+import pytest
+
+from harness import programs, tools
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="for x86-64")
+
+BASELINE = tools.SOURCE / "bench" / "baseline" / "baseline.c"
+FOLDING = ("-fuse-ld=lld", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections",
+           "-Wl,--icf=all")
+
+
+def llvm_options():
+    config = tools.tool("llvm-config-19")
+    return ["-DORC", *tools.run(config, "--cflags", "--ldflags", "--libs").stdout.split()]
+
+
+def linker_folder():
+    return "-B" + tools.run(tools.tool("llvm-config-19"), "--bindir").stdout.strip()
+
+
+@pytest.fixture(scope="module")
+def link(build):
+    """Links two-jits.c with the things named, in that order."""
+    def options(word):
+        if word == "baseline.so":
+            return [build(BASELINE, "-shared", "-fPIC", link=None)]
+        if word == "lto.a":
+            return [programs.library("lto", "CFLAGS=-g -O2 -flto"),
+                    *programs.static_dependencies()]
+        if word in ("shared", "static"):
+            return programs.link_options(word)
+        return {"baseline.o": lambda: [BASELINE], "orc": llvm_options,
+                "folded": lambda: [*FOLDING, linker_folder()]}.get(word, lambda: [word])()
+
+    return lambda words: build(
+        "two-jits.c", *[option for word in words.split() for option in options(word)], link=None)
+
+
+def assert_both_are_named(debugger):
+    names = [name for name in debugger.names() if name in ("foreign", "f1", "later")]
+    assert names == ["later", "f1", "foreign"], debugger.names()
+
+
+LINKS = ["baseline.o static", "baseline.o static -s", "baseline.o static folded",
+         "baseline.o lto.a -flto", "baseline.o shared", "baseline.o shared folded -s",
+         "baseline.so static", "baseline.so shared", "shared baseline.so", "shared baseline.so -s",
+         "orc shared", "shared orc", "static orc"]
+
+# libLLVM takes the first descriptor in the process, but always calls its own hook. Behind any
+# other JIT, a live debugger then does not hear of LLVM's code. The list still has it: see below.
+LLVM_IS_UNHEARD = [("gdb", "shared orc"), ("lldb", "shared orc"), ("lldb", "static orc")]
+
+
+@pytest.mark.parametrize("words", LINKS)
+def test_both_jits_have_names_live(debugger, link, words):
+    debugger.load(link(words))
+    debugger.run()
+    if (debugger.name, words) in LLVM_IS_UNHEARD:
+        assert debugger.describe([debugger.value("ours")])[0][:2] == ["f1", "f1"]
+    else:
+        assert_both_are_named(debugger)
+
+
+@pytest.mark.parametrize("words", ["baseline.o static", "shared baseline.so", "orc shared",
+                                   "shared orc", "static orc"])
+def test_neither_jit_loses_entries_from_the_list(debugger, link, tmp_path, words):
+    debugger.load(link(words))
+    debugger.open_core(programs.dump_core(tmp_path, link(words)))
+    assert_both_are_named(debugger)
+
+
+@pytest.mark.parametrize("options", [("-s",), FOLDING, (*FOLDING, "-s")], ids=" ".join)
+def test_a_static_program_alone_keeps_its_hook(debugger, build, options):
+    debugger.load(build(tools.SOURCE / "examples" / "demo.c", *options, linker_folder(),
+                        link="static"))
+    debugger.run()
+    assert debugger.names()[1:3] == ["total", "checkout"]
