@@ -72,8 +72,10 @@ def test_a_process_that_is_stopped_in_a_debugger_can_be_read(build, start_debugg
     with running(build("inspected.c"), "wait", COUNT) as process:
         gdb = start_debugger("gdb")
         gdb.attach(process.pid)
-        assert names_in(process.pid) == NAMES
-        gdb.detach()
+        try:
+            assert names_in(process.pid) == NAMES
+        finally:
+            gdb.detach()
 
 
 def test_code_that_changes_meanwhile_is_never_torn(build):

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-#define copy_bytes(bytes, size) copy_text(bytes, size)
-
 _Noreturn void out_of_memory(void);
 
 /* Zeroed, and never NULL. */

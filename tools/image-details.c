@@ -24,14 +24,12 @@ static struct function_dwarf *function_starting_at(struct image_details *details
 	return &details->functions[function - details->image->functions.items];
 }
 
-/* Every sequence sets the address of its function before its first row. 0 if there is none. */
+/* A sequence sets its function's address ahead of all but flags. 0 for an erased one. */
 static uint64_t sequence_address(struct reader in)
 {
 	while (reader_left(&in)) {
 		uint8_t opcode = reader_u8(&in);
 
-		if (opcode == DW_LNS_advance_line)
-			reader_sleb(&in);
 		if (opcode != 0)
 			continue;
 
@@ -49,8 +47,8 @@ static struct line_cursor cursor_over(struct reader lines, uint32_t code_size)
 	return (struct line_cursor){.in = lines, .code_size = code_size, .state.line = 1};
 }
 
-/* Finds each function's part of a line program. libdwarf cannot read the rows: it refuses a filler
- * of over 100 bytes, and keeps only 16 bits of a column. */
+/* Finds each function's part of a line program. libdwarf cannot read the rows: it refuses an
+ * inlining id over 255, and keeps only 16 bits of a column. */
 static void index_lines(struct image_details *details, struct reader section, uint64_t offset)
 {
 	reader_take(&section, offset);
@@ -137,9 +135,25 @@ static int index_next_unit(struct image_details *details, struct reader lines)
 	return status;
 }
 
+/* libdwarf crashes on a damaged header in these sections. */
+static bool lists_are_whole(struct reader in)
+{
+	enum { LIST_VERSION = 5, ADDRESS_SIZE = 8 };
+
+	while (reader_left(&in)) {
+		struct reader unit = reader_part(&in, reader_u32(&in));
+
+		if (reader_u16(&unit) != LIST_VERSION || reader_u16(&unit) != ADDRESS_SIZE ||
+		    reader_u32(&unit) != 0 || unit.failed)
+			return false;
+	}
+	return true;
+}
+
 int image_details_init(struct image_details *details, const struct image_reader *image,
 		       struct problem *problem)
 {
+	struct reader range_lists = {0};
 	struct reader lines;
 
 	*details = (struct image_details){
@@ -148,6 +162,11 @@ int image_details_init(struct image_details *details, const struct image_reader 
 	};
 	if (image_section(image, ".debug_line", &lines, problem))
 		return -EINVAL;
+	/* These two may be absent. */
+	image_section(image, ".debug_rnglists", &range_lists, problem);
+	image_section(image, ".debug_loclists", &details->location_lists, problem);
+	if (!lists_are_whole(range_lists) || !lists_are_whole(details->location_lists))
+		return refuse(problem, EINVAL, "has damaged lists of ranges or locations");
 
 	int status = dwarf_session_init(&details->dwarf, image->elf);
 

@@ -21,6 +21,7 @@ struct function_dwarf {
 struct image_details {
 	const struct image_reader *image;
 	struct dwarf_session dwarf;
+	struct reader location_lists;
 	ARRAY(struct unit_files) units;
 	struct function_dwarf *functions; /* By the index in image->functions. */
 

@@ -103,16 +103,37 @@ static bool read_location(struct search *search, Dwarf_Loc_Head_c list, Dwarf_Un
 	return true;
 }
 
+/* libdwarf believes the length of an expression, and reads past the section for a wrong one. */
+static bool list_is_whole(struct reader in, uint64_t offset)
+{
+	reader_take(&in, offset);
+	if (reader_u8(&in) != DW_LLE_base_address)
+		return false;
+	reader_u64(&in);
+
+	uint8_t kind;
+
+	while ((kind = reader_u8(&in)) == DW_LLE_offset_pair) {
+		reader_uleb(&in);
+		reader_uleb(&in);
+		reader_take(&in, reader_uleb(&in));
+	}
+	return kind == DW_LLE_end_of_list && !in.failed;
+}
+
 static bool read_locations(struct search *search, Dwarf_Die variable)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Loc_Head_c list;
 	Dwarf_Unsigned count;
+	Dwarf_Off offset;
 
 	if (dwarf_attr(variable, DW_AT_location, &attribute, search->error) != DW_DLV_OK)
 		return false;
 
-	bool has_list = dwarf_get_loclist_c(attribute, &list, &count, search->error) == DW_DLV_OK;
+	bool has_list = dwarf_global_formref(attribute, &offset, search->error) == DW_DLV_OK &&
+			list_is_whole(search->details->location_lists, offset) &&
+			dwarf_get_loclist_c(attribute, &list, &count, search->error) == DW_DLV_OK;
 	bool intact = has_list;
 
 	for (Dwarf_Unsigned i = 0; intact && i < count; i++)
