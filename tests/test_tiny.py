@@ -1,0 +1,109 @@
+"""The example language computes the same in both tiers, and debuggers follow its code."""
+import json
+import random
+
+import pytest
+
+from harness import programs, tools
+from harness.command import jitreg
+
+TINY = tools.BUILD / "examples" / "tiny" / "tiny"
+SHOP = tools.SOURCE / "examples" / "tiny" / "shop.tiny"
+NESTED = """\
+fn third(x) { let kept = x + 1; return 7 + x / 3 + kept; }
+fn middle(a, b) { return b * (1 + third(a)) - a; }
+fn outer(n) { return 100 + middle(n, 2); }
+fn warm(n) { while 0 < n { outer(3 * n); n = n - 1; } }
+warm(150)
+"""
+
+
+@pytest.fixture(autouse=True)
+def needs_tiny():
+    if not TINY.exists():
+        tools.missing("Tiny, which is for x86-64,")
+
+
+def source(folder, text):
+    (folder / "test.tiny").write_text(text)
+    return folder / "test.tiny"
+
+
+def values(folder, text):
+    return [float(line) for line in tools.run(TINY, source(folder, text)).stdout.split()]
+
+
+def random_expression(generator, depth, callee):
+    if not depth:
+        return generator.choice(["a", "b", "a", "b", "1", "2", "3", "46341"])
+    left, right = (random_expression(generator, depth - 1, callee) for _ in range(2))
+    forms = [f"({left} {sign} {right})" for sign in ["+", "-", "*", "<", "=="]] + [f"({left} / 2)"]
+    return generator.choice(forms + [f"{callee}({left}, {right})"] * (3 if callee else 0))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_programs_compute_what_python_does_across_deopts(tmp_path, seed):
+    generator = random.Random(seed)
+    text, expected, scope = "", [], {}
+    for i in range(120):
+        body = random_expression(generator, 2, f"f{i - 1}" if i % 4 else None)
+        text += f"fn f{i}(a, b) {{ return {body}; }}\n"
+        scope[f"f{i}"] = eval(f"lambda a, b: float({body})", scope)
+        if i % 4 == 3:
+            text += f"fn warm() {{ let n = 0; while n < 101 {{ f{i}(0, 4); n = n + 1; }} }} warm()\n"
+            for a, b in [(8, 16), (3, 5), (2147483647, 2), (0.5, -1)]:
+                text += f"print(f{i}({a}, {b}))\n"
+                expected.append(scope[f"f{i}"](float(a), float(b)))
+    assert values(tmp_path, text) == pytest.approx(expected, rel=1e-13)
+
+
+def test_recursion_survives_a_deopt_under_its_own_frames(tmp_path):
+    text = "fn f(n) { if n < 1 { return 1; } else { return 2 * f(n - 1); } }\n"
+    assert values(tmp_path, text + "f(20) " * 6 + "print(f(40))") == [2**40]
+
+
+def test_a_new_definition_replaces_its_inlined_copies(tmp_path):
+    assert values(tmp_path, NESTED + "fn third(x) { return 0; } print(outer(3))") == [99]
+
+
+def test_the_repl_shows_values_and_goes_on_after_an_error():
+    done = tools.run(TINY, input="1 + 2\n1 + ;\nfn f(x) { return -x; }\nf(0.5)\n", check=False)
+    assert (done.stdout, done.stderr) == ("3\n-0.5\n", "repl-2:1:5: expected an expression\n")
+
+
+def test_a_deopt_leaves_real_baseline_frames(debugger, tmp_path):
+    debugger.load(TINY)
+    debugger.break_name("deoptimize")
+    debugger.run(source(tmp_path, NESTED + "print(outer(4))"))
+    assert [(frame.name, frame.inlined) for frame in debugger.frames()[1:4]] == [
+        ("third", True), ("middle", True), ("outer", False)]
+    debugger.finish()
+    debugger.step_instruction()
+    debugger.step_instruction()
+    assert [(frame.name, frame.line, frame.inlined) for frame in debugger.frames()[:4]] == [
+        ("third", 1, False), ("middle", 2, False), ("outer", 3, False), ("top_level", 6, False)]
+    assert debugger.variables() == {"x": "4", "kept": "5"}
+    assert debugger.cont() == 0
+    assert "124.666666666667" in debugger.output()
+
+
+def test_a_breakpoint_follows_its_code_through_a_move(debugger, tmp_path):
+    debugger.load(TINY)
+    debugger.break_name("second")
+    debugger.run(source(tmp_path, "fn first() { }\nfn second(x) { return x; }\nsecond(1.5)\n"
+                                  "fn first() { }\nprint(second(2.5))"))
+    before = debugger.frames()[0]
+    assert debugger.variables() == {"x": "1.5"}
+    debugger.cont()
+    after = debugger.frames()[0]
+    assert after.name == "second" and after.pc < before.pc
+    assert debugger.variables() == {"x": "2.5"}
+    assert debugger.cont() == 0
+
+
+def test_a_core_has_no_freed_code(tmp_path):
+    core = programs.dump_core(tmp_path, TINY, SHOP, source(tmp_path, "bill(1, 4) bill(1, 0)"))
+    functions = json.loads(jitreg("inspect", "--json", core, "bill", "top_level").stdout)
+    assert [(function["name"], function["kind"], function["unwind"])
+            for function in functions["functions"]] == [
+        ("bill", "baseline", "trailer"), ("top_level", "baseline", "trailer")]
