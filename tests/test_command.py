@@ -115,7 +115,7 @@ def test_a_program_without_the_library_gets_the_runtimes_flags(doctor):
 
 
 def test_a_debugger_without_python_gets_a_warning(doctor, build, tmp_path):
-    bare = script(tmp_path / "bare", "echo 'Python scripting is not supported in this copy of GDB.'")
+    bare = script(tmp_path / "bare", "echo 'Python scripting is not supported'")
     assert "bare has no working Python" in doctor(build("inspected.c"), 0, GDB=str(bare))
 
 

@@ -99,7 +99,8 @@ def test_a_core_needs_neither_symbols_nor_the_program(build, tmp_path):
 
 def test_a_core_that_gdb_wrote_reads_alike(build, tmp_path):
     with running(build("inspected.c"), "wait", COUNT) as process:
-        tools.run(tools.gdb(), "-nx", "-batch", "-p", process.pid, "-ex", "gcore dump", cwd=tmp_path)
+        tools.run(tools.gdb(), "-nx", "-batch", "-p", process.pid, "-ex", "gcore dump",
+                  cwd=tmp_path)
     assert names_in(tmp_path / "dump") == NAMES
 
 

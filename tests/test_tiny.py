@@ -50,7 +50,7 @@ def test_random_programs_compute_what_python_does_across_deopts(tmp_path, seed):
         text += f"fn f{i}(a, b) {{ return {body}; }}\n"
         scope[f"f{i}"] = eval(f"lambda a, b: float({body})", scope)
         if i % 4 == 3:
-            text += f"fn warm() {{ let n = 0; while n < 101 {{ f{i}(0, 4); n = n + 1; }} }} warm()\n"
+            text += f"fn warm(n) {{ while n {{ f{i}(0, 4); n = n - 1; }} }} warm(101)\n"
             for a, b in [(8, 16), (3, 5), (2147483647, 2), (0.5, -1)]:
                 text += f"print(f{i}({a}, {b}))\n"
                 expected.append(scope[f"f{i}"](float(a), float(b)))

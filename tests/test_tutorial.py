@@ -24,7 +24,8 @@ def sessions():
 def in_batch_mode(line, typed):
     def with_options(debugger):
         options, run = BATCH_OPTIONS[debugger[0]]
-        return shlex.join([debugger[0], *options, *(word for text in typed for word in (run, text))])
+        commands = [word for text in typed for word in (run, text)]
+        return shlex.join([debugger[0], *options, *commands])
 
     return re.sub(r"\b(gdb|lldb)\b", with_options, line, count=1) if typed else line
 
