@@ -26,15 +26,21 @@ static char *slot(uint32_t number)
 	return arena + (number * 4 + 1) * SLOT_SIZE;
 }
 
-static void change_some_code(void)
+static void add_guest(char *place)
 {
 	struct jitreg_position positions[4];
-	char *place = slot(random_below(SLOTS));
 	struct jitreg_code code = describe_function(place, "guest", 700, positions);
+
+	check(jitreg_add(&code));
+}
+
+static void change_some_code(void)
+{
+	char *place = slot(random_below(SLOTS));
 	uint32_t choice = random_below(8);
 
 	if (choice < 5)
-		check(jitreg_add(&code));
+		add_guest(place);
 	else if (choice < 7)
 		jitreg_remove(place);
 	else
@@ -56,6 +62,12 @@ static void on_interruption(void *context)
 
 #if defined(__x86_64__)
 enum { TRAP_FLAG = 0x100 };
+
+#ifdef SANITIZED
+enum { STEPPED_ROUNDS = 1 };
+#else
+enum { STEPPED_ROUNDS = 6 };
+#endif
 
 static volatile bool is_stepping;
 static void (*at_each_step)(void *);
@@ -83,8 +95,13 @@ static void step_through_changes(void)
 	void *pcs[MOST_FRAMES];
 
 	start_stepping(on_interruption);
-	for (int i = 0; i < 40 && walks < 150000; i++)
-		change_some_code();
+	for (uint32_t i = 0; i < STEPPED_ROUNDS; i++) {
+		add_guest(slot(2 * i));
+		add_guest(slot(2 * i + 1));
+		add_guest(slot(2 * i + 1));
+		check(jitreg_move(slot(2 * i), slot(SLOTS - 1 - i)));
+		check(jitreg_remove(slot(i % 2 ? 2 * i + 1 : SLOTS - 1 - i)));
+	}
 	jitreg_backtrace(pcs, MOST_FRAMES, NULL);
 	jitreg_remove_range(slot(DEPTH), SLOTS * 4 * SLOT_SIZE);
 	is_stepping = false;
