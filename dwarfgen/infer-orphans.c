@@ -265,6 +265,10 @@ void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
 			    flow->findings[i] & REFUTED ||
 			    (pass != ALL_BLOCKS && block->is_continued))
 				continue;
+			/* An earlier trial has come by in vain. Another would use up the next
+			 * pass's fuel. */
+			if (pass == FIRST_BLOCKS && flow->visits[i].trial)
+				continue;
 
 			if (choose(&trial, i,
 				   pass == BY_ELIMINATION && !(flow->findings[i] & DOUBTED),

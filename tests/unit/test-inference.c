@@ -176,6 +176,21 @@ static void a_trap_runs_on_unless_it_follows_a_call(void **unused)
 			    "0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; 4 gap; ");
 }
 
+/* As V8's code for on-stack replacement: the entry aborts, and the long body never returns. */
+static void a_body_behind_a_trap_is_found_in_the_frame_that_it_uses(void **unused)
+{
+	static const uint8_t head[] = {PUSH_RBP, MOV_RBP_RSP, CALL_RAX, INT3, LOAD_FROM_RBP};
+	uint8_t bytes[sizeof head + 2000];
+
+	(void)unused;
+	use(&architecture_x86_64);
+	memcpy(bytes, head, sizeof head);
+	for (size_t i = sizeof head; i < sizeof bytes; i += 2)
+		memcpy(bytes + i, (const uint8_t[]){JMP, 0}, 2);
+	assert_string_equal(infer(bytes, sizeof bytes),
+			    "0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; 4 rbp+16 [cfa-8]; ");
+}
+
 static void signing_is_followed_with_either_key(void **unused)
 {
 	(void)unused;
@@ -308,6 +323,7 @@ int main(void)
 		cmocka_unit_test(a_second_function_in_the_code_gets_its_own_frame),
 		cmocka_unit_test(unreached_code_that_fits_two_frames_has_no_rule),
 		cmocka_unit_test(a_trap_runs_on_unless_it_follows_a_call),
+		cmocka_unit_test(a_body_behind_a_trap_is_found_in_the_frame_that_it_uses),
 		cmocka_unit_test(signing_is_followed_with_either_key),
 		cmocka_unit_test(a_call_that_overwrites_the_only_return_address_has_no_rule),
 		cmocka_unit_test(what_cannot_be_inferred_is_refused_with_the_reason),
