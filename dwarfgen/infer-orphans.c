@@ -57,11 +57,13 @@ struct trial {
 	uint64_t kept; /* The registers that the function is seen to save. */
 	bool is_call;  /* The state that is tried is that after a call. */
 	bool has_frame;
+	bool is_past_call; /* So the path may have run on into data. */
 };
 
 /* A block that a trial has yet to run. */
 struct fork {
 	uint32_t block;
+	bool is_past_call;
 	struct frame_state state;
 };
 
@@ -94,6 +96,12 @@ static bool writes_above_frame(const struct frame_state *state,
 	       value_base(address) == BASE_CFA && value_offset(address) >= 0;
 }
 
+static bool is_no_code(const struct block *block)
+{
+	return block->last->flow == FLOW_INVALID ||
+	       (block->last->flow == FLOW_NEXT && block->next == NO_BLOCK);
+}
+
 /* False if the block makes no sense with this state. */
 static bool try_block(struct trial *trial, const struct block *block, struct frame_state *state)
 {
@@ -107,9 +115,7 @@ static bool try_block(struct trial *trial, const struct block *block, struct fra
 			return false;
 		state_apply(state, target, at);
 	}
-	if (block->last->flow == FLOW_INVALID ||
-	    (block->last->flow == FLOW_NEXT && block->next == NO_BLOCK) ||
-	    (block->last->flow == FLOW_CALL && is_misaligned(state, target)))
+	if (block->last->flow == FLOW_CALL && is_misaligned(state, target))
 		return false;
 	return rules_exist(state, target, false) &&
 	       !(state_lost_columns(state, target) & ~lost & trial->kept);
@@ -126,7 +132,8 @@ static enum fit try_edge(struct trial *trial, uint32_t to, const struct frame_st
 		return fit_of_join(flow_state(flow, to), state, flow->target);
 	if (flow->visits[to].trial != flow->trial_count) {
 		flow->visits[to].trial = flow->trial_count;
-		writer_bytes(&flow->forks, &(struct fork){to, *state}, sizeof(struct fork));
+		writer_bytes(&flow->forks, &(struct fork){to, trial->is_past_call, *state},
+			     sizeof(struct fork));
 	}
 	return FIT_UNKNOWN;
 }
@@ -166,14 +173,22 @@ static enum fit try_state(struct trial *trial, uint32_t index, const struct fram
 			   trial->called->registers[flow->target->stack_pointer];
 	flow->trial_count++;
 	flow->forks.size = 0;
+	trial->is_past_call = false;
 	try_edge(trial, index, state);
 	while (fit == FIT_UNKNOWN && flow->forks.size && flow->trial_fuel > 0) {
 		struct fork fork;
 
 		flow->forks.size -= sizeof fork;
 		memcpy(&fork, flow->forks.bytes + flow->forks.size, sizeof fork);
-		if (!try_block(trial, &flow->graph.blocks[fork.block], &fork.state))
+		flow->trial_fuel--;
+
+		const struct block *block = &flow->graph.blocks[fork.block];
+
+		if (is_no_code(block) && fork.is_past_call)
+			continue;
+		if (is_no_code(block) || !try_block(trial, block, &fork.state))
 			return FIT_NONE;
+		trial->is_past_call = fork.is_past_call || block->last->flow == FLOW_CALL;
 		fit = try_exits(trial, fork.block, &fork.state);
 	}
 	return fit;

@@ -187,8 +187,9 @@ static void a_body_behind_a_trap_is_found_in_the_frame_that_it_uses(void **unuse
 	memcpy(bytes, head, sizeof head);
 	for (size_t i = sizeof head; i < sizeof bytes; i += 2)
 		memcpy(bytes + i, (const uint8_t[]){JMP, 0}, 2);
+	memcpy(bytes + sizeof bytes - 4, (const uint8_t[]){CALL_RAX, 0x06, 0x06}, 4); /* Data. */
 	assert_string_equal(infer(bytes, sizeof bytes),
-			    "0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; 4 rbp+16 [cfa-8]; ");
+			    "0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; 4 rbp+16 [cfa-8]; 2010 gap; ");
 }
 
 static void signing_is_followed_with_either_key(void **unused)
