@@ -73,6 +73,11 @@ void debugger_will_place(const struct function *functions, size_t count)
 		quiet_will_place(functions, count);
 }
 
+bool debugger_may_have_loaded(const struct debugger_entry *entry)
+{
+	return UNLIKELY(state.quiet) && quiet_may_have_loaded(entry);
+}
+
 /* One that attaches during a change has already read the entry from the list. Told again, it would
  * load a second copy, which no withdrawal would remove. */
 static bool has_just_attached(void)

@@ -23,6 +23,9 @@ bool debugger_is_listening(void);
 /* Call before new or moved code is placed. In fast mode it decides debugger_is_listening(). */
 void debugger_will_place(const struct function *functions, size_t count);
 
+/* Whether a plugin may have the image loaded, so that new code had better not join it. */
+bool debugger_may_have_loaded(const struct debugger_entry *entry);
+
 /* An image must not change or be freed between its announcement and its withdrawal. */
 void debugger_announce(struct debugger_entry *entry);
 void debugger_withdraw(struct debugger_entry *entry);

@@ -22,6 +22,7 @@ enum tracer { TRACER_IS_THE_PLUGIN, TRACER_IS_GONE, TRACER_IS_ANOTHER };
 static struct {
 	enum tracer tracer;
 	struct timespec tracer_checked;
+	uint64_t changes_at_stop;
 	unsigned own_images_left;
 	bool has_addresses; /* Among the wishes. */
 	bool listening, announcing;
@@ -94,6 +95,7 @@ static void stop_for_plugin(void)
 {
 	debug_block.notify();
 	debug_block.due_start = debug_block.due_end = 0;
+	state.changes_at_stop = debug_block.changes;
 	state.has_addresses = false;
 	for (struct wish *wish = debug_block.wishes; wish < wishes_end(); wish++) {
 		wish->state = wish->kind == WISH_ADDRESS ? state_at(wish->address) : 0;
@@ -126,6 +128,11 @@ bool quiet_begin_change(void)
 bool quiet_is_listening(void)
 {
 	return state.listening;
+}
+
+bool quiet_may_have_loaded(const struct debugger_entry *entry)
+{
+	return entry->stamp <= state.changes_at_stop;
 }
 
 static bool has_debuggers_breakpoint(const struct group *group)

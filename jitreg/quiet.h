@@ -18,6 +18,7 @@ bool quiet_begin_change(void);
 /* Whether code is to be grouped as for a debugger that listens. */
 bool quiet_is_listening(void);
 void quiet_will_place(const struct function *functions, size_t count);
+bool quiet_may_have_loaded(const struct debugger_entry *entry);
 
 /* Both return whether the debugger has to be told. */
 bool quiet_announce(const struct debugger_entry *entry);
