@@ -46,7 +46,7 @@ def test_registers_and_memory_show_every_type(debugger, build):
     address = record_address(debugger)
     assert variables(debugger, "outer") == {
         **FIELDS, "in_register": str(address), "narrow": str(address % 65536),
-        "in_vector": "1.25", "x": None}
+        "in_vector": "1.25", "float_in_vector": "-0.5", "x": None}
     assert debugger.command("p i32 + u8 + i8").split()[-1] == "-69805"
 
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *skip_field(char *text)
@@ -43,12 +44,15 @@ static int open_in_proc(pid_t pid, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-bool address_space_init_process(struct address_space *space, pid_t pid)
+static bool init(struct address_space *space, pid_t pid, bool with_memory)
 {
-	*space = (struct address_space){.name = format_string("process %d", pid), .pid = pid};
-	space->fd = open_in_proc(pid, "mem");
+	struct stat status = {.st_uid = (uid_t)-1};
 
-	FILE *maps = space->fd < 0 ? NULL : fdopen(open_in_proc(pid, "maps"), "r");
+	*space = (struct address_space){.name = format_string("process %d", pid), .pid = pid};
+	space->fd = with_memory ? open_in_proc(pid, "mem") : -1;
+
+	int maps_fd = with_memory && space->fd < 0 ? -1 : open_in_proc(pid, "maps");
+	FILE *maps = maps_fd < 0 ? NULL : fdopen(maps_fd, "r");
 	char *line = NULL;
 	size_t capacity = 0;
 
@@ -67,10 +71,23 @@ bool address_space_init_process(struct address_space *space, pid_t pid)
 		space->size += mapping.stored_size;
 	}
 	free(line);
-	if (maps)
+	if (maps) {
+		fstat(maps_fd, &status);
 		fclose(maps);
+	}
+	space->uid = status.st_uid;
 	return space->mappings.count ||
 	       !failure("process %d has no memory: it has ended, or is the kernel's", pid);
+}
+
+bool address_space_init_process(struct address_space *space, pid_t pid)
+{
+	return init(space, pid, true);
+}
+
+bool address_space_init_mappings(struct address_space *space, pid_t pid)
+{
+	return init(space, pid, false);
 }
 
 void address_space_deinit(struct address_space *space)

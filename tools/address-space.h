@@ -21,6 +21,7 @@ struct mapping {
 struct address_space {
 	char *name; /* For messages: "process 12", or the core's path. */
 	pid_t pid;  /* 0 if a core does not say. */
+	uid_t uid;  /* Its user's, or -1 likewise. */
 	int fd;
 	bool is_core, is_cut;
 	ARRAY(struct mapping) mappings; /* In order of address. */
@@ -30,6 +31,8 @@ struct address_space {
 /* These return false after a message. Call deinit either way. A core takes over fd. */
 bool address_space_init_process(struct address_space *space, pid_t pid);
 bool address_space_init_core(struct address_space *space, const char *path, int fd);
+/* For a process's mappings alone, which can be had where its memory cannot. Reads then fail. */
+bool address_space_init_mappings(struct address_space *space, pid_t pid);
 void address_space_deinit(struct address_space *space);
 
 /* NULL if nothing is mapped there. */

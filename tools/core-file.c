@@ -8,6 +8,11 @@
 #include <sys/procfs.h>
 #include <sys/stat.h>
 
+static int compare_mappings(const void *a, const void *b)
+{
+	return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
+}
+
 /* A count, a page size, three numbers for each mapping, and then their paths. */
 static void read_file_note(struct address_space *space, struct reader in)
 {
@@ -15,22 +20,42 @@ static void read_file_note(struct address_space *space, struct reader in)
 	uint64_t count = min_u64(reader_u64(&in), UINT32_MAX);
 	uint64_t page_size = reader_u64(&in);
 	struct reader entries = reader_part(&in, count * ENTRY_SIZE);
+	ARRAY(struct mapping) left_out = {0};
 
 	while (reader_left(&entries) && reader_left(&in)) {
-		uint64_t start = reader_u64(&entries);
-		struct mapping *mapping = (struct mapping *)address_space_mapping(space, start);
+		/* gdb gives no segment to a file's unchanged pages, which are mostly code. */
+		struct mapping file = {.start = reader_u64(&entries), .executable = true};
+		struct mapping *segment =
+			(struct mapping *)address_space_mapping(space, file.start);
 		size_t length = strnlen((const char *)in.at, reader_left(&in));
 		const uint8_t *path = reader_take(&in, length + 1);
 
-		reader_u64(&entries); /* Its end. */
-
-		uint64_t file_offset = reader_u64(&entries) * page_size;
-
-		if (!path || !mapping || mapping->path)
+		file.end = reader_u64(&entries);
+		file.file_offset = reader_u64(&entries) * page_size;
+		if (!path || file.end <= file.start || (segment && segment->path))
 			continue;
-		mapping->path = copy_text(path, length);
-		mapping->file_offset = file_offset;
+		file.path = copy_text(path, length);
+		if (segment) {
+			segment->path = file.path;
+			segment->file_offset = file.file_offset;
+		} else {
+			ARRAY_PUSH(&left_out, file);
+		}
 	}
+	for (size_t i = 0; i < left_out.count; i++)
+		ARRAY_PUSH(&space->mappings, left_out.items[i]);
+	ARRAY_SORT(&space->mappings, compare_mappings);
+	free(left_out.items);
+}
+
+static void read_process_note(struct address_space *space, struct reader in)
+{
+	const uint8_t *facts = reader_take(&in, sizeof(prpsinfo_t));
+
+	if (!facts)
+		return;
+	space->pid = (pid_t)load_u32(facts + offsetof(prpsinfo_t, pr_pid));
+	space->uid = load_u32(facts + offsetof(prpsinfo_t, pr_uid));
 }
 
 static void read_notes(struct address_space *space, Elf *elf, const GElf_Phdr *segment)
@@ -49,8 +74,8 @@ static void read_notes(struct address_space *space, Elf *elf, const GElf_Phdr *s
 			continue;
 		if (note.n_type == NT_FILE)
 			read_file_note(space, in);
-		if (note.n_type == NT_PRPSINFO && reader_take(&in, offsetof(prpsinfo_t, pr_pid)))
-			space->pid = (pid_t)reader_u32(&in);
+		if (note.n_type == NT_PRPSINFO)
+			read_process_note(space, in);
 	}
 }
 
@@ -69,11 +94,6 @@ static void add_segment(struct address_space *space, const GElf_Phdr *segment)
 	space->is_cut |= segment->p_filesz > present;
 	if (segment->p_type == PT_LOAD && mapping.start < mapping.end)
 		ARRAY_PUSH(&space->mappings, mapping);
-}
-
-static int compare_mappings(const void *a, const void *b)
-{
-	return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
 }
 
 /* Returns what is wrong with the core, or NULL. */
@@ -105,8 +125,11 @@ bool address_space_init_core(struct address_space *space, const char *path, int 
 	struct stat status = {0};
 
 	fstat(fd, &status);
-	*space = (struct address_space){
-		.name = copy_string(path), .fd = fd, .is_core = true, .size = status.st_size};
+	*space = (struct address_space){.name = copy_string(path),
+					.uid = (uid_t)-1,
+					.fd = fd,
+					.is_core = true,
+					.size = status.st_size};
 	elf_version(EV_CURRENT);
 
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);

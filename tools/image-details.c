@@ -142,9 +142,12 @@ static bool lists_are_whole(struct reader in)
 
 	while (reader_left(&in)) {
 		struct reader unit = reader_part(&in, reader_u32(&in));
+		uint16_t version = reader_u16(&unit);
+		uint16_t address_size = reader_u16(&unit);
+		uint32_t offset_count = reader_u32(&unit);
 
-		if (reader_u16(&unit) != LIST_VERSION || reader_u16(&unit) != ADDRESS_SIZE ||
-		    reader_u32(&unit) != 0 || unit.failed)
+		if (version != LIST_VERSION || address_size != ADDRESS_SIZE || offset_count ||
+		    unit.failed)
 			return false;
 	}
 	return true;

@@ -3,22 +3,29 @@
 
 #include "dwarfgen/description.h"
 
+static bool next_row_or_gap(struct unwind_rows *rows)
+{
+	while (!rows->fde_count || !cfi_rows_next(rows->cursor)) {
+		rows->error = rows->fde_count ? rows->cursor->error : NULL;
+		if (rows->error ||
+		    !image_function_fde(rows->image, rows->function, rows->fde_count++, &rows->fde))
+			return false;
+		cfi_rows_init(rows->cursor, &rows->fde);
+	}
+	return true;
+}
+
 bool next_unwind_row(struct unwind_rows *rows, struct unwind_row *row)
 {
-	struct cfi_fde fde;
+	do {
+		if (!next_row_or_gap(rows))
+			return false;
+	} while (row_is_gap(&rows->cursor->row, rows->image->target));
 
-	if (rows->error || !image_function_fde(rows->image, rows->function, rows->fde_index, &fde))
-		return false;
-	rows->error = cfi_row_at(&fde, rows->next, row);
-	if (rows->error)
-		return false;
+	uint32_t fde_offset = (uint32_t)(rows->fde.start - rows->function->start);
 
-	uint32_t fde_offset = (uint32_t)(fde.start - rows->function->start);
-	bool is_last = row->end >= min_u64(fde.size, rows->function->size - fde_offset);
-
-	row->begin = fde_offset + rows->next;
-	rows->next = is_last ? 0 : row->end;
-	rows->fde_index += is_last;
+	*row = rows->cursor->row;
+	row->begin += fde_offset;
 	row->end += fde_offset;
 	return true;
 }

@@ -114,8 +114,10 @@ static bool is_wanted(struct inspection *job, const struct image_function *funct
 static void show_function(struct inspection *job, struct inspected_image *image,
 			  const struct image_function *function)
 {
-	struct shown_function shown = {.target = image->reader.target,
-				       .rows = {.image = &image->reader, .function = function}};
+	struct cfi_rows cursor;
+	struct shown_function shown = {
+		.target = image->reader.target,
+		.rows = {.image = &image->reader, .function = function, .cursor = &cursor}};
 	struct problem problem;
 
 	if (!describe(job, image, function, !job->as_table, &shown.code))

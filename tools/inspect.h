@@ -2,17 +2,19 @@
 #ifndef TOOLS_INSPECT_H
 #define TOOLS_INSPECT_H
 
+#include "dwarfgen/cfi-rows.h"
 #include "tools/image-reader.h"
 
 struct unwind_rows {
 	const struct image_reader *image;
 	const struct image_function *function;
-	size_t fde_index;
-	uint32_t next; /* In that FDE. */
+	struct cfi_rows *cursor; /* Lent, as it is large. */
+	struct cfi_fde fde;
+	size_t fde_count; /* Of those that have been started. */
 	const char *error;
 };
 
-/* The function's rows in order, with offsets that count from its start. */
+/* The function's rows in order, without its gaps, and with offsets that count from its start. */
 bool next_unwind_row(struct unwind_rows *rows, struct unwind_row *row);
 
 struct shown_function {

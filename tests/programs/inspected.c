@@ -94,7 +94,6 @@ static void *churn(void *memory)
 	return NULL;
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the protocol fixes this name. */
 extern struct {
 	uint32_t version, action;
 	struct entry {
@@ -102,7 +101,7 @@ extern struct {
 		const void *image;
 		uint64_t size;
 	} * relevant, *first;
-} __jit_debug_descriptor;
+} __jit_debug_descriptor; /* NOLINT(bugprone-reserved-identifier): the protocol's. */
 
 static int save_first_image(void)
 {

@@ -64,6 +64,8 @@ static void describe_entry(void)
 	    (struct jitreg_location){0, AT_KEEP, JITREG_PLACE_REGISTER, X_REGISTER, 0});
 	add("narrow", JITREG_TYPE_UINT16, 0, 0,
 	    (struct jitreg_location){0, AT_KEEP, JITREG_PLACE_REGISTER, X_REGISTER, 0});
+	add("float_in_vector", JITREG_TYPE_FLOAT, 0, 0,
+	    (struct jitreg_location){0, AT_KEEP, JITREG_PLACE_REGISTER, VECTOR_REGISTER + 1, 0});
 	add("in_vector", JITREG_TYPE_DOUBLE, 0, 0,
 	    (struct jitreg_location){0, AT_KEEP, JITREG_PLACE_REGISTER, VECTOR_REGISTER, 0});
 }
@@ -110,7 +112,7 @@ int main(int argc, __attribute__((unused)) char **argv)
 	code.variables = variables;
 	code.variable_count = count;
 	check(jitreg_add(&code));
-	((long (*)(callee_t, long, double))start)(argc > 1 ? crash : stop_here, (long)&record,
-						  1.25);
+	((long (*)(callee_t, long, double, float))start)(argc > 1 ? crash : stop_here,
+							 (long)&record, 1.25, -0.5F);
 	return 0;
 }
