@@ -205,7 +205,6 @@ int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext)
 	const struct deopt_note *point = NULL;
 	const struct deopt_event *event = NULL;
 
-	(void)ucontext; /* The log needs no walk: a point has its whole stack. */
 	if (group && span.start == (uintptr_t)start) {
 		struct function function = group_function(group, &span);
 
@@ -214,6 +213,8 @@ int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext)
 			event = record(&function, point);
 	}
 	reader_leave(ticket);
+	if (point && profile_note_deopt)
+		profile_note_deopt((uintptr_t)start, id, ucontext, __builtin_return_address(0));
 	if (event)
 		debug_block.deopt_hook(event);
 	return point ? 0 : -ENOENT;

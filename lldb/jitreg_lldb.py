@@ -86,13 +86,15 @@ def deoptimized(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation,
 
 
 def watch_launches(debugger: lldb.SBDebugger) -> None:
-    """Before version 21, no stop hook runs at a launch. But lldb then looks for the loader."""
+    """Before version 21, no stop hook runs at a launch, an attach or for a core. But lldb then
+    looks for the loader and the libraries."""
     def locating(module: lldb.SBModuleSpec, file: lldb.SBFileSpec,
                  symbols: lldb.SBFileSpec) -> lldb.SBError:
         for target in debugger:
             binding = targets.binding_of(target)
             if not binding.is_applying:
                 binding.listen(binding.session.listens())
+                binding.session.load_sources()
         return lldb.SBError()
 
     version = re.search(r"version (\d+)", debugger.GetVersionString())
@@ -107,10 +109,10 @@ def __lldb_init_module(debugger: lldb.SBDebugger, names: Any) -> None:
     for index, command in enumerate(commands.COMMANDS):
         name = f"Subcommand{index}"
         globals()[name] = type(name, (Subcommand,), {"command": command})
-        completion = "--completion-type symbol" if command.choices in (
-            commands.function_names, commands.deopt_words) else ""
-        targets.run(debugger, f"command script add {completion} --class {__name__}.{name} "
-                              f"jitreg {command.name}")
+        completion = "disk-file" if command.quoted else "symbol" if command.choices in (
+            commands.function_names, commands.deopt_words) else "none"
+        targets.run(debugger, f"command script add --completion-type {completion} "
+                              f"--class {__name__}.{name} jitreg {command.name}")
     # With no target, this goes to the one that later targets are copied from.
     targets.run(debugger, f"target stop-hook add --script-class {__name__}.StopHook")
     watch_launches(lldb.SBDebugger.FindDebuggerWithID(debugger.GetID()))

@@ -2,11 +2,13 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from typing import Any, Optional
 
 import lldb
 from jitreg_plugin.debugger import Changes, Debugger, DeoptFilter, Wishes
+from jitreg_plugin.procfs import is_in_our_namespace, status_field
 from jitreg_plugin.session import Session
 
 OWN_IMAGE = re.compile(r"JIT\((0x[0-9a-f]+)\)")
@@ -24,6 +26,14 @@ def run(debugger: lldb.SBDebugger, command: str) -> str:
 
 def quote(word: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", word) + '"'
+
+
+def address_in(thread: lldb.SBThread, level: int) -> int:
+    """Only the innermost of inlined calls has the true address. A return address may lie past the
+    end of its function."""
+    while level and thread.GetFrameAtIndex(level - 1).IsInlined():
+        level -= 1
+    return thread.GetFrameAtIndex(level).GetPC() - bool(level)
 
 
 def settings_of(point: lldb.SBBreakpoint) -> Any:
@@ -56,6 +66,7 @@ class Lldb(Debugger):
         self.sections: list[lldb.SBSection] = []
         self.searched: tuple[int, int, str] = (0, 0, "")
         self.last_stop = (0, 0)
+        self.traced = (0, 0)  # The process, and its tracer.
         self.is_running = False
         self.is_applying = False
 
@@ -88,8 +99,20 @@ class Lldb(Debugger):
     def is_live(self) -> bool:
         return bool(self.process()) and "core" not in str(self.target.GetProcess().GetPluginName())
 
+    def origin(self) -> str:
+        process = self.target.GetProcess()
+        if not self.is_live():
+            return (process.GetCoreFile().fullpath or "") if self.process() else ""
+        return str(process.GetProcessID()) if self.tracer() else ""
+
     def tracer(self) -> int:
-        return 0  # lldb-server outlives lldb, and takes the breakpoints out.
+        """It is known only for the lldb-server that this lldb has started."""
+        if self.traced[0] != self.process():
+            pid = self.target.GetProcess().GetProcessID()
+            server = status_field(pid, "TracerPid")
+            is_ours = status_field(server, "PPid") == os.getpid() and is_in_our_namespace(pid)
+            self.traced = (self.process(), server if is_ours else 0)
+        return self.traced[1]
 
     def read(self, address: int, size: int) -> Optional[bytes]:
         data = self.target.GetProcess().ReadMemory(address, size, lldb.SBError())
@@ -102,10 +125,7 @@ class Lldb(Debugger):
         thread = self.target.GetProcess().GetSelectedThread()
         frame = thread.GetSelectedFrame()
         if expression is None:
-            # A return address may lie past the end of its function.
-            is_call = any(not thread.GetFrameAtIndex(level).IsInlined()
-                          for level in range(frame.GetFrameID())) if frame else False
-            return int(frame.GetPC() - is_call) if frame else None
+            return address_in(thread, frame.GetFrameID()) if frame else None
         if re.fullmatch(r"0x[0-9a-fA-F]{1,16}", expression):
             return int(expression, 16)
         options = lldb.SBExpressionOptions()
@@ -151,6 +171,8 @@ class Lldb(Debugger):
         self.is_applying = False
         rules = [rule for rule in changes.sources.items() if rule not in self.mapped_sources]
         self.mapped_sources.update(rules)
+        if len(rules) < len(changes.sources):
+            run(self.target.GetDebugger(), "source cache clear")
         if rules:
             run(self.target.GetDebugger(), "settings append target.source-map "
                 + " ".join(quote(word) for rule in rules for word in rule))

@@ -7,11 +7,13 @@ from typing import Optional
 
 import gdb
 from jitreg_plugin.debugger import Changes, Debugger, DeoptFilter, Wishes
+from jitreg_plugin.procfs import is_in_our_namespace
 from jitreg_plugin.session import Session
 
 from . import breakpoints, displays, hooks, run
 
 SECTION = re.compile(r"\]\s+(0x[0-9a-f]+)->.*: \.jitreg\.(block|notify) ")
+CORE_FILE = re.compile(r"Local core dump file:\s*`(.*)',\s*file type")
 OWN_IMAGE = re.compile(r"<in-memory@(0x[0-9a-f]+)")
 
 
@@ -54,14 +56,16 @@ class Gdb(Debugger):
     def is_live(self) -> bool:
         return bool(self.process()) and self.connection() != "core"
 
+    def origin(self) -> str:
+        if self.connection() == "core":
+            found = CORE_FILE.search(run.output_of("info target"))
+            return found[1] if found else ""
+        return str(self.process()) if self.connection() == "native" and self.process() else ""
+
     def tracer(self) -> int:
         if self.connection() != "native" or not gdb.selected_inferior().was_attached:
             return 0
-        try:
-            shares_pids = os.path.samefile(f"/proc/{self.process()}/ns/pid", "/proc/self/ns/pid")
-        except OSError:
-            return 0
-        return os.getpid() if shares_pids else 0
+        return os.getpid() if is_in_our_namespace(self.process()) else 0
 
     def read(self, address: int, size: int) -> Optional[bytes]:
         try:
@@ -102,13 +106,16 @@ class Gdb(Debugger):
         return {int(match[1], 16) for match in found if match}
 
     def apply(self, changes: Changes) -> None:
-        # gdb would crash at the end of the `finish`.
+        # gdb crashes if the function that `finish` leaves is gone before the stop is printed.
         if self.is_running and (self.postponed or self.finishing in changes.unload):
             self.postponed.append(changes)
             return
         # The user may have dropped them, with `file` for one.
         present = {objfile.filename for objfile in gdb.objfiles()} if changes.unload else ()
         unload = [path for path in changes.unload if path in present]
+        if self.finishing in unload:
+            unload.remove(self.finishing)
+            self.postponed.append(Changes(unload=[self.finishing]))
         if unload:
             displays.save()
         self.is_applying = True
@@ -122,6 +129,11 @@ class Gdb(Debugger):
             self.warn(f"jitreg: {error}")
         finally:
             self.is_applying = False
+
+    def apply_postponed(self) -> None:
+        waiting, self.postponed = self.postponed, []
+        for changes in waiting:
+            self.apply(changes)
 
     def obstacle(self) -> str:
         if gdb.parameter("non-stop"):

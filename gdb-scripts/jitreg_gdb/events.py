@@ -17,9 +17,8 @@ def before_stop() -> None:
             # The expression that made the call may refer to any image.
             debugger.session.forget_wishes()
             return
-        debugger.is_stepping, debugger.finishing = False, ""
-        while debugger.postponed:
-            debugger.apply(debugger.postponed.pop(0))
+        debugger.is_stepping = False
+        debugger.apply_postponed()
         debugger.session.refresh()
         displays.restore()
 
@@ -34,9 +33,15 @@ def before_finish() -> None:
 
 
 def on_stop(event: gdb.StopEvent) -> None:
-    """With no hook, the plugin only has sources to show, and perhaps hidden images to find."""
+    debugger = current()
+    debugger.finishing = ""
+    # With no hook, the plugin only has sources to show, and perhaps hidden images to find.
     if not hooks.defined and not gdb.parameter("non-stop"):
         before_stop()
+    elif debugger.postponed:
+        with run.before_breakpoint_commands():
+            debugger.apply_postponed()
+            displays.restore()
 
 
 def on_resume(event: gdb.ContinueEvent) -> None:
@@ -94,7 +99,8 @@ def on_exit(event: gdb.ExitedEvent) -> None:
     if not is_quitting and event.inferior.progspace == gdb.current_progspace() \
             and debugger.process() in (0, event.inferior.pid):
         debugger.listen(False)
-        debugger.sections = None
+        debugger.sections, debugger.finishing = None, ""
+        debugger.apply_postponed()
         debugger.session.forget()
         displays.restore()
 

@@ -37,8 +37,10 @@ class Subcommand(gdb.Command):
             raise gdb.GdbError(f"jitreg: {error}") from None
         displays.restore()
 
-    def complete(self, text: str, word: Optional[str]) -> list[str]:
+    def complete(self, text: str, word: Optional[str]) -> list[str] | int:
         """gdb replaces only the last word, and a name may have several."""
+        if self.command.quoted:
+            return gdb.COMPLETE_FILENAME
         if word is None:
             return []
         return [choice[len(text) - len(word):]

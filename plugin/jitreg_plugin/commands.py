@@ -20,13 +20,14 @@ class Command(NamedTuple):
     help: str  # Its first line is a summary.
     run: Callable[[Session, str], list[str]]
     choices: Callable[[Session], Iterable[str]] = lambda session: ()
+    quoted: bool = False  # It takes file names, and reads their quotes itself.
 
     def usage(self) -> str:
         return f"jitreg {self.name} {self.arguments}".rstrip()
 
     def execute(self, session: Session, argument: str) -> str:
         argument = argument.strip()
-        if len(argument) > 1 and argument[0] == argument[-1] and argument[0] in "'\"":
+        if not self.quoted and len(argument) > 1 and argument[0] == argument[-1] in "'\"":
             argument = argument[1:-1]
         if argument and not self.arguments:
             raise PluginError(f"usage: {self.usage()}")

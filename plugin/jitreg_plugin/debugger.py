@@ -44,6 +44,10 @@ class Debugger(abc.ABC):
         pass
 
     @abc.abstractmethod
+    def origin(self) -> str:
+        """The path of a core, the number of a process on this machine, or else nothing."""
+
+    @abc.abstractmethod
     def tracer(self) -> int:
         """The TracerPid that the program sees, if it would outlive the debugger. Otherwise 0."""
 

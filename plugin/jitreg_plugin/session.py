@@ -40,6 +40,7 @@ class Session:
         self.process = 0
         self.is_hidden = False  # The debugger does not see our images by itself.
         self.was_listening = False  # Since the last stop.
+        self.runtime_file: Optional[str] = None  # The symbol file of `jitreg load`.
         self.source_files = SourceFiles()
         self.parsed: dict[Entry, list[Function]] = {}
         self.warned: set[str] = set()
@@ -65,7 +66,8 @@ class Session:
             scratch.remove(path)
 
     def load_symbol_file(self, path: str, replacing: Optional[str] = None) -> None:
-        """For a file whose addresses are those of the program."""
+        """For a file whose addresses are those of the program. It goes when the process does."""
+        self.refresh()
         self.debugger.apply(Changes(unload=[replacing] if replacing else [], load=[path]))
 
     def drop(self, address: int, changes: Changes) -> None:
@@ -82,6 +84,9 @@ class Session:
     def drop_all(self, changes: Changes) -> None:
         for address in list(self.copies):
             self.drop(address, changes)
+        if self.runtime_file:
+            changes.unload.append(self.runtime_file)
+        self.runtime_file = None
         self.parsed.clear()
         self.warned.clear()
         self.is_hidden = self.was_listening = False

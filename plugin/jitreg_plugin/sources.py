@@ -34,8 +34,7 @@ class SourceFiles:
             self.paths[name] = os.path.join(folder, os.fsdecode(text.encode(base)) if usable
                                             else "source")
         path = changes.sources[name] = scratch.write(self.paths[name], CONTROLS.sub(b"?", content))
-        # gdb warns of a source newer than its code, and lldb reads it again if the time differs.
-        os.utime(path, (0, next(scratch.numbers)))
+        os.utime(path, (1, 1))  # gdb warns of a source that is newer than its code.
 
     def remove(self, name: str, changes: Changes) -> None:
         scratch.remove(self.paths[name])
