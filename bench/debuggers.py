@@ -96,8 +96,8 @@ def row(measure: Callable[[str, str, int, str], float], debugger: str, count: in
 
 baselines: dict[object, float] = {}
 print(f"{'':40} {'jitreg':>8} {'':8}{'baseline':>8} {'':11} {'gain':>7}")
-for name, counts in [("gdb", [100, 500, 1000, 2000, 4000, 16000]),
-                     ("lldb", [100, 500, 1000, 2000, 4000, 12000])]:
+for name, counts in [("gdb", [100, 520, 1000, 2000, 4000, 16000]),
+                     ("lldb", [100, 520, 1000, 2000, 4000, 12000])]:
     for number in counts:
         row(live, name, number, number)
     row(live, name, 4000, 4000, "random")

@@ -19,6 +19,7 @@ enum part {
 };
 
 /* Unrolled, since these loops were a third of the cost of a registration. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
 #define FOR_EACH_PART(part)                                                                        \
 	_Pragma("GCC unroll 8") for (int part = 0; (part) < PART_COUNT; (part)++)
 

@@ -5,8 +5,13 @@
 #ifndef JITREG_MERGE_H
 #define JITREG_MERGE_H
 
+#include <stdbool.h>
+#include <stddef.h>
+
 /* Call with the registry's lock, after adding code for a listener. Out of memory, it does less. */
 void merge_if_due(void);
-void merge_now(void);
+
+/* Gets rid of at most budget groups. False if it had to stop at that. */
+bool merge_now(size_t budget);
 
 #endif

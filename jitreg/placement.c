@@ -194,18 +194,22 @@ OUT_OF_LINE static bool overwrite_in_place(struct group *group, const struct fun
 	if (!group_prepare(group, function, &relocation) || !reserve_pages(group, function))
 		return false;
 
-	/* A function that slides over its own place stays there until its copy is whole. */
+	/* A function that slides over its own place, or is added again, may have live frames. So it
+	 * stays until its successor is whole. */
 	bool slides = function->table == &group->image.table &&
 		      function->encoded_start < function_end(function) &&
 		      function->encoded_start + function->size > function->start;
-	struct span self;
+	uint32_t former = slides				  ? function->index
+			  : around->last.start == function->start ? around->last.index
+								  : UINT32_MAX;
+	struct span span;
 
 	debugger_withdraw(&group->entry);
-	erase_overlaps(group, around, slides ? function->index : UINT32_MAX);
+	erase_overlaps(group, around, former);
 	map_resize(group, min_u64(start, group->start), max_u64(end, group->end));
 	group_append(group, &relocation);
-	if (slides && spans_get(&group->spans, function->index, &self))
-		group_erase(group, &self);
+	if (former != UINT32_MAX && spans_get(&group->spans, former, &span))
+		group_erase(group, &span);
 	map_resize(group, start, end);
 	group->edge_streak = 0;
 	debugger_announce(&group->entry);

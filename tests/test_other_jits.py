@@ -64,8 +64,11 @@ def test_both_jits_have_names_live(debugger, link, words):
         assert_both_are_named(debugger)
 
 
-@pytest.mark.parametrize("words", ["baseline.o static", "shared baseline.so", "orc shared",
-                                   "shared orc", "static orc"])
+@pytest.mark.parametrize("debugger_name, words", [
+    *[(name, words) for name in ["gdb", "lldb"]
+      for words in ["baseline.o static", "shared baseline.so", "orc shared", "shared orc"]],
+    # In a core, lldb reads a library's unused descriptor instead of the program's.
+    ("gdb", "static orc")])
 def test_neither_jit_loses_entries_from_the_list(debugger, link, tmp_path, words):
     debugger.load(link(words))
     debugger.open_core(programs.dump_core(tmp_path, link(words)))
