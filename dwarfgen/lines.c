@@ -138,6 +138,14 @@ static uint8_t *put_row(uint8_t *at, struct line_machine *machine,
 	return at + 1;
 }
 
+/* libdwarf refuses an isa above 255, so a larger id is set in two steps, the high byte first. */
+static uint8_t *put_inlining_id(uint8_t *at, uint32_t id)
+{
+	if (id > UINT8_MAX)
+		at = put_op(at, DW_LNS_set_isa, id >> 8);
+	return put_op(at, DW_LNS_set_isa, id & UINT8_MAX);
+}
+
 static uint8_t *put_position(uint8_t *at, struct line_machine *machine, uint64_t start,
 			     const struct jitreg_position *position, uint16_t file)
 {
@@ -146,7 +154,7 @@ static uint8_t *put_position(uint8_t *at, struct line_machine *machine, uint64_t
 		machine->is_plain = position->offset == 0;
 	}
 	if (position->inlined != machine->row.inlined)
-		at = put_op(at, DW_LNS_set_isa, position->inlined);
+		at = put_inlining_id(at, position->inlined);
 	/* gdb takes a row with line 0 for more of the line before it. */
 	if (file == NO_FILE || !position->line)
 		return put_sequence_end(at, machine, position->offset);
@@ -156,7 +164,7 @@ static uint8_t *put_position(uint8_t *at, struct line_machine *machine, uint64_t
 void lines_write(struct writer *out, const struct jitreg_code *code,
 		 const struct function_note *note)
 {
-	enum { LONGEST_POSITION = 56 }; /* With the opcodes that open and close a sequence. */
+	enum { LONGEST_POSITION = 64 }; /* With the opcodes that open and close a sequence. */
 	const struct jitreg_position entry = {.line = code->line};
 	const struct jitreg_position *position = &entry;
 	struct line_machine machine = {0};
@@ -279,6 +287,7 @@ static bool ends_sequence(struct reader *in)
 bool lines_next(struct line_cursor *cursor, struct jitreg_position *position)
 {
 	struct jitreg_position *state = &cursor->state;
+	uint32_t id = 0;
 
 	while (reader_left(&cursor->in)) {
 		uint8_t opcode = reader_u8(&cursor->in);
@@ -296,7 +305,8 @@ bool lines_next(struct line_cursor *cursor, struct jitreg_position *position)
 		} else if (opcode == DW_LNS_set_column) {
 			state->column = (uint32_t)reader_uleb(&cursor->in);
 		} else if (opcode == DW_LNS_set_isa) {
-			state->inlined = (uint32_t)reader_uleb(&cursor->in);
+			id = id << 8 | (uint32_t)reader_uleb(&cursor->in);
+			state->inlined = id;
 		} else if (opcode == DW_LNS_set_file) {
 			reader_uleb(&cursor->in);
 		} else if (opcode == DW_LNS_extended_op && ends_sequence(&cursor->in)) {

@@ -228,7 +228,8 @@ static bool place_inside(struct group *group, const struct function *function)
 
 static inline bool can_join(const struct group *group, uint64_t start, uint64_t end)
 {
-	return !is_end_of_list(group) && !group->parked && !leaves_empty_page(group->end, start) &&
+	return !is_end_of_list(group) && !group->parked &&
+	       !debugger_may_have_loaded(&group->entry) && !leaves_empty_page(group->end, start) &&
 	       !leaves_empty_page(end, group->start);
 }
 
@@ -381,6 +382,7 @@ OUT_OF_LINE static bool place_many(const struct function *functions, size_t coun
 
 FLATTEN bool place_functions(const struct function *functions, size_t count)
 {
+	debugger_will_place(functions, count);
 	if (count > 1)
 		return place_many(functions, count);
 	return debugger_is_listening() ? place_for_listener(functions, GROUP_EXACT)

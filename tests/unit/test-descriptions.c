@@ -189,6 +189,21 @@ TEST(bad_variables_are_refused)
 	assert_refused(CODE(LOCATED({.place = JITREG_PLACE_FRAME})), EINVAL, "needs unwind");
 }
 
+static void assert_rules_at(const char *address, const char *expected)
+{
+	char actual[ANSWER_SIZE] = "";
+
+	for (const struct jit_entry *entry = first_jit_entry(); entry && !*actual;
+	     entry = entry->next) {
+		struct readback image;
+
+		readback_open(&image, entry->image, entry->size);
+		readback_rules(&image, (uintptr_t)address, actual);
+		readback_close(&image);
+	}
+	assert_memory_equal(actual, expected, strlen(expected) + !*expected);
+}
+
 TEST(each_limit_is_reached_and_then_refused)
 {
 	struct jitreg_inline *inlines = allocate(LIMIT_INLINES, sizeof *inlines);
@@ -206,6 +221,8 @@ TEST(each_limit_is_reached_and_then_refused)
 	code.name = text + 1;
 	assert_int_equal(jitreg_add(&code), 0);
 	assert_int_equal(jitreg_move(code.start, START + 100), 0);
+	assert_rules_at(START + 100, ""); /* libdwarf reads all of the image for this. */
+	assert_int_equal(jitreg_lookup(START + 104, NULL, 0, NULL, 0), LIMIT_INLINE_DEPTH + 1);
 	assert_int_equal(jitreg_remove(START + 100), 0);
 
 	inlines[LIMIT_INLINE_DEPTH].parent = LIMIT_INLINE_DEPTH;
@@ -219,21 +236,6 @@ TEST(each_limit_is_reached_and_then_refused)
 	free(inlines);
 	free(files);
 	free(text);
-}
-
-static void assert_rules_at(const char *address, const char *expected)
-{
-	char actual[ANSWER_SIZE] = "";
-
-	for (const struct jit_entry *entry = first_jit_entry(); entry && !*actual;
-	     entry = entry->next) {
-		struct readback image;
-
-		readback_open(&image, entry->image, entry->size);
-		readback_rules(&image, (uintptr_t)address, actual);
-		readback_close(&image);
-	}
-	assert_memory_equal(actual, expected, strlen(expected) + !*expected);
 }
 
 /* Memory that ends at an unreadable page. */
