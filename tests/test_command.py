@@ -95,6 +95,14 @@ def test_stripped_symbols_are_a_problem_that_its_fix_cures(doctor, build):
     assert "has the symbols" in doctor(build("inspected.c", "-s", EXPORT, *bare, link=None), 0)
 
 
+def test_the_launchers_see_a_program_that_is_stripped_of_them(debugger_name, start_debugger, build):
+    bare = [word for word in programs.link_options("static") if "export" not in str(word)]
+    debugger = start_debugger(debugger_name, launcher=[command.path(), debugger_name])
+    debugger.load(build(tools.SOURCE / "examples" / "demo.c", "-s", *bare, link=None))
+    debugger.run()
+    assert "checkout" in debugger.names()
+
+
 def test_hidden_symbols_are_a_problem(doctor, build):
     library = build("inspected.c", "-shared", "-fPIC", "-Wl,--exclude-libs,ALL",
                     "-Wl,--unresolved-symbols=ignore-all", link="static")

@@ -1,5 +1,6 @@
 """The example language computes the same in both tiers, and debuggers follow its code."""
 import json
+import os
 import random
 
 import pytest
@@ -99,6 +100,13 @@ def test_a_breakpoint_follows_its_code_through_a_move(debugger, tmp_path):
     assert after.name == "second" and after.pc < before.pc
     assert debugger.variables() == {"x": "2.5"}
     assert debugger.cont() == 0
+
+
+def test_jitreg_lldb_shows_the_source_of_an_eval_in_a_core(tmp_path):
+    core = programs.dump_core(tmp_path, TINY, source(tmp_path, 'eval "12345 / 0"'))
+    shown = jitreg("lldb", "--no-lldbinit", "--batch", TINY, "--core", core, "-o",
+                   "source list --name top_level", env={**os.environ, "LLDB": tools.lldb()}).stdout
+    assert "12345 / 0" in shown
 
 
 def test_a_core_has_no_freed_code(tmp_path):

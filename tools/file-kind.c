@@ -24,6 +24,7 @@ static const struct {
 	[FILE_PERF_MAP] = {"a perf map", NULL, "jitreg convert makes a symbol file of it"},
 	[FILE_V8_LOG] = {"a V8 log", NULL, "jitreg report and jitreg convert read it"},
 	[FILE_PERF_DATA] = {"a perf.data file", "PERFILE2", "perf report reads it"},
+	[FILE_PROFILE] = {"a jitreg profile", "JITRPROF", "jitreg report reads it"},
 	[FILE_GZIP] = {"a gzip file", "\x1f\x8b", "unpack it with gunzip"},
 	[FILE_XZ] = {"an xz file", "\3757zXZ", "unpack it with unxz"},
 	[FILE_ZSTD] = {"a zstd file", "\x28\xb5\x2f\xfd", "unpack it with unzstd"},

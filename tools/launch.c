@@ -8,11 +8,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#define FAST_ON "jitreg fast on"
+
 struct launcher {
 	const struct command *command;
 	const struct debugger *debugger;
 	char *early_option; /* Runs a command before the program is loaded. */
 	char *(*load_command)(const char *path);
+	/* Runs one after that. lldb tells a plugin nothing of a core or an attach. */
+	char *late_option;
 };
 
 /* gdb takes the rest of the line as it is. */
@@ -38,12 +42,21 @@ static char *lldb_load_command(const char *path)
 static int become(const struct launcher *launcher, char *program, const char *plugin, int argc,
 		  char **argv)
 {
+	enum { MOST_ADDED = 6 };
 	char *load = launcher->load_command(plugin);
-	char *ours[] = {program, launcher->early_option, load, launcher->early_option,
-			"jitreg fast on"};
-	char **arguments = allocate(sizeof ours + argc * sizeof *argv, 1);
+	char **arguments = allocate(MOST_ADDED + argc + 1, sizeof *arguments);
+	char **next = arguments;
 
-	memcpy(mempcpy(arguments, ours, sizeof ours), argv + 1, argc * sizeof *argv);
+	*next++ = program;
+	*next++ = launcher->early_option;
+	*next++ = load;
+	*next++ = launcher->early_option;
+	*next++ = FAST_ON;
+	if (launcher->late_option) {
+		*next++ = launcher->late_option;
+		*next++ = FAST_ON;
+	}
+	memcpy(next, argv + 1, argc * sizeof *argv);
 	execv(program, arguments);
 	failure("cannot run %s: %s", program, strerror(errno));
 	free(arguments);
@@ -78,13 +91,13 @@ static int launch(const struct launcher *launcher, int argc, char **argv)
 
 static int run_gdb(int argc, char **argv)
 {
-	return launch(&(struct launcher){&gdb_command, &gdb_debugger, "-iex", gdb_load_command},
+	return launch(&(struct launcher){&gdb_command, &gdb_debugger, "-iex", gdb_load_command, NULL},
 		      argc, argv);
 }
 
 static int run_lldb(int argc, char **argv)
 {
-	return launch(&(struct launcher){&lldb_command, &lldb_debugger, "-O", lldb_load_command},
+	return launch(&(struct launcher){&lldb_command, &lldb_debugger, "-O", lldb_load_command, "-o"},
 		      argc, argv);
 }
 
