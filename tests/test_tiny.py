@@ -103,7 +103,7 @@ def test_a_breakpoint_follows_its_code_through_a_move(debugger, tmp_path):
 
 
 def test_jitreg_lldb_shows_the_source_of_an_eval_in_a_core(tmp_path):
-    core = programs.dump_core(tmp_path, TINY, source(tmp_path, 'eval "12345 / 0"'))
+    core = programs.dump_core(tmp_path, TINY, source(tmp_path, 'eval "12345 / 0\n"'))
     shown = jitreg("lldb", "--no-lldbinit", "--batch", TINY, "--core", core, "-o",
                    "source list --name top_level", env={**os.environ, "LLDB": tools.lldb()}).stdout
     assert "12345 / 0" in shown

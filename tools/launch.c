@@ -91,14 +91,16 @@ static int launch(const struct launcher *launcher, int argc, char **argv)
 
 static int run_gdb(int argc, char **argv)
 {
-	return launch(&(struct launcher){&gdb_command, &gdb_debugger, "-iex", gdb_load_command, NULL},
-		      argc, argv);
+	return launch(
+		&(struct launcher){&gdb_command, &gdb_debugger, "-iex", gdb_load_command, NULL},
+		argc, argv);
 }
 
 static int run_lldb(int argc, char **argv)
 {
-	return launch(&(struct launcher){&lldb_command, &lldb_debugger, "-O", lldb_load_command, "-o"},
-		      argc, argv);
+	return launch(
+		&(struct launcher){&lldb_command, &lldb_debugger, "-O", lldb_load_command, "-o"},
+		argc, argv);
 }
 
 const struct command gdb_command = {
