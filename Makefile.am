@@ -6,11 +6,11 @@ AM_CXXFLAGS = $(WARNINGS)
 
 bin_PROGRAMS =
 check_PROGRAMS =
-noinst_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = LICENSE README.md docs scripts
+EXTRA_DIST = LICENSE NEWS README.md debian docs scripts
+EXAMPLES =
 UNIT_TESTS =
 PYTHON_TESTS =
 BENCHMARKS =
@@ -57,6 +57,58 @@ include am/outputs.am
 include am/runtimes.am
 include am/jvm.am
 
+if WITH_EXAMPLES
+noinst_PROGRAMS = $(EXAMPLES)
+else
+check_PROGRAMS += $(EXAMPLES)
+endif
+
+# What distributions expect beside the programs
+
+dist_man_MANS = man/jitreg.3
+if WITH_TOOLS
+dist_man_MANS += man/jitreg.1
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = packaging/completion/jitreg
+endif
+EXTRA_DIST += man/api.awk man/command.awk man/generate man/roff.awk
+
+cmakedir = $(libdir)/cmake/jitreg
+dist_cmake_DATA = packaging/jitreg-config.cmake
+
+# Each function that the manual page names gets a link to it.
+FOR_EACH_MANUAL_LINK = for name in $$(sed -n '/^.SH NAME/,/^\\-/s/^\(jitreg_[a-z_]*\).*/\1/p' \
+	$(srcdir)/man/jitreg.3); do link="$(DESTDIR)$(man3dir)/$$name.3";
+
+install-data-hook:
+	$(FOR_EACH_MANUAL_LINK) echo '.so man3/jitreg.3' >"$$link" && chmod 644 "$$link"; done
+
+# The dynamic linker finds a library in /usr/local/lib only through its cache.
+REFRESH_LINKER_CACHE = if [ -z "$(DESTDIR)" ] && [ "$(libdir)" = /usr/local/lib ] && \
+	[ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
+
+install-exec-hook:
+	$(REFRESH_LINKER_CACHE)
+
+uninstall-hook:
+	$(FOR_EACH_MANUAL_LINK) rm -f "$$link"; done
+	for folder in "$(DESTDIR)$(pkgdatadir)" "$(DESTDIR)$(cmakedir)"; do \
+		[ ! -d "$$folder" ] || find "$$folder" -depth -type d -empty -delete; done
+	$(REFRESH_LINKER_CACHE)
+
+dist-hook:
+	find "$(distdir)" -name __pycache__ -prune -exec rm -r {} +
+
+# The manual pages are made from --help and the header. They are kept in the tree, since a cross
+# build cannot run the command.
+.PHONY: update-manual update-abi
+update-manual: tools/jitreg
+	$(srcdir)/man/generate tools/jitreg $(srcdir)/man
+
+update-abi: libjitreg.la
+	cd $(srcdir)/tests && JITREG_BUILD='$(abs_builddir)' JITREG_UPDATE_ABI=1 \
+		PYTEST='$(PYTEST)' ./run-pytest test_abi.py
+
 # Tests
 
 TESTS = $(PYTHON_TESTS)
@@ -68,7 +120,7 @@ TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(srcdir)/tests/run-pytest
 AM_TESTS_ENVIRONMENT = export JITREG_BUILD='$(abs_builddir)' PYTEST='$(PYTEST)' CC='$(CC)' \
 	CXX='$(CXX)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)';
-EXTRA_DIST += $(PYTHON_TESTS) tests/conftest.py tests/harness tests/programs tests/run-pytest
+EXTRA_DIST += $(PYTHON_TESTS) tests/abi.txt tests/conftest.py tests/harness tests/programs tests/run-pytest
 
 .PHONY: bench $(BENCHMARKS)
 bench:

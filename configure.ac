@@ -43,37 +43,62 @@ AC_SUBST([ZYDIS_LIBS])
 AM_CONDITIONAL([WITH_ZYDIS], [test "$with_zydis" != no])
 
 AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
-	[leave out the jitreg command, which needs libelf and libdwarf])], [], [enable_tools=yes])
-AC_CHECK_HEADER([libelf.h], [AC_CHECK_LIB([elf], [elf_begin], [ELF_LIBS=-lelf])])
-# Old versions have no pkg-config file, and keep their headers in libdwarf/.
-PKG_CHECK_MODULES([LIBDWARF], [libdwarf], [CPPFLAGS="$CPPFLAGS $LIBDWARF_CFLAGS"],
-	[LIBDWARF_LIBS=-ldwarf])
-AC_CHECK_HEADERS([libdwarf.h libdwarf/libdwarf.h], [DWARF_LIBS=$LIBDWARF_LIBS; break])
-AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEMANGLE_LIBS=-lstdc++])
-AC_DEFUN([NEEDED_FOR_TOOLS], [AS_IF([test "$enable_tools" != no && test -z "$$1"],
-	[AC_MSG_ERROR([$2 is missing: install $3, or pass --disable-tools])])])
-NEEDED_FOR_TOOLS([ELF_LIBS], [libelf], [libelf-dev or elfutils-libelf-devel])
-NEEDED_FOR_TOOLS([DWARF_LIBS], [libdwarf], [libdwarf-dev or libdwarf-devel])
-NEEDED_FOR_TOOLS([DEMANGLE_LIBS], [libstdc++], [g++ or gcc-c++])
-AC_SUBST([DEMANGLE_LIBS])
+	[leave out the jitreg command, which needs libelf, libdwarf and libstdc++])],
+	[], [enable_tools=yes])
+AC_DEFUN([TOOLS_LACK], [AC_MSG_ERROR([$1 is missing: install $2, or pass --disable-tools])])
+AS_IF([test "$enable_tools" != no], [
+	AC_CHECK_HEADER([libelf.h], [AC_CHECK_LIB([elf], [elf_begin], [ELF_LIBS=-lelf])])
+	AS_IF([test -z "$ELF_LIBS"], [TOOLS_LACK([libelf], [libelf-dev or elfutils-libelf-devel])])
+	# Old versions have no pkg-config file, and keep their headers in libdwarf/.
+	PKG_CHECK_MODULES([LIBDWARF], [libdwarf], [CPPFLAGS="$CPPFLAGS $LIBDWARF_CFLAGS"],
+		[LIBDWARF_LIBS=-ldwarf])
+	AC_CHECK_HEADERS([libdwarf.h libdwarf/libdwarf.h], [DWARF_LIBS=$LIBDWARF_LIBS; break])
+	AS_IF([test -z "$DWARF_LIBS"], [TOOLS_LACK([libdwarf], [libdwarf-dev or libdwarf-devel])])
+	AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEMANGLE_LIBS=-lstdc++],
+		[TOOLS_LACK([libstdc++], [g++ or gcc-c++])])
+])
 AC_SUBST([ELF_LIBS])
 AC_SUBST([DWARF_LIBS])
+AC_SUBST([DEMANGLE_LIBS])
 AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])
+
+AC_ARG_ENABLE([plugins], [AS_HELP_STRING([--disable-plugins],
+	[do not install the plugins for gdb and lldb])], [], [enable_plugins=yes])
+AM_CONDITIONAL([WITH_PLUGINS], [test "$enable_plugins" != no])
+
+AC_ARG_WITH([gdb-auto-load-dir], [AS_HELP_STRING([--with-gdb-auto-load-dir=DIR],
+	[where gdb finds scripts for libraries @<:@DATADIR/gdb/auto-load, or the system's if there
+	is no --prefix@:>@])], [], [
+	# The system's gdb does not look under /usr/local.
+	AS_CASE([$prefix], [NONE], [with_gdb_auto_load_dir=/usr/share/gdb/auto-load],
+		[with_gdb_auto_load_dir='${datadir}/gdb/auto-load'])])
+AC_SUBST([gdbautoloadroot], [$with_gdb_auto_load_dir])
 
 JITREG_CHECK_JDK
 
-AC_CHECK_HEADER([cmocka.h], [AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests],
-	[CMOCKA_LIBS=-lcmocka])], [], [
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-])
+AC_ARG_ENABLE([examples], [AS_HELP_STRING([--disable-examples],
+	[build the examples only for make check])], [], [enable_examples=yes])
+AM_CONDITIONAL([WITH_EXAMPLES], [test "$enable_examples" != no])
+
+unit_tests="no (they need the command's libraries)"
+AS_IF([test "$enable_tools" != no], [AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests],
+	[CMOCKA_LIBS=-lcmocka unit_tests=yes], [unit_tests="no (cmocka is missing)"])])
 AC_SUBST([CMOCKA_LIBS])
-AM_CONDITIONAL([WITH_UNIT_TESTS],
-	[test -n "$CMOCKA_LIBS" && test -n "$ELF_LIBS" && test -n "$DWARF_LIBS"])
+AM_CONDITIONAL([WITH_UNIT_TESTS], [test "$unit_tests" = yes])
 AC_ARG_VAR([PYTEST], [pytest, which runs the tests that drive debuggers])
 AC_PATH_PROGS([PYTEST], [pytest-3 pytest])
 
-AC_CONFIG_FILES([Makefile jitreg/jitreg.pc])
+AC_CONFIG_FILES([Makefile jitreg/jitreg.pc packaging/jitreg.spec])
 AC_OUTPUT
+
+AC_MSG_NOTICE([$PACKAGE_STRING for $host, in $prefix
+
+  Libraries:          shared: $enable_shared, static: $enable_static
+  x86-64 inference:   $with_zydis
+  The command:        $enable_tools
+  Debugger plugins:   $enable_plugins
+  JVM agent:          $with_jdk
+  Examples:           $enable_examples
+  Unit tests:         $unit_tests
+  Debugger tests:     ${PYTEST:-no (pytest is missing)}
+])

@@ -1,8 +1,12 @@
+import os
 import subprocess
 
 import pytest
 
 from harness import debuggers, programs
+
+# Under a sanitizer: let programs crash and dump cores as they mean to, and run under a debugger.
+os.environ.setdefault("ASAN_OPTIONS", "disable_coredump=0:handle_segv=0:detect_leaks=0")
 
 
 @pytest.fixture(params=["gdb", "lldb"])

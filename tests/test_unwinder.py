@@ -8,9 +8,8 @@ from harness import platforms, tools
 
 
 @pytest.fixture(params=["libgcc", "llvm", "aarch64"])
-def scenario(request, build, tmp_path_factory):
-    platform = platforms.Platform("aarch64" if request.param == "aarch64" else "native", build,
-                                  tmp_path_factory)
+def scenario(request, build):
+    platform = platforms.Platform("aarch64" if request.param == "aarch64" else "native", build)
     variables = {}
     if request.param == "llvm":
         try:

@@ -11,13 +11,13 @@ on_x86_64 = pytest.mark.skipif(machine.machine() != "x86_64", reason="needs the 
 
 
 @pytest.fixture(params=["native", "aarch64", "musl"])
-def platform(request, build, tmp_path_factory):
-    return platforms.Platform(request.param, build, tmp_path_factory)
+def platform(request, build):
+    return platforms.Platform(request.param, build)
 
 
 @pytest.fixture
-def native(build, tmp_path_factory):
-    return platforms.Platform("native", build, tmp_path_factory)
+def native(build):
+    return platforms.Platform("native", build)
 
 
 # musl has no unwind information, so a walk ends in the first of its frames.

@@ -6,21 +6,16 @@ from . import programs, tools
 
 COMPILERS = {"aarch64": ("aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++"),
              "musl": ("musl-gcc", None)}
-libraries = {}
 
 
 class Platform:
-    def __init__(self, name, build, folders):
+    def __init__(self, name, build):
         self.name = name
         self.builder = build
-        self.folders = folders
 
     def library(self):
-        if self.name not in libraries:
-            host = ["--host=aarch64-linux-gnu"] if self.name == "aarch64" else []
-            libraries[self.name] = programs.build_library(
-                self.folders.mktemp(self.name), *host, f"CC={tools.tool(COMPILERS[self.name][0])}")
-        return libraries[self.name]
+        host = ["--host=aarch64-linux-gnu"] if self.name == "aarch64" else []
+        return programs.library(self.name, *host, f"CC={tools.tool(COMPILERS[self.name][0])}")
 
     def build(self, source, *options, with_jitreg=True):
         if self.name == "native":

@@ -72,21 +72,6 @@ def dump_core(folder, program, *arguments):
     return folder / "core"
 
 
-def build_library(folder, *options):
-    """Builds another static library, with other options for configure."""
-    flags = {"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "MAKEFLAGS", "MFLAGS"}
-    environment = {name: value for name, value in os.environ.items() if name not in flags}
-    source = tools.SOURCE
-    if (source / "config.status").exists():  # configure refuses a tree that was built in place.
-        source = shutil.copytree(source, folder / "source", ignore=shutil.ignore_patterns(
-            "config.status", "config.h", "*.o", "*.lo", "*.la", ".libs", ".deps", ".git", "build"))
-    tools.run(source / "configure", "--disable-shared", "--disable-tools", "--without-zydis",
-              "--disable-dependency-tracking", "--disable-maintainer-mode", "CFLAGS=-g -O1",
-              *options, cwd=folder, env=environment)
-    tools.run("make", "-j2", "libjitreg.la", cwd=folder, env=environment, timeout=600)
-    return folder / ".libs" / "libjitreg.a"
-
-
 def library(name, *options):
     """Another static library, with other options for configure. All test files share it."""
     folder = tools.BUILD / "tests" / "libraries" / name
