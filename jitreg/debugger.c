@@ -14,8 +14,11 @@ struct jit_descriptor {
  * cannot find hidden ones in a stripped file. */
 #define SHARED_WITH_OTHER_JITS __attribute__((weak, used, visibility("default")))
 
+static struct jit_descriptor own_descriptor = {.version = 1};
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the protocol fixes these names. */
-SHARED_WITH_OTHER_JITS struct jit_descriptor __jit_debug_descriptor = {.version = 1};
+SHARED_WITH_OTHER_JITS extern struct jit_descriptor __jit_debug_descriptor
+	__attribute__((alias("own_descriptor")));
 
 void __jit_debug_register_code(void);
 SHARED_WITH_OTHER_JITS __attribute__((noinline)) void __jit_debug_register_code(void)
@@ -124,6 +127,13 @@ void debugger_end_change(void)
 	announce(debug_block.head);
 }
 
+/* In a core, lldb may read our descriptor even though another JIT's has won. */
+static void replace_own_first_entry(struct debugger_entry *old, struct debugger_entry *new)
+{
+	__atomic_compare_exchange_n(&own_descriptor.first_entry, &old, new, false, __ATOMIC_SEQ_CST,
+				    __ATOMIC_RELAXED);
+}
+
 void debugger_link(struct debugger_entry *head, struct debugger_entry *tail)
 {
 	debug_block.tail = tail;
@@ -132,6 +142,7 @@ void debugger_link(struct debugger_entry *head, struct debugger_entry *tail)
 	if (tail->next)
 		tail->next->previous = tail;
 	__atomic_store_n(&__jit_debug_descriptor.first_entry, head, __ATOMIC_RELEASE);
+	replace_own_first_entry(NULL, head);
 	announce(tail);
 	announce(head);
 }
@@ -145,6 +156,7 @@ void debugger_unlink(void)
 		after->previous = before;
 	__atomic_store_n(before ? &before->next : &__jit_debug_descriptor.first_entry, after,
 			 __ATOMIC_RELEASE);
+	replace_own_first_entry(debug_block.head, NULL);
 	call_hook(JIT_UNREGISTER_FN, debug_block.head);
 	call_hook(JIT_UNREGISTER_FN, debug_block.tail);
 	debug_block.head = debug_block.tail = NULL;

@@ -1,6 +1,10 @@
 """The plugins' commands, on a process, after an attach and on a core."""
+import functools
+import platform
 import re
 import struct
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -125,7 +129,7 @@ def test_break_deopt_stops_for_what_matches(plugged, pattern, count):
 def test_source_text_is_replaced_and_removed(plugged):
     plugged.break_name("stop_here")
     plugged.run("source:a/../b 'c:old text|", "source:repl:kept|", "named:0:f:repl",
-                "named:1:g:repl10", "source:repl10:before|", "stop", "source:repl10:after|",
+                "named:1:g:repl10", "source:repl10:before|", "stop", "source:repl10:after",
                 "stop", "forget:repl10", "stop")
     assert "before" in listed(plugged, "g")
     plugged.cont()
@@ -150,8 +154,31 @@ def test_names_stay_text(plugged, tmp_path):
     assert not list(tmp_path.parent.glob("**/made"))
 
 
+def stop_at_crash(debugger, way, folder, program, *steps):
+    debugger.load(program)
+    if way == "core":
+        folder = Path(tempfile.mkdtemp(dir=folder))
+        debugger.open_core(programs.dump_core(folder, program, *steps))
+    else:
+        debugger.run(*steps)
+
+
+def jit_names(name, start_debugger, way, folder, *command):
+    debugger = start_debugger(name, launcher=plugins.launcher(name, fast=way == "fast"))
+    stop_at_crash(debugger, way, folder, *command)
+    if (name, way) == ("lldb", "core"):
+        debugger.command("jitreg status")  # Before version 21, no stop hook runs for a core.
+    names = [name for name in debugger.names() if re.fullmatch(r"(f|other)\d+", name or "")]
+    assert names[0] in debugger.command("jitreg list")
+    plugins.assert_calm(debugger.output())
+    return names
+
+
+@functools.lru_cache(None)
 def hidden_program(build, layout):
     other = programs.PROGRAMS / "scripted-other.c"
+    if platform.machine() != "x86_64":
+        pytest.skip("the other JIT is for x86-64")
     if layout == "stripped static":
         program = build("scripted.c", "-O0", link="static")
         tools.run(tools.tool("strip"), "-o", f"{program}-stripped", program)
@@ -167,24 +194,32 @@ def hidden_program(build, layout):
 @pytest.mark.parametrize("layout", ["shared descriptor", "own descriptor", "stripped static"])
 def test_frames_have_names_wherever_the_descriptor_is(debugger_name, start_debugger, build,
                                                       layout, way, tmp_path):
-    program = hidden_program(build, layout)
-    debugger = start_debugger(debugger_name,
-                              launcher=plugins.launcher(debugger_name, fast=way == "fast"))
-    debugger.load(program)
-    # In a core, lldb may follow the library's descriptor, and then never sees the other JIT.
-    has_other = layout != "stripped static" and (debugger_name, way) != ("lldb", "core")
-    other = ["other:90", "enter:90"] * has_other
+    other = ["other:90", "enter:90"] * (layout != "stripped static")
     steps = ["add:0:50", *other, "add:50:10", "remove:3", "enter:4", "enter:55", "crash"]
-    if way == "core":
-        debugger.open_core(programs.dump_core(tmp_path, program, *steps))
-    else:
-        debugger.run(*steps)
-    if way == "core" and debugger_name == "lldb":
-        debugger.command("jitreg status")  # Before version 21, no script hears of a core.
-    assert [name for name in debugger.names() if re.fullmatch(r"(f|other)\d+", name or "")] == \
-        ["f55", "f4", *["other90"] * bool(other)]
-    assert "f55" in debugger.command("jitreg list")
-    plugins.assert_calm(debugger.output())
+    names = jit_names(debugger_name, start_debugger, way, tmp_path, hidden_program(build, layout),
+                      *steps)
+    assert names[:2] == ["f55", "f4"]
+    if other and names[2:] != ["other90"]:
+        # Some debuggers never see it: gdb 15 if its descriptor is local, and lldb in a core.
+        plain = start_debugger(debugger_name)
+        stop_at_crash(plain, way, tmp_path, hidden_program(build, layout), "add:0", *other, "crash")
+        assert "other90" not in plain.names()
+
+
+@pytest.mark.parametrize("way", ["fast", "not fast", "core"])
+def test_frames_have_names_behind_dlopen(debugger_name, start_debugger, build, way, tmp_path):
+    host = build("scripted-host.c", "-ldl", link=None)
+    steps = [plugins.scripted(build, "-shared", "-fPIC"), "add:0:50", "enter:45", "crash"]
+    assert jit_names(debugger_name, start_debugger, way, tmp_path, host, *steps) == ["f45"]
+
+
+def test_plain_lldb_names_our_frames_in_a_core_with_two_descriptors(start_debugger, build,
+                                                                    tmp_path):
+    program = hidden_program(build, "shared descriptor")
+    debugger = start_debugger("lldb")
+    debugger.load(program)
+    debugger.open_core(programs.dump_core(tmp_path, program, "add:1", "enter:1", "crash"))
+    assert "f1" in debugger.names()
 
 
 def test_a_damaged_core_gives_messages(build, tmp_path):

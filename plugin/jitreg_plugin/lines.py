@@ -46,12 +46,14 @@ class LineTable:
         """The start of the function, then address, inlining id, line and column."""
         data, at = self.data, self.program
         start, address, inlined, line, column = 0, 0, 0, 1, 0
+        id_so_far = 0  # An id above 255 comes a byte at a time, the high one first.
         while at < len(data):
             opcode, at = data[at], at + 1
             if opcode >= self.opcode_base:
                 advance, step = divmod(opcode - self.opcode_base, self.line_range)
                 address, line = address + advance, line + self.line_base + step
                 yield start, address, inlined, line, column
+                id_so_far = 0
             elif opcode == DW_LNS_extended_op:
                 size, at = leb128(data, at)
                 if data[at] == DW_LNE_set_address:
@@ -59,13 +61,15 @@ class LineTable:
                 elif data[at] == DW_LNE_end_sequence:
                     yield start, address, inlined, 0, 0
                     start, address, inlined, line, column = 0, 0, 0, 1, 0
+                    id_so_far = 0
                 at += size
             elif data[HEADER.size + opcode - 1]:
                 operand, at = leb128(data, at, opcode == DW_LNS_advance_line)
                 address += operand if opcode == DW_LNS_advance_pc else 0
                 line += operand if opcode == DW_LNS_advance_line else 0
                 column = operand if opcode == DW_LNS_set_column else column
-                inlined = operand if opcode == DW_LNS_set_isa else inlined
+                if opcode == DW_LNS_set_isa:
+                    inlined = id_so_far = (id_so_far << 8 | operand) & 0xffff
 
     def find(self, start: int, address: int) -> tuple[int, ...]:
         """The inlining id, line and column of an address in the function at start."""

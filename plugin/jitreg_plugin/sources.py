@@ -33,7 +33,9 @@ class SourceFiles:
             os.mkdir(folder)
             self.paths[name] = os.path.join(folder, os.fsdecode(text.encode(base)) if usable
                                             else "source")
-        path = changes.sources[name] = scratch.write(self.paths[name], CONTROLS.sub(b"?", content))
+        # lldb shows nothing of a single line that has no end.
+        content = CONTROLS.sub(b"?", content).removesuffix(b"\n") + b"\n"
+        path = changes.sources[name] = scratch.write(self.paths[name], content)
         os.utime(path, (1, 1))  # gdb warns of a source that is newer than its code.
 
     def remove(self, name: str, changes: Changes) -> None:

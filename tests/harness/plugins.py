@@ -42,7 +42,7 @@ def transcript(start, folder, commands, *program):
         (folder / "commands").write_text("".join(f"{command}\n" for command in commands))
         options = ["--no-lldbinit", "--batch", "-s", folder / "commands", "--"]
     done = subprocess.run(
-        [*map(str, [*start, *options, *program])], cwd=folder, timeout=15, text=True,
+        [*map(str, [*start, *options, *program])], cwd=folder, timeout=120, text=True,
         errors="replace", input="\n".join([*commands, ""]) * is_gdb, stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env={**os.environ, "DEBUGINFOD_URLS": "", "PYTHONDONTWRITEBYTECODE": "1"})

@@ -3,9 +3,10 @@
  *   add:N[:COUNT]  remove:N  move:N:SLOT  will-move:N  put:N:SLOT  call:N
  *   enter:N ... leave    runs the steps between inside function N
  *   lazy:N               adds and calls N on one line, through code with no debug information
- *   optimized:N          adds "optN", with inlined calls and deopt points
+ *   optimized:N[:IDS]    adds "optN", with inlined calls after IDS unused ones, and deopt points
  *   deopt:N:ID[:COUNT]   named:N:NAME:FILE  source:NAME:TEXT  forget:NAME
  *   trap:N               overwrites the start of function N with an illegal instruction
+ *   count:N              changes a local of main
  *   stop  crash  fork  exec  wait  other:N
  *   read:FILE            takes the next steps from a file, where each ends with a NUL */
 #include "jit.h"
@@ -21,6 +22,7 @@ static char *slots;
 static char *places[SLOTS];
 static char **steps;
 static const char *program;
+static int *local_of_main;
 long total, waits; /* Each stop for a debugger is a wait. */
 
 static long run_steps(long x);
@@ -49,22 +51,25 @@ static void add(long number, long place)
 	places[number] = (char *)add_numbered(slot(place), (int)number);
 }
 
-static void add_optimized(long number)
+static void add_optimized(long number, uint32_t ids)
 {
-	static const struct jitreg_inline inlines[] = {
-		{"price", "cart.js", 3, 0, 12, 9},
-		{"round", "math.js", 7, 1, 5, 14},
-		{"log", "util.js", 20, 0, 13, 3},
-	};
-	static const struct jitreg_position positions[] = {
-		{AT_KEEP, 11, 2, 0}, {AT_CALL, 8, 10, 2}, {AT_ADD, 21, 1, 3}, {AT_LEAVE, 14, 1, 0}};
-	static const struct jitreg_deopt deopts[] = {
-		{7, AT_CALL, JITREG_DEOPT_EAGER, "not a number", 8, 10, 2},
+	static struct jitreg_inline inlines[1000];
+	const struct jitreg_position positions[] = {{AT_KEEP, 11, 2, 0},
+						    {AT_CALL, 8, 10, ids + 2},
+						    {AT_ADD, 21, 1, ids + 3},
+						    {AT_LEAVE, 14, 1, 0}};
+	const struct jitreg_deopt deopts[] = {
+		{7, AT_CALL, JITREG_DEOPT_EAGER, "not a number", 8, 10, ids + 2},
 		{9, AT_ADD, JITREG_DEOPT_LAZY, "map changed", 13, 3, 0},
 	};
 	struct jitreg_position unused[4];
 	char name[32];
 
+	for (uint32_t i = 0; i < ids; i++)
+		inlines[i] = (struct jitreg_inline){.name = "unused"};
+	inlines[ids] = (struct jitreg_inline){"price", "cart.js", 3, 0, 12, 9};
+	inlines[ids + 1] = (struct jitreg_inline){"round", "math.js", 7, ids + 1, 5, 14};
+	inlines[ids + 2] = (struct jitreg_inline){"log", "util.js", 20, 0, 13, 3};
 	snprintf(name, sizeof name, "opt%ld", number);
 	write_function(places[number] = slot(number), (int)number % 4096);
 
@@ -74,7 +79,7 @@ static void add_optimized(long number)
 	code.file = "shop.js";
 	code.positions = positions;
 	code.inlines = inlines;
-	code.inline_count = COUNT(inlines);
+	code.inline_count = ids + 3;
 	code.deopts = deopts;
 	code.deopt_count = COUNT(deopts);
 	check(jitreg_add(&code));
@@ -174,7 +179,7 @@ static void run_step(const char *verb, char **words, const long *numbers)
 	else if (!strcmp(verb, "lazy"))
 		add_and_call(numbers[0]);
 	else if (!strcmp(verb, "optimized"))
-		add_optimized(numbers[0]);
+		add_optimized(numbers[0], (uint32_t)numbers[1]);
 	else if (!strcmp(verb, "deopt"))
 		for (long i = 0; i < (words[2] ? numbers[2] : 1); i++)
 			check(jitreg_deoptimized(places[numbers[0]], (uint32_t)numbers[1], NULL));
@@ -188,6 +193,8 @@ static void run_step(const char *verb, char **words, const long *numbers)
 		add_other(places[numbers[0]] = slot(numbers[0]), (int)numbers[0]);
 	else if (!strcmp(verb, "trap"))
 		memset(places[numbers[0]], 0xff, 4);
+	else if (!strcmp(verb, "count"))
+		*local_of_main = (int)numbers[0];
 	else if (!strcmp(verb, "stop"))
 		stop_here(total);
 	else if (!strcmp(verb, "fork"))
@@ -226,9 +233,11 @@ static NOINLINE long run_steps(long x)
 
 int main(int count, char **arguments)
 {
-	(void)count;
+	local_of_main = &count;
 	program = arguments[0];
 	steps = arguments + 1;
 	slots = map_code((size_t)SLOTS * SLOT_SIZE);
-	return (int)run_steps(0);
+	run_steps(0);
+	local_of_main = NULL;
+	return 0;
 }
