@@ -37,7 +37,7 @@ def session(debugger: str, fast: bool, commands: list[str], *program: object) ->
 
 def seconds(debugger: str, program: str, case: str, library: str, count: int) -> float:
     last = f"f{count - 1}"
-    breakpoints = {"crash": [], "pending name": [f"b {last}"], "pending line": [f"b app.js:{count}"]}
+    breakpoints = dict(zip(CASES, [[], [f"b {last}"], [f"b app.js:{count}"]]))
     elapsed, output = session(debugger, library == "jitreg", [*breakpoints[case], "run", "bt"],
                               program, library, count)
     if not re.search(rf"#{0 if breakpoints[case] else 1}\b.*\b{last}\b.*\n.*\bmain\b", output):
@@ -76,8 +76,8 @@ def main(program: str, *debuggers: str) -> None:
                 row += f"{theirs:8.2f} s{theirs / ours:6.1f}x"
             print(row, flush=True)
         with_plugin, plain = (step_milliseconds(debugger, program, fast) for fast in (True, False))
-        print(f"{debugger:5}a stop with no change: {with_plugin:.2f} ms, and {plain:.2f} ms with no "
-              "plugin and 100 functions", flush=True)
+        print(f"{debugger:5}a stop with no change: {with_plugin:.2f} ms, and {plain:.2f} ms with "
+              "no plugin and 100 functions", flush=True)
 
 
 if __name__ == "__main__":

@@ -107,13 +107,15 @@ def test_it_stays_off_while_gdb_records(typed):
 
 
 def test_once_installed_gdb_loads_the_commands_by_itself(build, tmp_path):
-    tools.run("make", "-C", tools.BUILD, f"prefix={tmp_path}", "install-dist_pkgdataDATA",
+    plugins.stripped_library(build)
+    if "\ninstall-gdb-auto-load:" not in (tools.BUILD / "Makefile").read_text():
+        pytest.skip("the plugins are not to be installed")
+    folder, library = tmp_path / "auto-load", tmp_path / "lib"
+    tools.run("make", "-C", tools.BUILD, f"datadir={tmp_path}", f"libdir={library}", "DESTDIR=",
+              f"gdbautoloadroot={folder}", "install-dist_pkgdataDATA",
               "install-dist_sharedpluginDATA", "install-dist_gdbpluginDATA",
               "install-gdb-auto-load", "install-libLTLIBRARIES")
-    [script] = tmp_path.glob("share/gdb/auto-load/**/libjitreg.so.*-gdb.py")
-    library = script.relative_to(tmp_path / "share/gdb/auto-load").parent
-    program = build("scripted.c", f"-L/{library}", f"-Wl,-rpath,/{library}", "-ljitreg", link=None)
-    folder = tmp_path / "share/gdb/auto-load"
+    program = build("scripted.c", f"-L{library}", f"-Wl,-rpath,{library}", "-ljitreg", link=None)
     output = plugins.transcript(
         [tools.gdb(), "-iex", f"set auto-load scripts-directory {folder}",
          "-iex", f"set auto-load safe-path {folder}"], tmp_path,
