@@ -1,7 +1,7 @@
 /* Keeps the number of images down while a debugger listens, since it slows down with each.
  *
  * Replacing an image under a live frame breaks a step. So merges are rare and in bulk, and they
- * spare the newest groups and all that the calling thread's stack points into. */
+ * spare the newest groups and all that stacks are found to point into. */
 #ifndef JITREG_MERGE_H
 #define JITREG_MERGE_H
 

@@ -44,10 +44,19 @@ def test_stepping_works_among_100_functions(debugger, build, worker):
     assert_stepping_works(debugger)
 
 
-def test_stepping_works_in_an_image_that_merges_have_to_spare(debugger, build):
-    launch(debugger, build, "callee", 100, 100, 700)
-    assert_stepping_works(debugger)
-    assert debugger.image_count() < 600
+@pytest.mark.parametrize("worker", ["callee", "thread"])
+def test_merges_spare_the_image_of_a_live_frame(debugger, build, worker):
+    launch(debugger, build, worker, 50, 440, 100)
+    stop_before_the_call(debugger)
+    before = debugger.image_count()
+    # These two are what a replaced image breaks most surely.
+    if debugger.name == "gdb":
+        debugger.finish()
+        assert debugger.where()[0] == "enter"
+    else:
+        debugger.next()
+        assert debugger.where() == ("target", "test.js", 4)
+    assert debugger.image_count() < before - 100
 
 
 def test_stepping_works_among_10000_functions_while_the_callee_causes_merges(
