@@ -4,16 +4,20 @@ from __future__ import annotations
 import json
 import os
 import re
+import struct
 from typing import Any, Optional
 
 import lldb
 from jitreg_plugin.debugger import Changes, Debugger, DeoptFilter, Wishes
+from jitreg_plugin.image import ELF_HEADER, SECTION
 from jitreg_plugin.procfs import is_in_our_namespace, status_field
 from jitreg_plugin.session import Session
 
 OWN_IMAGE = re.compile(r"JIT\((0x[0-9a-f]+)\)")
 NOTIFY_NAME = "jitreg_fast"
 DEOPT_NAME = "jitreg_deopt"
+SECTION_KIND = struct.Struct("<2IQ")
+SHT_NOBITS, SHF_WRITE = 8, 1
 
 deopt_filters: list[DeoptFilter] = []
 
@@ -34,6 +38,19 @@ def address_in(thread: lldb.SBThread, level: int) -> int:
     while level and thread.GetFrameAtIndex(level - 1).IsInlined():
         level -= 1
     return thread.GetFrameAtIndex(level).GetPC() - bool(level)
+
+
+def make_text_writable(path: str) -> None:
+    """lldb reads read-only code from the file, which has none. It would disassemble zeros, and
+    put the breakpoints of a step in the middle of instructions."""
+    with open(path, "r+b") as file:
+        _, table, count, _ = ELF_HEADER.unpack(file.read(ELF_HEADER.size))
+        for at in range(table, table + count * SECTION.size, SECTION.size):
+            file.seek(at)
+            name, kind, flags = SECTION_KIND.unpack(file.read(SECTION_KIND.size))
+            if kind == SHT_NOBITS:
+                file.seek(at)
+                file.write(SECTION_KIND.pack(name, kind, flags | SHF_WRITE))
 
 
 def settings_of(point: lldb.SBBreakpoint) -> Any:
@@ -166,6 +183,7 @@ class Lldb(Debugger):
             self.target.RemoveModule(module)
         self.is_applying = True
         for path in changes.load:
+            make_text_writable(path)
             module = self.modules[path] = self.target.AddModule(path, None, None)
             self.target.SetModuleLoadAddress(module, 0)
         self.is_applying = False

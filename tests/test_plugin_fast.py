@@ -112,6 +112,18 @@ def test_a_step_survives_registrations_under_it(fast, command):
     assert fast.names()[0] == "f3000"
 
 
+def test_stepping_and_disassembly_see_the_real_code(fast):
+    fast.break_name("f70")
+    fast.run("add:0:100", "call:70")
+    assert re.search(r"\b(call|blr)", fast.disassemble())
+    lines = []
+    for _ in range(4):
+        fast.next()
+        lines.append(fast.where()[2])
+    assert lines == [711, 712, 713, 714]
+    assert fast.cont() == 0
+
+
 def test_a_step_enters_code_that_was_added_during_it(fast):
     fast.break_name("stop_here")
     fast.run("add:0:100", "lazy:100")
