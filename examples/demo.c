@@ -23,7 +23,8 @@ enum { CALL = 8, LEAVE = 12 };
 static void load_price(void)
 {
 	volatile int *volatile price = NULL;
-	*price = 42; /* NOLINT(clang-analyzer-core.NullDereference): the crash to look at. */
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the crash to look at. */
+	*price = 42;
 }
 
 int main(void)
