@@ -1,9 +1,12 @@
 """What is typed at a prompt, where hooks and events matter. Most of it is peculiar to gdb."""
+import platform
 import re
+import subprocess
+import time
 
 import pytest
 
-from harness import plugins, tools
+from harness import plugins, programs, tools
 
 
 @pytest.fixture
@@ -98,6 +101,32 @@ def test_it_stays_off_where_it_cannot_be_right(typed, setting, reason):
                    "add:0:50", "enter:40", "crash")
     assert re.search(f"Fast mode +off: gdb is .*{reason}", output)
     assert "f40 [jit]" in output and "0 by the plugin" in output
+
+
+def test_both_sides_of_a_fork_can_be_kept_after_fast_mode_began(typed):
+    output = typed(["break stop_here", "break f150", "run", "set detach-on-fork off",
+                    "set follow-fork-mode child", "continue", "backtrace"],
+                   "add:0:100", "stop", "fork", "add:100:100", "enter:70", "call:150")
+    assert "#0  f150 [jit]" in output and "f70 [jit]" in output and "jitreg:" not in output
+
+
+def test_it_stays_off_in_an_emulator(build, tmp_path):
+    if programs.sanitizer_options():
+        pytest.skip("sanitizers do not run in qemu")
+    program = build("scripted.c", "-O0", "-no-pie", link="static")
+    emulator = subprocess.Popen([tools.tool(f"qemu-{platform.machine()}"), "-g", "socket", program,
+                                 "add:0:50", "enter:40", "crash"], cwd=tmp_path)
+    try:
+        while not (tmp_path / "socket").exists() and emulator.poll() is None:
+            time.sleep(0.01)
+        output = plugins.transcript(
+            plugins.launcher("gdb"), tmp_path,
+            ["set sysroot /", "target remote socket", "continue", "backtrace", "jitreg status"],
+            program)
+    finally:
+        emulator.kill()
+        emulator.wait()
+    assert "f40 [jit]" in output and "off: the program cannot see breakpoints" in output
 
 
 def test_it_stays_off_while_gdb_records(typed):

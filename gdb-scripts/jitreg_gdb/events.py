@@ -77,6 +77,8 @@ def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
     objfile = event.new_objfile
     if debugger.is_applying or objfile.owner or OWN_IMAGE.match(objfile.filename or ""):
         return
+    if objfile.progspace != gdb.current_progspace():  # gdb is making a copy for a fork.
+        return
     before, debugger.sections = debugger.sections, None
     if objfile.filename == gdb.current_progspace().filename:  # An exec, or another program.
         debugger.listen(False)

@@ -17,21 +17,25 @@ static char code[64];
 
 static int add_code(const char *name, size_t depth)
 {
-	static struct jitreg_deopt points[POINTS];
 	static struct jitreg_inline inlines[DEPTH];
+	struct jitreg_deopt *points = test_calloc(POINTS, sizeof *points);
 
 	for (uint32_t i = 0; i < DEPTH; i++)
 		inlines[i] = (struct jitreg_inline){.name = "inner", .file = "a.js", .parent = i};
 	for (uint32_t i = 0; i < POINTS; i++)
 		points[i] = (struct jitreg_deopt){
 			.id = POINTS - i, .reason = "why", .line = 1, .inlined = (uint32_t)depth};
-	return jitreg_add(&(struct jitreg_code){.start = code,
-						.size = sizeof code,
-						.name = name,
-						.inlines = inlines,
-						.inline_count = depth,
-						.deopts = points,
-						.deopt_count = POINTS});
+
+	int result = jitreg_add(&(struct jitreg_code){.start = code,
+						      .size = sizeof code,
+						      .name = name,
+						      .inlines = inlines,
+						      .inline_count = depth,
+						      .deopts = points,
+						      .deopt_count = POINTS});
+
+	test_free(points);
+	return result;
 }
 
 static int empty_the_log(void **state)
