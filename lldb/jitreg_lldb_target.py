@@ -181,12 +181,8 @@ class Lldb(Debugger):
             module = self.modules.pop(path)
             self.target.ClearModuleLoadAddress(module)
             self.target.RemoveModule(module)
-        self.is_applying = True
-        for path in changes.load:
-            make_text_writable(path)
-            module = self.modules[path] = self.target.AddModule(path, None, None)
-            self.target.SetModuleLoadAddress(module, 0)
-        self.is_applying = False
+        if changes.load:
+            self.load(changes.load)
         rules = [rule for rule in changes.sources.items() if rule not in self.mapped_sources]
         self.mapped_sources.update(rules)
         if len(rules) < len(changes.sources):
@@ -194,6 +190,21 @@ class Lldb(Debugger):
         if rules:
             run(self.target.GetDebugger(), "settings append target.source-map "
                 + " ".join(quote(word) for rule in rules for word in rule))
+
+    def load(self, paths: list[str]) -> None:
+        """Without indexing their names, which is half of the cost and often never needed."""
+        debugger = self.target.GetDebugger()
+        preloads = "true" in run(debugger, "settings show target.preload-symbols")
+        run(debugger, "settings set target.preload-symbols false")
+        self.is_applying = True
+        try:
+            for path in paths:
+                make_text_writable(path)
+                module = self.modules[path] = self.target.AddModule(path, None, None)
+                self.target.SetModuleLoadAddress(module, 0)
+        finally:
+            self.is_applying = False
+            run(debugger, f"settings set target.preload-symbols {str(preloads).lower()}")
 
     def obstacle(self) -> str:
         return ""
