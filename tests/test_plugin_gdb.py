@@ -113,6 +113,8 @@ def test_both_sides_of_a_fork_can_be_kept_after_fast_mode_began(typed):
 def test_it_stays_off_in_an_emulator(build, tmp_path):
     if programs.sanitizer_options():
         pytest.skip("sanitizers do not run in qemu")
+    if "--without-expat" in tools.run(tools.gdb(), "--configuration").stdout:
+        pytest.skip("this gdb cannot read qemu's description of its registers")
     program = build("scripted.c", "-O0", "-no-pie", link="static")
     emulator = subprocess.Popen([tools.tool(f"qemu-{platform.machine()}"), "-g", "socket", program,
                                  "add:0:50", "enter:40", "crash"], cwd=tmp_path)
