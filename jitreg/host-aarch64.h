@@ -77,4 +77,9 @@ static inline uint64_t host_plain_address(uint64_t address)
 	return link;
 }
 
+static inline bool host_has_set_signal_mask(const ucontext_t *context)
+{
+	return context->uc_mcontext.regs[8] == SYS_rt_sigprocmask && !context->uc_mcontext.regs[0];
+}
+
 #endif

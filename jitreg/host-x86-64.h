@@ -54,6 +54,15 @@ static inline bool host_is_in_plt(uint64_t pc)
 	return pc % 16 == 0 && memory_holds(pc, jump, sizeof jump);
 }
 
+/* The call's number is gone, so its arguments have to tell. syscall leaves the next pc in rcx. */
+static inline bool host_has_set_signal_mask(const ucontext_t *context)
+{
+	const greg_t *values = context->uc_mcontext.gregs;
+
+	return values[REG_RCX] == values[REG_RIP] && values[REG_R10] == sizeof(uint64_t) &&
+	       ((int)values[REG_RDI] == SIG_UNBLOCK || (int)values[REG_RDI] == SIG_SETMASK);
+}
+
 static inline uint64_t host_plain_address(uint64_t address)
 {
 	return address;

@@ -7,6 +7,7 @@
 #include "jitreg/readable.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #define BIT(number) (UINT32_C(1) << (number))
@@ -23,6 +24,7 @@ struct registers {
  *   host_capture(), which gives the registers of the function that it is inlined into;
  *   host_read_context(), and HOST_CONTEXT_SIZE, the bytes that it reads;
  *   host_is_in_plt(), for linkers that give the PLT no unwind rules;
+ *   host_has_set_signal_mask(), for a context that is just behind that system call;
  *   host_plain_address(), which takes the signature off a return address;
  *   host_return and host_sigreturn, the code that leaves a function and a signal handler;
  *   HOST_CONTEXT_OFFSET, from the stack pointer at the latter to the ucontext_t. */

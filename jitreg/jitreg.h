@@ -301,6 +301,24 @@ enum jitreg_output {
  * An output that fails later turns itself off, and says why on stderr. */
 int jitreg_enable(unsigned outputs);
 
+/* Turns on JITREG_OUTPUT_PROFILE, with a file that must not exist yet and the ticks in a second of
+ * CPU time. NULL gives jitreg-PID.prof, and 0 gives 1000. -EALREADY if the profiler is on. */
+int jitreg_profile_start(const char *path, unsigned hertz);
+
+/* Ends the profile, however it was started. -ENOENT if the profiler is off. */
+int jitreg_profile_stop(void);
+
+ptrdiff_t jitreg_perf_slack_sized(const struct jitreg_code *code, const struct jitreg_sizes *sizes);
+
+/* perf maps a function's unwind rules over the bytes behind its instructions, and unwinds through
+ * it only if no other code starts there. Returns how many bytes that is, or a negative errno
+ * value. They may hold a trailer or other data. code->start may be NULL, for code not yet placed.
+ */
+static inline ptrdiff_t jitreg_perf_slack(const struct jitreg_code *code)
+{
+	return jitreg_perf_slack_sized(code, jitreg_header_sizes());
+}
+
 /* The rest is async-signal-safe: no allocation, no lock, and errno and the last error are left
  * alone. ucontext is the ucontext_t to walk the stack from, or NULL for the caller's own. */
 

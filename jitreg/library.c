@@ -10,10 +10,6 @@
 
 enum { FIRST_PAGE_SIZE = 4096 };
 
-struct segments {
-	const Elf64_Phdr *at, *end;
-};
-
 /* None unless a library's first page is at the address, with the program headers in it. */
 static struct segments segments_at(uint64_t address)
 {
@@ -26,6 +22,13 @@ static struct segments segments_at(uint64_t address)
 	const Elf64_Phdr *first = (const Elf64_Phdr *)(address + header->e_phoff);
 
 	return (struct segments){first, first + header->e_phnum};
+}
+
+static struct segments program_segments(void)
+{
+	const Elf64_Phdr *first = (const Elf64_Phdr *)getauxval(AT_PHDR);
+
+	return (struct segments){first, first + getauxval(AT_PHNUM)};
 }
 
 #ifdef DLFO_EH_SEGMENT_TYPE
@@ -85,8 +88,8 @@ static const struct link_map *first_link(const Elf64_Phdr *dynamic, uint64_t bia
 /* In musl and before glibc 2.35, only the list that is kept for debuggers needs no lock. */
 static bool ask_loader(uint64_t address, struct library *library)
 {
-	const Elf64_Phdr *first = (const Elf64_Phdr *)getauxval(AT_PHDR);
-	struct segments program = {first, first + getauxval(AT_PHNUM)};
+	struct segments program = program_segments();
+	const Elf64_Phdr *first = program.at;
 	const Elf64_Phdr *self = find_segment(program, PT_PHDR);
 	const Elf64_Phdr *dynamic = find_segment(program, PT_DYNAMIC);
 	uint64_t bias = self	  ? (uintptr_t)first - self->p_vaddr
@@ -182,33 +185,45 @@ bool library_is_permanent(const struct library *library)
 	       includes(library, (uintptr_t)getauxval);
 }
 
-static uint64_t hash_build_id(struct reader notes, uint64_t alignment, uint64_t hash)
+struct segments library_segments(const struct library *library)
+{
+	return library->is_program ? program_segments() : segments_at(library->start);
+}
+
+static struct reader find_build_id(struct reader notes, uint64_t alignment)
 {
 	for (const Elf64_Nhdr *note; (note = (const void *)reader_take(&notes, sizeof *note));) {
 		const uint8_t *name = reader_take(
 			&notes, align_up(sizeof *note + note->n_namesz, alignment) - sizeof *note);
-		struct reader id = reader_part(&notes, align_up(note->n_descsz, alignment));
+		const uint8_t *id = reader_take(&notes, align_up(note->n_descsz, alignment));
 
-		if (notes.failed || note->n_type != NT_GNU_BUILD_ID ||
-		    note->n_namesz != sizeof "GNU" || memcmp(name, "GNU", sizeof "GNU") != 0)
-			continue;
-		while (reader_left(&id))
-			hash = (hash ^ hash >> 32 ^ reader_u32(&id)) * UINT64_C(0x9e3779b97f4a7c15);
-		return hash;
+		if (!notes.failed && note->n_type == NT_GNU_BUILD_ID &&
+		    note->n_namesz == sizeof "GNU" && memcmp(name, "GNU", sizeof "GNU") == 0)
+			return reader_over(id, note->n_descsz);
 	}
-	return 0;
+	return (struct reader){0};
+}
+
+struct reader library_build_id(const struct library *library)
+{
+	struct reader id = {0};
+
+	for (struct segments segments = library_segments(library);
+	     !id.at && segments.at < segments.end; segments.at++)
+		if (segments.at->p_type == PT_NOTE)
+			id = find_build_id(
+				reader_over((const void *)(library->bias + segments.at->p_vaddr),
+					    segments.at->p_memsz),
+				segments.at->p_align == 8 ? 8 : 4);
+	return id;
 }
 
 uint64_t library_identity(const struct library *library)
 {
-	uint64_t identity = 0;
+	struct reader id = library_build_id(library);
+	uint64_t hash = id.at ? library->bias : 0;
 
-	for (struct segments segments = segments_at(library->start);
-	     !identity && segments.at < segments.end; segments.at++)
-		if (segments.at->p_type == PT_NOTE)
-			identity = hash_build_id(
-				reader_over((const void *)(library->bias + segments.at->p_vaddr),
-					    segments.at->p_memsz),
-				segments.at->p_align == 8 ? 8 : 4, library->bias);
-	return identity;
+	while (reader_left(&id))
+		hash = (hash ^ hash >> 32 ^ reader_u32(&id)) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash;
 }

@@ -4,6 +4,8 @@
 
 #include "dwarfgen/cfi-read.h"
 
+#include <elf.h>
+
 struct library {
 	uint64_t start, end;
 	uint64_t bias; /* What the loader added to the file's addresses. */
@@ -14,6 +16,15 @@ struct library {
 
 bool library_find(uint64_t address, struct library *library);
 bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde);
+
+struct segments {
+	const Elf64_Phdr *at, *end;
+};
+
+struct segments library_segments(const struct library *library);
+
+/* Empty if it has none. */
+struct reader library_build_id(const struct library *library);
 
 /* Whether it stays loaded for as long as this code does. */
 bool library_is_permanent(const struct library *library);

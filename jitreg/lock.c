@@ -14,6 +14,14 @@ void registry_lock(void)
 	debugger_begin_change();
 }
 
+bool registry_try_lock(void)
+{
+	if (pthread_mutex_trylock(&mutex))
+		return false;
+	debugger_begin_change();
+	return true;
+}
+
 void registry_unlock(void)
 {
 	debugger_end_change();

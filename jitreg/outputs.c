@@ -34,14 +34,38 @@ static void stop(unsigned set)
 			first_of(set)->stop();
 }
 
+static void cancel(unsigned set)
+{
+	for (unsigned left = set; left; left &= left - 1)
+		if (first_of(left)->cancel)
+			first_of(left)->cancel();
+	stop(set);
+}
+
+static unsigned index_of(const struct output *output)
+{
+	unsigned index = 0;
+
+	while (index < COUNT_OF(known) - 1 && known[index].output != output)
+		index++;
+	return index;
+}
+
+bool output_is_on(const struct output *output)
+{
+	return outputs.enabled >> index_of(output) & 1;
+}
+
+void output_stop(const struct output *output)
+{
+	stop(outputs.enabled & 1U << index_of(output));
+}
+
 void output_fail(const struct output *output, const struct problem *problem)
 {
-	for (unsigned i = 0; i < COUNT_OF(known); i++) {
-		if (known[i].output != output || !(outputs.enabled >> i & 1))
-			continue;
-		stop(1U << i);
-		dprintf(2, "jitreg: the %s output is off: %s\n", known[i].name, problem->text);
-	}
+	output_stop(output);
+	dprintf(2, "jitreg: the %s output is off: %s\n", known[index_of(output)].name,
+		problem->text);
 }
 
 struct overlaps {
@@ -154,9 +178,7 @@ static int prepare_all(unsigned *left, struct problem *problem)
 {
 	for (; *left; *left &= *left - 1) {
 		const struct output *output = first_of(*left);
-		int result = !output	       ? refuse(problem, ENOTSUP, "this build lacks it")
-			     : output->prepare ? output->prepare(problem)
-					       : 0;
+		int result = output->prepare ? output->prepare(problem) : 0;
 
 		if (result)
 			return result;
@@ -177,11 +199,18 @@ static int start_all(unsigned *left, struct problem *problem)
 			result = output_replay(output, problem);
 		}
 		if (result) {
-			stop(outputs.enabled & ~before);
+			cancel(outputs.enabled & ~before);
 			return result;
 		}
 	}
 	return 0;
+}
+
+int output_start(const struct output *output, struct problem *problem)
+{
+	unsigned left = 1U << index_of(output);
+
+	return start_all(&left, problem);
 }
 
 static int enable(unsigned set, const char **failed, struct problem *problem)

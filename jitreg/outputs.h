@@ -33,13 +33,18 @@ struct output {
 	/* In the child of a fork. It may call output_replay(). */
 	int (*forked)(struct problem *problem);
 
+	/* Comes before stop() if jitreg_enable() fails after start(). */
+	void (*cancel)(void);
+
 	void (*stop)(void);
 };
 
-extern const struct output perfmap_output __attribute__((weak));
-extern const struct output jitdump_output __attribute__((weak));
-extern const struct output profile_output __attribute__((weak));
-extern const struct output unwinder_output;
+extern const struct output perfmap_output, jitdump_output, unwinder_output, profile_output;
+
+/* For an output that has public calls of its own. These need the lock. */
+bool output_is_on(const struct output *output);
+int output_start(const struct output *output, struct problem *problem);
+void output_stop(const struct output *output);
 
 /* Calls add() for all registered code, then flush(). Needs the lock. */
 int output_replay(const struct output *output, struct problem *problem);

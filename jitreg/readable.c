@@ -44,7 +44,7 @@ static bool probe(uint64_t page)
 	return is_readable;
 }
 
-static bool probe_both_ends(uint64_t address, size_t size)
+bool memory_is_readable(uint64_t address, size_t size)
 {
 	uint64_t last = page_of(address + size - 1);
 
@@ -92,7 +92,7 @@ bool readable_prove(struct readable *readable, uint64_t address)
 	if (is_in_own_stack(address)) {
 		start = own_stack.low;
 		end = own_stack.high;
-	} else if (!probe_both_ends(address, WORD)) {
+	} else if (!memory_is_readable(address, WORD)) {
 		return false;
 	} else if (readable_has(*readable, start - WORD)) {
 		start = readable->start;
@@ -104,7 +104,7 @@ bool readable_prove(struct readable *readable, uint64_t address)
 __attribute__((no_sanitize("address", "thread"))) bool memory_holds(uint64_t address,
 								    const void *bytes, size_t size)
 {
-	if (!probe_both_ends(address, size))
+	if (!memory_is_readable(address, size))
 		return false;
 	for (size_t i = 0; i < size; i++)
 		if (((const volatile uint8_t *)address)[i] != ((const uint8_t *)bytes)[i])

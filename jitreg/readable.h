@@ -42,6 +42,9 @@ static inline bool readable_load(struct readable *readable, uint64_t address, ui
 	return true;
 }
 
+/* size is a page at most. */
+bool memory_is_readable(uint64_t address, size_t size);
+
 /* Whether these bytes, a page at most, are at the address. */
 bool memory_holds(uint64_t address, const void *bytes, size_t size);
 

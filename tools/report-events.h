@@ -17,7 +17,7 @@ struct report;
  * EXIT_SUCCESS, after a warning if the file was cut, or EXIT_FAILURE after a message.
  * report_read_profile() gets every file that is no V8 log, and refuses those of other kinds. */
 int report_read_v8_log(struct report *report, int fd, const char *path);
-__attribute__((weak)) int report_read_profile(struct report *report, int fd, const char *path);
+int report_read_profile(struct report *report, int fd, const char *path);
 
 /* The time that one tick stands for. It is a millisecond until this is called. */
 void report_set_interval(struct report *report, uint64_t nanoseconds);

@@ -105,10 +105,8 @@ static int read_input(struct report *report, const char *path)
 		return EXIT_FAILURE;
 	if (kind == FILE_V8_LOG)
 		status = report_read_v8_log(report, fd, path);
-	else if (report_read_profile)
-		status = report_read_profile(report, fd, path);
 	else
-		status = wrong_kind_of_file(path, kind, "a profile or a V8 log");
+		status = report_read_profile(report, fd, path);
 	close(fd);
 	progress_clear();
 	if (status != EXIT_SUCCESS || report->ticks)

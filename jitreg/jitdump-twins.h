@@ -1,0 +1,19 @@
+/* Finds functions whose bytes an earlier, different function has had. Some versions of perf make a
+ * build id from the bytes alone, and would show both under one name. */
+#ifndef JITREG_JITDUMP_TWINS_H
+#define JITREG_JITDUMP_TWINS_H
+
+#include "dwarfgen/basics.h"
+
+struct twins {
+	struct first_seen *slots;
+	size_t count, capacity;
+};
+
+uint64_t twins_hash(uint64_t hash, const void *bytes, size_t size);
+
+/* Both arguments are hashes. Also true if there is no memory to remember the function in. */
+bool twins_check(struct twins *twins, uint64_t code, uint64_t description);
+void twins_deinit(struct twins *twins);
+
+#endif

@@ -1,0 +1,48 @@
+/* A profile that is being written. Each record is in the file when its call returns, so the order
+ * of the file is the order of events, and a crash loses nothing.
+ *
+ * These calls are async-signal-safe but for errno. They come after reader_enter(), or under the
+ * registry's lock. After a failure nothing more is written. */
+#ifndef JITREG_PROFILE_WRITER_H
+#define JITREG_PROFILE_WRITER_H
+
+#include "jitreg/output-file.h"
+#include "jitreg/profile-format.h"
+#include "jitreg/retire.h"
+
+enum { PROFILE_DEEPEST_STACK = 1024, PROFILE_MOST_LIBRARIES = 2048, LONGEST_BUILD_ID = 64 };
+
+/* A handler's stack may be small, so records are built here. */
+struct profile_scratch {
+	uint8_t head[sizeof(struct profile_deopt)]; /* A shorter one ends where this does. */
+	void *pcs[PROFILE_DEEPEST_STACK];
+	struct profile_mapping mapping;
+	char id_and_path[LONGEST_BUILD_ID + PATH_MAX];
+};
+
+/* A library whose mappings are the newest at its addresses. The key is 0 if that is not so. */
+struct written_library {
+	uint64_t key, start, end;
+};
+
+struct profile_writer {
+	struct retired retired;
+	struct output_file file;
+	int error; /* 0, or a negative errno value. */
+	uint64_t busy_scratches;
+	uint64_t library_count;
+	struct written_library libraries[PROFILE_MOST_LIBRARIES];
+	struct profile_scratch scratches[64];
+};
+
+/* Whole records. */
+bool profile_append(struct profile_writer *writer, const void *bytes, size_t size);
+
+/* Both write the mappings that the stack needs first. False if the record is lost. */
+bool profile_append_sample(struct profile_writer *writer, uint32_t ticks, const void *ucontext);
+
+/* Without a context, the stack begins at the return address caller. */
+bool profile_append_deopt(struct profile_writer *writer, uint64_t start, uint32_t id,
+			  const void *ucontext, const void *caller);
+
+#endif
