@@ -1,11 +1,16 @@
 /* jitreg check: finds the functions of its operand, and has check-function.h judge each. */
+#include "dwarfgen/cfi-write.h"
+#include "dwarfgen/frames.h"
 #include "tools/check-function.h"
 #include "tools/command.h"
+#include "tools/file-kind.h"
 #include "tools/images.h"
+#include "tools/jitdump-reader.h"
 #include "tools/progress.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <unistd.h>
 
 struct check_job {
 	char **patterns;
@@ -126,7 +131,7 @@ static int check_process_or_core(struct check_job *job, const char *operand)
 	struct images images;
 	int status = EXIT_FAILURE;
 
-	if (images_init(&images, operand, "a core")) {
+	if (images_init(&images, operand, "a core or a jitdump")) {
 		if (images.space) {
 			check_images(job, &images);
 			status = summarize(job, images.name);
@@ -140,19 +145,102 @@ static int check_process_or_core(struct check_job *job, const char *operand)
 	return status;
 }
 
+struct dump_check {
+	struct check_job *job;
+	const struct architecture *target;
+};
+
+static void set_target(void *context, const struct architecture *target)
+{
+	((struct dump_check *)context)->target = target;
+}
+
+/* The rules are first regenerated for the code's address, as they are for a debugger. */
+static enum check_result check_described(const struct architecture *target,
+					 const struct jitreg_code *code)
+{
+	struct checked_function function = {target, code->name, (uintptr_t)code->start, code->size,
+					    .bytes = code->bytes};
+	enum check_result result = CHECK_FAILED;
+	ARRAY(struct cfi_fde) fdes = {0};
+	struct writer frames = {0};
+	struct problem problem;
+
+	cfi_write_common_cie(&frames, target);
+	if (frames_write(&frames, target, code, &problem) || frames.error) {
+		failure("%s: %s", code->name, frames.error ? strerror(frames.error) : problem.text);
+	} else {
+		struct cfi_section section = {frames.bytes, frames.size, 0};
+		struct cfi_record record;
+		struct cfi_fde fde;
+
+		for (size_t at = 0; at < frames.size && !cfi_read_record(&section, at, &record);
+		     at = record.next)
+			if (record.kind == CFI_FDE && !cfi_read_fde(&section, &record, &fde))
+				ARRAY_PUSH(&fdes, fde);
+		function.fdes = fdes.items;
+		function.fde_count = fdes.count;
+		result = fdes.count && !code->bytes ? CHECK_UNPROVED : check_function(&function);
+	}
+	free(fdes.items);
+	writer_deinit(&frames);
+	return result;
+}
+
+static void check_loaded(void *context, const struct runtime_code *code)
+{
+	struct dump_check *check = context;
+
+	if (is_wanted(check->job, code->code.name))
+		check->job->results[check_described(check->target, &code->code)]++;
+}
+
+/* It checks all code that the process ever had. This takes over fd. */
+static int check_jitdump(struct check_job *job, int fd, const char *path)
+{
+	struct dump_check check = {.job = job};
+	FILE *in = fdopen(fd, "r");
+
+	if (!in)
+		out_of_memory();
+
+	int status = jitdump_read(
+		in, path, &(struct runtime_handler){&check, set_target, .code = check_loaded});
+
+	fclose(in);
+	return status == EXIT_SUCCESS ? summarize(job, path) : status;
+}
+
+static int check_operand(struct check_job *job, const char *operand)
+{
+	enum file_kind kind;
+	pid_t pid;
+
+	if (!parse_pid(operand, &pid)) {
+		int fd = open_input(operand, &kind);
+
+		if (fd < 0)
+			return EXIT_FAILURE;
+		if (kind == FILE_JITDUMP)
+			return check_jitdump(job, fd, operand);
+		close(fd);
+	}
+	return check_process_or_core(job, operand);
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option no_options[] = {{0}};
 
 	next_option(argc, argv, "", no_options);
 	if (optind == argc)
-		return usage_error("name a process id or a core");
+		return usage_error("name a process id, a core or a jitdump");
 
 	struct check_job job = {.patterns = argv + optind + 1, .pattern_count = argc - optind - 1};
 
 	job.matched = allocate(job.pattern_count, sizeof *job.matched);
 
-	int status = check_process_or_core(&job, argv[optind]);
+	int status = check_operand(&job, argv[optind]);
 
 	free(job.matched);
 	return status;
@@ -161,7 +249,7 @@ static int run(int argc, char **argv)
 const struct command check_command = {
 	.name = "check",
 	.summary = "Compare unwind information with what the machine code does",
-	.help = "Usage: jitreg check PID|CORE [NAME...]\n"
+	.help = "Usage: jitreg check PID|CORE|JITDUMP [NAME...]\n"
 		"Compare each function's unwind information with what its machine code does.\n\n"
 		"For each function that is wrong, it shows the first instruction where they "
 		"differ.\n"

@@ -40,6 +40,7 @@ static void hand_over_copies(const struct v8_builtins *builtins, const struct v8
 		struct v8_code copy = *last;
 
 		copy.code = builtins->originals.items[i];
+		copy.copy_distance = copy_start - start;
 
 		uint64_t offset = (uintptr_t)copy.code.start - start;
 
@@ -53,10 +54,8 @@ void v8_builtins_add(struct v8_builtins *builtins, const struct v8_code *code,
 		     const struct v8_log_handler *handler)
 {
 	const struct jitreg_code *added = &code->code;
-	bool is_builtin = added->kind == JITREG_KIND_BUILTIN ||
-			  (added->kind == JITREG_KIND_INTERPRETER && !added->line);
 
-	if (!builtins->has_copy || !builtins->code_range || !is_builtin || added->position_count ||
+	if (!builtins->has_copy || !builtins->code_range || !v8_is_builtin(added) || added->position_count ||
 	    added->inline_count ||
 	    (!builtins->originals.count && strcmp(added->name, first_builtin) != 0))
 		return;

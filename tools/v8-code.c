@@ -67,8 +67,7 @@ static const char *keep_text(struct v8_describer *describer, const char *prefix,
 	return kept;
 }
 
-/* The space in "NAME FILE", either of which may hold more. Only the script can tell for sure. */
-static const char *find_separator(struct v8_text label, const struct v8_script *script)
+const char *v8_find_separator(struct v8_text label, const struct v8_script *script)
 {
 	static const char *const file_starts[] = {" /", " file:", " node:"};
 	size_t size = v8_text_size(label);
@@ -97,7 +96,7 @@ void v8_name_function(struct v8_describer *describer, const struct v8_script *sc
 
 	v8_take_position(&name, &function.declared.line, &function.declared.column);
 
-	const char *separator = find_separator(name, script);
+	const char *separator = v8_find_separator(name, script);
 
 	if (separator) {
 		struct v8_text file = {separator + 1, name.end};

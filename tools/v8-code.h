@@ -46,6 +46,10 @@ void v8_move_function(struct v8_describer *describer, uint64_t from, uint64_t to
 /* Its name is NULL if the log has told of none there. */
 struct v8_function *v8_function_at(struct v8_describer *describer, uint64_t address);
 
+/* The space in "NAME FILE", or NULL. Both may hold more, so only the script, if it is not NULL, can
+ * tell for sure. */
+const char *v8_find_separator(struct v8_text label, const struct v8_script *script);
+
 /* Fills in describer->function from the label, "NAME FILE:LINE:COLUMN". script may be NULL. */
 void v8_name_function(struct v8_describer *describer, const struct v8_script *script);
 

@@ -5,6 +5,7 @@
 #include "tools/command.h"
 #include "tools/file-kind.h"
 #include "tools/progress.h"
+#include "tools/read-losses.h"
 #include "tools/v8-builtins.h"
 #include "tools/v8-code.h"
 
@@ -27,7 +28,8 @@ struct v8_log {
 	ARRAY(char) unfinished; /* The lines so far of a function whose name may hold newlines. */
 	ARRAY(uint64_t) pcs;
 	uint32_t deopt_count;
-	uint64_t line, damaged_count, first_damaged_line;
+	uint64_t line;
+	struct read_losses losses;
 };
 
 static void hand_over_code(struct v8_log *log)
@@ -255,8 +257,8 @@ static void read_record(struct v8_log *log, struct v8_text line)
 			hand_over_code(log);
 		log->unfinished.count = 0;
 		readers[i].read(log, &record);
-		if (record.is_damaged && !log->damaged_count++)
-			log->first_damaged_line = log->line;
+		if (record.is_damaged)
+			losses_add(&log->losses, log->line);
 		return;
 	}
 	continue_code_creation(log, line);
@@ -270,17 +272,6 @@ static size_t read_records(struct v8_log *log, const char *bytes, size_t searche
 	for (; end; at = end + 1, end = memchr(at, '\n', bytes + size - at))
 		read_record(log, (struct v8_text){at, end});
 	return at - bytes;
-}
-
-static void warn_of_losses(const struct v8_log *log, const char *path, bool is_cut)
-{
-	if (log->damaged_count)
-		warning("%s: skipped %" PRIu64 " damaged record%s, the first on line %" PRIu64 "%s",
-			path, log->damaged_count, log->damaged_count == 1 ? "" : "s",
-			log->first_damaged_line, is_cut ? "; the log is also cut short" : "");
-	else if (is_cut)
-		warning("%s is cut short in line %" PRIu64 "; using the records before it", path,
-			log->line + 1);
 }
 
 static int read_file(struct v8_log *log, int fd, const char *path)
@@ -316,7 +307,7 @@ static int read_file(struct v8_log *log, int fd, const char *path)
 	} while (size > 0 && status == EXIT_SUCCESS);
 	if (status == EXIT_SUCCESS) {
 		hand_over_code(log);
-		warn_of_losses(log, path, buffer.count);
+		losses_warn(&log->losses, path, "line", buffer.count ? log->line + 1 : 0);
 	}
 	progress_clear();
 	free(buffer.items);

@@ -15,8 +15,16 @@ struct v8_code {
 	struct jitreg_code code;
 	const uint32_t *columns; /* For each inlining id, where that function is declared. */
 	bool is_bytecode;	 /* No machine code: only the stacks of ticks point into it. */
+	uint64_t copy_distance;	 /* For a second copy of a builtin, how far it is from the first. */
 	uint64_t time;		 /* Microseconds since the log began. */
 };
+
+/* Whether the code is part of V8's own file: a builtin or the handler of a bytecode. */
+static inline bool v8_is_builtin(const struct jitreg_code *code)
+{
+	return code->kind == JITREG_KIND_BUILTIN ||
+	       (code->kind == JITREG_KIND_INTERPRETER && !code->line);
+}
 
 struct v8_tick {
 	const uint64_t *pcs; /* The interrupted instruction, and then an address in each caller. */

@@ -1,0 +1,239 @@
+/* jitreg convert: joins the files that a runtime wrote, and writes one symbol file. */
+#include "dwarfgen/draft.h"
+#include "tools/code-unwind.h"
+#include "tools/command.h"
+#include "tools/images.h"
+#include "tools/whole-file.h"
+#include "tools/process-code.h"
+#include "tools/process-files.h"
+#include "tools/progress.h"
+#include "tools/symbol-file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct conversion {
+	const char *output;
+	struct address_space *space; /* NULL without --process. */
+	struct runtime_files files;
+	bool files_are_named;
+	struct code_join join;
+};
+
+static bool open_process(struct address_space *space, const char *operand)
+{
+	enum file_kind kind;
+	pid_t pid;
+
+	if (parse_pid(operand, &pid))
+		return address_space_init_mappings(space, pid);
+
+	int fd = open_input(operand, &kind);
+
+	if (fd >= 0 && kind == FILE_CORE)
+		return address_space_init_core(space, operand, fd);
+	if (fd >= 0) {
+		wrong_kind_of_file(operand, kind, "a core");
+		close(fd);
+	}
+	return false;
+}
+
+static int open_named(struct conversion *job, const char *path)
+{
+	struct runtime_file file = {0};
+
+	file.fd = open_input(path, &file.kind);
+	if (file.fd < 0)
+		return EXIT_FAILURE;
+	file.path = copy_string(path);
+	ARRAY_PUSH(&job->files.list, file);
+	if (!is_runtime_file(file.kind))
+		return wrong_kind_of_file(path, file.kind, "a jitdump, a perf map or a V8 log");
+	return EXIT_SUCCESS;
+}
+
+static bool is_same_file(int fd, const char *path)
+{
+	struct stat a, b;
+
+	return fstat(fd, &a) == 0 && stat(path, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+static bool would_lose_input(const struct conversion *job)
+{
+	for (size_t i = 0; i < job->files.list.count; i++)
+		if (is_same_file(job->files.list.items[i].fd, job->output))
+			return true;
+	return job->space && is_same_file(job->space->fd, job->output);
+}
+
+static int add_file(struct conversion *job, const struct runtime_file *file)
+{
+	struct code_history history;
+
+	code_history_init(&history, &job->join.strings);
+
+	int status = code_history_read(&history, file->fd, file->kind, file->path);
+	bool is_foreign = job->space && !process_has_code_of(job->space, &history);
+
+	if (status == EXIT_SUCCESS && is_foreign && !job->files_are_named) {
+		refuse_found_file(file->path, "its addresses are those of another process");
+	} else if (status == EXIT_SUCCESS) {
+		if (is_foreign)
+			warning("%s has none of the addresses in %s", job->space->name, file->path);
+		if (!job->files_are_named)
+			note("took %s, %s", file->path, file_kind_name(file->kind));
+		code_join_add(&job->join, &history);
+	}
+	code_history_deinit(&history);
+	return status;
+}
+
+/* A jitdump is buffered, so it is the most likely to be behind. A V8 log has the most to tell. */
+static int join_files(struct conversion *job)
+{
+	static const enum file_kind order[] = {FILE_JITDUMP, FILE_PERF_MAP, FILE_V8_LOG};
+
+	for (size_t k = 0; k < COUNT_OF(order); k++) {
+		for (size_t i = 0; i < job->files.list.count; i++) {
+			const struct runtime_file *file = &job->files.list.items[i];
+
+			if (file->kind == order[k] && add_file(job, file) != EXIT_SUCCESS)
+				return EXIT_FAILURE;
+		}
+	}
+	if (!job->join.file_count)
+		return failure("found no jitdump, perf map or V8 log of %s; node writes them with "
+			       "--perf-prof --log-code, and CPython with -X perf",
+			       job->space->name);
+	code_join_collect(&job->join);
+	if (job->space)
+		process_find_builtins(job->space, &job->join);
+	code_join_copy_builtins(&job->join);
+	if (job->space)
+		process_complete_code(job->space, &job->join);
+	code_join_sort(&job->join);
+	return job->join.codes.count ? EXIT_SUCCESS : failure("the files describe no code");
+}
+
+/* It gives up each description as soon as that is encoded. */
+static int encode(struct conversion *job, struct draft *draft, bool *is_embedded)
+{
+	struct unwind_chooser chooser;
+	struct problem problem;
+	int status = EXIT_SUCCESS;
+
+	unwind_chooser_init(&chooser, draft->target);
+	for (size_t i = 0; status == EXIT_SUCCESS && i < job->join.codes.count; i++) {
+		struct joined_code *joined = &job->join.codes.items[i];
+		struct jitreg_code code = choose_unwinding(&chooser, joined->code);
+
+		progress("Writing", job->output, i, job->join.codes.count);
+		if (draft_add(draft, &code, &problem))
+			status = failure("cannot describe \"%s\": %s", code.name, problem.text);
+		is_embedded[i] = joined->code->is_embedded;
+		kept_code_destroy(joined->code);
+		joined->code = NULL;
+	}
+	if (chooser.refused_count)
+		warning("left out the damaged unwind information of %zu function%s, first of %s",
+			chooser.refused_count, chooser.refused_count == 1 ? "" : "s",
+			chooser.first_refusal);
+	unwind_chooser_deinit(&chooser);
+	return status;
+}
+
+static int write_output(struct conversion *job, const struct symbol_source *source)
+{
+	struct whole_file output;
+
+	if (!whole_file_open(&output, job->output))
+		return EXIT_FAILURE;
+
+	int status = symbol_file_write(output.stream, source)
+			     ? EXIT_SUCCESS
+			     : failure("the code is too much for one symbol file");
+
+	status = whole_file_close(&output, status);
+	if (status == EXIT_SUCCESS)
+		note("described %zu function%s", source->count, source->count == 1 ? "" : "s");
+	return status;
+}
+
+static int convert(struct conversion *job)
+{
+	if (would_lose_input(job))
+		return failure("%s is an input, and cannot be the output too", job->output);
+	if (join_files(job) != EXIT_SUCCESS)
+		return EXIT_FAILURE;
+
+	bool *is_embedded = allocate(job->join.codes.count, sizeof *is_embedded);
+	struct symbol_source source = {job->join.target ?: HOST_ARCHITECTURE,
+				       .is_embedded = is_embedded};
+	struct draft draft;
+
+	draft_init(&draft, source.target);
+
+	int status = encode(job, &draft, is_embedded);
+
+	if (status == EXIT_SUCCESS) {
+		source.functions = draft_finish(&draft, &source.count);
+		status = write_output(job, &source);
+	}
+	draft_deinit(&draft);
+	free(is_embedded);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"output", required_argument, NULL, 'o'},
+		{"process", required_argument, NULL, 'p'},
+		{0},
+	};
+	struct address_space space = {.fd = -1};
+	struct conversion job = {0};
+	const char *process = NULL;
+
+	for (int option; (option = next_option(argc, argv, "o:p:", options)) != -1;)
+		*(option == 'o' ? &job.output : &process) = optarg;
+	job.files_are_named = optind < argc;
+	if (!job.files_are_named && !process)
+		return usage_error("name a jitdump, a perf map or a V8 log, or give --process");
+	if (!job.output)
+		return usage_error("name the symbol file with -o");
+	job.space = process ? &space : NULL;
+	code_join_init(&job.join);
+
+	int status = !process || open_process(&space, process) ? EXIT_SUCCESS : EXIT_FAILURE;
+
+	for (int i = optind; status == EXIT_SUCCESS && i < argc; i++)
+		status = open_named(&job, argv[i]);
+	if (status == EXIT_SUCCESS && !job.files_are_named)
+		process_files_find(&job.files, &space);
+	if (status == EXIT_SUCCESS)
+		status = convert(&job);
+	code_join_deinit(&job.join);
+	runtime_files_deinit(&job.files);
+	address_space_deinit(&space);
+	return status;
+}
+
+const struct command convert_command = {
+	.name = "convert",
+	.summary = "Make a symbol file of a runtime's jitdump, perf map or V8 log",
+	.help = "Usage: jitreg convert FILE... -o OUT\n"
+		"       jitreg convert --process PID|CORE [FILE...] -o OUT\n"
+		"Join the jitdumps, perf maps and V8 logs of one process into an ELF symbol file,\n"
+		"for gdb, lldb, addr2line and llvm-symbolizer. In a debugger with the plugin,\n"
+		"'jitreg load' does this and loads the result.\n\n"
+		"Options:\n"
+		"  -o, --output OUT        Write the symbol file there.\n"
+		"  -p, --process PID|CORE  Keep only the code that this process has, and read what\n"
+		"                          the files lack from it. With no FILE, find its files.\n"
+		"  -h, --help              Show this help.\n",
+	.run = run,
+};

@@ -1,0 +1,18 @@
+/* Reads a jitdump, one record at a time, with the ways in which V8 and CPython depart from perf's
+ * specification. Unknown records are skipped. A cut or damaged file gives its whole records and one
+ * warning. */
+#ifndef TOOLS_JITDUMP_READER_H
+#define TOOLS_JITDUMP_READER_H
+
+#include "tools/runtime-code.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+/* The process that wrote a jitdump, or 0 if its header is not there. */
+pid_t jitdump_pid(int fd);
+
+/* path is for messages and progress. Returns EXIT_SUCCESS, or EXIT_FAILURE after a message. */
+int jitdump_read(FILE *in, const char *path, const struct runtime_handler *handler);
+
+#endif

@@ -1,0 +1,17 @@
+/* What a process or a core adds to the files that its runtime wrote. */
+#ifndef TOOLS_PROCESS_CODE_H
+#define TOOLS_PROCESS_CODE_H
+
+#include "tools/address-space.h"
+#include "tools/code-join.h"
+
+/* False if the file tells of generated code, but the process has no place for any of it. */
+bool process_has_code_of(const struct address_space *space, const struct code_history *history);
+
+/* Notes each place where the process has mapped V8's builtins again. */
+void process_find_builtins(const struct address_space *space, struct code_join *join);
+
+/* Leaves NULL for code in memory that cannot run, and reads the bytes that no file has. */
+void process_complete_code(const struct address_space *space, struct code_join *join);
+
+#endif

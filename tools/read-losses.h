@@ -1,0 +1,34 @@
+/* Counts the damaged records of a file, for one warning at its end. */
+#ifndef TOOLS_READ_LOSSES_H
+#define TOOLS_READ_LOSSES_H
+
+#include "tools/command.h"
+
+#include <inttypes.h>
+
+/* A place is the number of a line or of a record. */
+struct read_losses {
+	uint64_t damaged_count, first_damaged_place;
+};
+
+static inline void losses_add(struct read_losses *losses, uint64_t place)
+{
+	if (!losses->damaged_count++)
+		losses->first_damaged_place = place;
+}
+
+/* unit says what a place is. cut_place is 0 for a file that is whole. */
+static inline void losses_warn(const struct read_losses *losses, const char *path, const char *unit,
+			       uint64_t cut_place)
+{
+	if (losses->damaged_count)
+		warning("%s: skipped %" PRIu64 " damaged record%s, the first on %s %" PRIu64 "%s",
+			path, losses->damaged_count, losses->damaged_count == 1 ? "" : "s", unit,
+			losses->first_damaged_place,
+			cut_place ? "; the file is also cut short" : "");
+	else if (cut_place)
+		warning("%s is cut short in %s %" PRIu64 "; using the records before it", path,
+			unit, cut_place);
+}
+
+#endif
