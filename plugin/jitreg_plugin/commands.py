@@ -6,6 +6,7 @@ from typing import Callable, Iterable, NamedTuple, Optional
 from . import deopts, text
 from .debugger import PluginError
 from .image import Function
+from .load import load
 from .session import Session
 from .status import fast_mode, status
 
@@ -197,6 +198,9 @@ Each has its reason, kind and count, and its inlined stack, innermost first.
     Command("break-deopt", "[REASON|FUNCTION]", f"""Stop when code deoptimizes.
 This is an ordinary breakpoint, which can be disabled, deleted or given commands.
 {MATCHING}""", break_deopt, deopt_words),
+    Command("load", "[FILE...]", """Load a runtime's own jitdump, perf map or V8 log.
+With no argument, it finds the files of the process or core. Repeat it to pick up new code.""",
+            load, quoted=True),
     Command("status", "", "Say what is registered, and why something is not visible.", status),
     Command("fast", "[on|off]", """Let the program register code with no debugger stops.
 The plugin then loads what has changed whenever the program stops. With no argument, it

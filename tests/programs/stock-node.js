@@ -1,11 +1,11 @@
 // Stops in a known stack: interpreted code, a builtin, optimized code with inlined calls, Wasm.
-// Run it with --allow-natives-syntax. It says "ready", and goes on when its input has a byte.
+// Run it with --allow-natives-syntax. It says "ready", and then waits for good.
 'use strict';
 const fs = require('fs');
 
 function wait() {
   fs.writeSync(1, 'ready\n');
-  fs.readSync(0, Buffer.alloc(1));
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
 }
 
 function leaf(really) {
@@ -15,7 +15,8 @@ function leaf(really) {
 }
 
 // (module (import "js" "leaf" (func (param i32) (result i32)))
-//   (func $bridge (export "bridge") (param i32) (result i32) (i32.add (call 0 (local.get 0)) (i32.const 1))))
+//   (func $bridge (export "bridge") (param i32) (result i32)
+//     (i32.add (call 0 (local.get 0)) (i32.const 1))))
 const text = (word) => [word.length, ...Buffer.from(word)];
 const section = (id, ...bytes) => [id, bytes.length, ...bytes];
 const wasm = new WebAssembly.Module(new Uint8Array([
@@ -48,13 +49,14 @@ function hot(really) {
   return three + 1;
 }
 
-function baseline(really) {
-  const four = hot(really); // in baseline
+// The addition goes through a builtin, of which node 20 calls a second copy.
+function baseline(object) {
+  const four = object + 1; // in baseline
   return four + 1;
 }
 
 function interpreted() {
-  [1].forEach(baseline);
+  [{ valueOf() { return hot(1); } }].forEach(baseline);
 }
 
 %NeverOptimizeFunction(viaWasm);
@@ -66,7 +68,3 @@ hot(0);
 hot(0);
 %CompileBaseline(baseline);
 interpreted();
-
-(function later() {
-  wait();
-})();

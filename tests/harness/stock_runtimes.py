@@ -1,0 +1,74 @@
+"""Runs stock runtimes up to a known stack, and has a debugger with the plugin look at them."""
+import contextlib
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from . import command, tools
+
+PLUGIN_COMMANDS = {
+    "gdb": f"source {tools.SOURCE / 'gdb-scripts' / 'jitreg-gdb.py'}",
+    "lldb": f"command script import {tools.SOURCE / 'lldb' / 'jitreg_lldb.py'}",
+}
+
+
+def allow_cores():
+    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
+
+
+def wait_until_ready(process):
+    assert process.stdout.readline() == b"ready\n"
+    while Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] != "S":
+        assert process.poll() is None
+        time.sleep(0.01)
+
+
+def files_in_tmp(pid):
+    return [Path(f"/tmp/perf-{pid}.map"), Path(f"/tmp/jit-{pid}.dump")]
+
+
+@contextlib.contextmanager
+def waiting(folder, *words):
+    """Gives the process once it has said "ready". Its cores and its files in /tmp go after it."""
+    process = subprocess.Popen(list(map(str, words)), cwd=folder, stdin=subprocess.PIPE,
+                               stdout=subprocess.PIPE, bufsize=0, preexec_fn=allow_cores)
+    try:
+        wait_until_ready(process)
+        yield process
+    finally:
+        process.kill()  # No wait: that would hang for as long as a debugger is attached.
+        for path in [*files_in_tmp(process.pid), *folder.glob("core*")]:
+            path.unlink(missing_ok=True)
+
+
+def crash(process, folder):
+    """Returns the core that the kernel wrote, or gdb if the system sends cores elsewhere."""
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text()
+    if not pattern.startswith("core") or not resource.getrlimit(resource.RLIMIT_CORE)[1]:
+        tools.run(tools.gdb(), "-nx", "-batch", "-p", process.pid, "-ex", "gcore core", cwd=folder)
+    process.send_signal(signal.SIGABRT)
+    process.wait()
+    return next(folder.glob("core*"))
+
+
+def with_plugin(start_debugger, name, monkeypatch):
+    monkeypatch.setenv("JITREG_COMMAND", str(command.path()))
+    debugger = start_debugger(name)
+    debugger.command(PLUGIN_COMMANDS[name])
+    if name == "lldb":
+        debugger.command("settings set target.preload-symbols false")
+    return debugger
+
+
+def open_core(debugger, program, core):
+    debugger.load(os.path.realpath(program))
+    debugger.open_core(str(core))
+
+
+def reaches_main(names):
+    """main often ends in a jump, which leaves no frame of its own."""
+    return any(name and "libc_start" in name for name in names)
