@@ -68,7 +68,7 @@ def cfa_rules():
 def text_sections():
     listing = tools.run(tools.tool("readelf"), "-SW", "out").stdout
     return [(int(start, 16), int(size, 16))
-            for start, size in re.findall(r"\.text +NOBITS +(\w+) \w+ (\w+) \w+ +AX", listing)]
+            for start, size in re.findall(r"\.text +NOBITS +(\w+) \w+ (\w+) \w+ +WAX", listing)]
 
 
 @pytest.mark.parametrize("text", [

@@ -1,5 +1,6 @@
 """How `jitreg load` finds, refuses and reloads the files of a process."""
 import os
+import re
 import sys
 
 import pytest
@@ -50,6 +51,13 @@ def test_repeating_it_picks_up_new_code_and_drops_the_old(process, debugger):
     debugger.command("jitreg load")
     assert [found[1] for found in debugger.describe([process.code, process.code + 4])] \
         == [None, "second"]
+
+
+def test_the_code_is_still_read_from_the_process(process, debugger):
+    debugger.attach(process.pid)
+    debugger.command("jitreg load")
+    read = "x/2bx" if debugger.name == "gdb" else "disassemble --bytes --count 1 --start-address"
+    assert re.search(r"48\s+(0x)?83", debugger.command(f"{read} {process.code}"))
 
 
 def test_named_files_may_have_any_name_and_a_failure_keeps_what_is_loaded(process, debugger,

@@ -1,4 +1,5 @@
 """`jitreg load` on a stock node, which is $NODE if that is set."""
+import json
 import re
 
 import pytest
@@ -65,6 +66,21 @@ def test_a_core_reads_as_javascript_with_all_files_or_with_its_map_alone(crashed
     assert sorted(re.findall("^Took .*, (.*).$", debugger.command("jitreg load"), re.M)) \
         == ["a V8 log", "a jitdump", "a perf map"]
     assert_javascript(debugger)
+
+
+def test_a_jitdump_with_the_rest_that_is_in_the_core_agrees_with_the_log(crashed, tmp_path):
+    def described(pattern):
+        core, out = crashed[0], tmp_path / "out"
+        done = command.jitreg("convert", "-p", core, *core.parent.glob(pattern), "-o", out)
+        assert "warning" not in done.stderr
+        functions = json.loads(command.jitreg("inspect", "--json", out).stdout)["functions"]
+        return [each["start"] for each in functions], [
+            (row["offset"], row["line"]) for each in functions for row in each["lines"]
+            if (each["name"], each["kind"]) == ("hot", "optimized")]
+
+    starts, lines = described("*.dump")
+    assert (starts, lines) == described("*-v8.log")
+    assert line_of("// in inner") in dict(lines).values()
 
 
 def test_a_live_process_reads_as_javascript(debugger, tmp_path):

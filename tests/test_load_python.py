@@ -26,11 +26,11 @@ def debugger(debugger_name, start_debugger, monkeypatch):
 
 
 def assert_stack(debugger, calls):
-    assert "Took /tmp/" in debugger.command("jitreg load")
+    assert debugger.command("jitreg load").startswith("Took /tmp/")
     names = debugger.names()
     assert [name for name in names if name and name.startswith("py::")] \
         == [f"py::{call}:{SCRIPT}" for call in calls]
-    assert stock_runtimes.reaches_main(names), names
+    assert "Py_BytesMain" in names
 
 
 def test_a_core_has_its_python_calls(process, python, debugger, tmp_path):

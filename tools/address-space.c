@@ -44,14 +44,14 @@ static int open_in_proc(pid_t pid, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static bool init(struct address_space *space, pid_t pid, bool with_memory)
+static bool init(struct address_space *space, pid_t pid, bool needs_memory)
 {
 	struct stat status = {.st_uid = (uid_t)-1};
 
 	*space = (struct address_space){.name = format_string("process %d", pid), .pid = pid};
-	space->fd = with_memory ? open_in_proc(pid, "mem") : -1;
+	space->fd = open_in_proc(pid, "mem");
 
-	int maps_fd = with_memory && space->fd < 0 ? -1 : open_in_proc(pid, "maps");
+	int maps_fd = needs_memory && space->fd < 0 ? -1 : open_in_proc(pid, "maps");
 	FILE *maps = maps_fd < 0 ? NULL : fdopen(maps_fd, "r");
 	char *line = NULL;
 	size_t capacity = 0;

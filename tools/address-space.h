@@ -31,7 +31,7 @@ struct address_space {
 /* These return false after a message. Call deinit either way. A core takes over fd. */
 bool address_space_init_process(struct address_space *space, pid_t pid);
 bool address_space_init_core(struct address_space *space, const char *path, int fd);
-/* For a process's mappings alone, which can be had where its memory cannot. Reads then fail. */
+/* A process's mappings can be had where its memory cannot. This goes on then, and reads fail. */
 bool address_space_init_mappings(struct address_space *space, pid_t pid);
 void address_space_deinit(struct address_space *space);
 

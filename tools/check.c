@@ -204,8 +204,9 @@ static int check_jitdump(struct check_job *job, int fd, const char *path)
 	if (!in)
 		out_of_memory();
 
-	int status = jitdump_read(
-		in, path, &(struct runtime_handler){&check, set_target, .code = check_loaded});
+	int status =
+		jitdump_read(in, path, NULL,
+			     &(struct runtime_handler){&check, set_target, .code = check_loaded});
 
 	fclose(in);
 	return status == EXIT_SUCCESS ? summarize(job, path) : status;

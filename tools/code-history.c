@@ -24,7 +24,8 @@ static void leave_alone(void *range)
 void code_history_deinit(struct code_history *history)
 {
 	for (uint32_t i = 0; i < intern_count(&history->ranges); i++)
-		kept_code_destroy(((struct range_history *)intern_value(&history->ranges, i))->code);
+		kept_code_destroy(
+			((struct range_history *)intern_value(&history->ranges, i))->code);
 	tdestroy(history->present, leave_alone);
 	intern_deinit(&history->ranges);
 }
@@ -140,7 +141,8 @@ static void on_v8_code(void *context, const struct v8_code *code)
 							.is_embedded = is_builtin});
 }
 
-int code_history_read(struct code_history *history, int fd, enum file_kind kind, const char *path)
+int code_history_read(struct code_history *history, int fd, enum file_kind kind, const char *path,
+		      const struct stdio_buffers *unwritten)
 {
 	struct runtime_handler handler = {history, on_target, on_code, on_move};
 	struct v8_log_handler v8_handler = {history, on_v8_code, on_move, on_remove,
@@ -154,7 +156,8 @@ int code_history_read(struct code_history *history, int fd, enum file_kind kind,
 	if (!in)
 		return failure("cannot read %s: %s", path, strerror(errno));
 
-	int status = (kind == FILE_JITDUMP ? jitdump_read : perf_map_read)(in, path, &handler);
+	int status = kind == FILE_JITDUMP ? jitdump_read(in, path, unwritten, &handler)
+					  : perf_map_read(in, path, &handler);
 
 	fclose(in);
 	return status;

@@ -5,6 +5,7 @@
 
 #include "tools/file-kind.h"
 #include "tools/kept-code.h"
+#include "tools/stdio-buffers.h"
 
 struct code_range {
 	uint64_t start, size;
@@ -30,6 +31,7 @@ void code_history_deinit(struct code_history *history);
 
 /* Reads a jitdump, a perf map or a V8 log, from fd's position on. Returns EXIT_SUCCESS, or
  * EXIT_FAILURE after a message. */
-int code_history_read(struct code_history *history, int fd, enum file_kind kind, const char *path);
+int code_history_read(struct code_history *history, int fd, enum file_kind kind, const char *path,
+		      const struct stdio_buffers *unwritten);
 
 #endif

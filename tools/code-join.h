@@ -15,7 +15,8 @@ struct code_join {
 		uint64_t start;
 		size_t rank;
 		struct runtime_code *code;
-	}) codes;
+	})
+	codes;
 	size_t file_count;
 	const struct architecture *target;  /* NULL if no file says. */
 	ARRAY(uint64_t) builtins_distances; /* To each further copy of V8's builtins. */

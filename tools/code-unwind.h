@@ -11,8 +11,9 @@
 struct unwind_chooser {
 	const struct architecture *target;
 	struct writer frames;
-	struct intern_table inferred; /* From code that runtimes copy to a struct inferred_frames. */
-	size_t refused_count;	      /* Of code whose own unwind information was of no use. */
+	struct intern_table
+		inferred;     /* From code that runtimes copy to a struct inferred_frames. */
+	size_t refused_count; /* Of code whose own unwind information was of no use. */
 	char *first_refusal;
 };
 

@@ -3,11 +3,11 @@
 #include "tools/code-unwind.h"
 #include "tools/command.h"
 #include "tools/images.h"
-#include "tools/whole-file.h"
 #include "tools/process-code.h"
 #include "tools/process-files.h"
 #include "tools/progress.h"
 #include "tools/symbol-file.h"
+#include "tools/whole-file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +15,7 @@
 struct conversion {
 	const char *output;
 	struct address_space *space; /* NULL without --process. */
+	struct stdio_buffers unwritten;
 	struct runtime_files files;
 	bool files_are_named;
 	struct code_join join;
@@ -75,7 +76,7 @@ static int add_file(struct conversion *job, const struct runtime_file *file)
 
 	code_history_init(&history, &job->join.strings);
 
-	int status = code_history_read(&history, file->fd, file->kind, file->path);
+	int status = code_history_read(&history, file->fd, file->kind, file->path, &job->unwritten);
 	bool is_foreign = job->space && !process_has_code_of(job->space, &history);
 
 	if (status == EXIT_SUCCESS && is_foreign && !job->files_are_named) {
@@ -214,10 +215,13 @@ static int run(int argc, char **argv)
 		status = open_named(&job, argv[i]);
 	if (status == EXIT_SUCCESS && !job.files_are_named)
 		process_files_find(&job.files, &space);
+	if (status == EXIT_SUCCESS && process)
+		stdio_buffers_find(&job.unwritten, &space);
 	if (status == EXIT_SUCCESS)
 		status = convert(&job);
 	code_join_deinit(&job.join);
 	runtime_files_deinit(&job.files);
+	stdio_buffers_deinit(&job.unwritten);
 	address_space_deinit(&space);
 	return status;
 }
@@ -232,7 +236,8 @@ const struct command convert_command = {
 		"'jitreg load' does this and loads the result.\n\n"
 		"Options:\n"
 		"  -o, --output OUT        Write the symbol file there.\n"
-		"  -p, --process PID|CORE  Keep only the code that this process has, and read what\n"
+		"  -p, --process PID|CORE  Keep only the code that this process has, and read "
+		"what\n"
 		"                          the files lack from it. With no FILE, find its files.\n"
 		"  -h, --help              Show this help.\n",
 	.run = run,

@@ -20,10 +20,11 @@ struct record_body {
 
 struct jitdump {
 	const struct runtime_handler *handler;
+	const char *path;
 	bool is_from_v8;
 	struct record_body debug, unwinding, other;
 	struct record_body load; /* It is held back, in case a move corrects it. */
-	uint64_t load_number;
+	uint64_t load_number, record_count, latest_time;
 	struct read_losses losses;
 	struct jitdump_lines lines;
 };
@@ -81,7 +82,8 @@ static bool describe_load(struct jitdump *dump, struct runtime_code *code)
 	/* V8 writes a name whole, even if it has a zero byte. Nothing follows its code. */
 	if (dump->is_from_v8)
 		bytes = in.end - load.size;
-	/* CPython 3.15 writes a marker in place of the code, so that perf tells the copies apart. */
+	/* CPython 3.15 writes a marker in place of the code, so that perf tells the copies apart.
+	 */
 	if (describe_labelled_code(code, load.start, load.size, label) != PRODUCER_CPYTHON)
 		code->code.bytes = bytes;
 	code->keeps_frame_pointer |= dump->is_from_v8;
@@ -163,29 +165,85 @@ static bool read_record(struct jitdump *dump, FILE *in, const struct jitdump_rec
 	return true;
 }
 
-static int read_records(struct jitdump *dump, FILE *in, const char *path, uint64_t done)
+/* Returns the size of the whole records, or size if they end in the zeros of a mapped file. */
+static uint64_t read_records(struct jitdump *dump, FILE *in, uint64_t done, uint64_t size)
 {
 	struct jitdump_record header;
+
+	while (done < size && fread(&header, sizeof header, 1, in) == 1) {
+		if (!header.size)
+			return size;
+		if (header.size < sizeof header || header.size > size - done ||
+		    !read_record(dump, in, &header, dump->record_count + 1))
+			break;
+		dump->record_count++;
+		dump->latest_time = header.time;
+		progress("Reading", dump->path, done += header.size, size);
+	}
+	return done;
+}
+
+/* Whether the bytes are whole records, none of them older than the one before. */
+static bool are_next_records(const struct jitdump *dump, struct reader in)
+{
+	struct jitdump_record header = {.time = dump->latest_time};
+
+	while (reader_left(&in) >= sizeof header) {
+		uint64_t previous_time = header.time;
+
+		memcpy(&header, in.at, sizeof header);
+		if (header.size < sizeof header || header.type > JIT_CODE_UNWINDING_INFO ||
+		    header.time < previous_time)
+			return false;
+		reader_take(&in, header.size);
+	}
+	return !in.failed && !reader_left(&in);
+}
+
+/* Reads on in the buffer, if that is what follows the cut record at offset. */
+static bool read_unwritten(struct jitdump *dump, int fd, uint64_t offset, size_t cut_size,
+			   const struct unwritten_bytes *buffer)
+{
+	size_t size = cut_size + buffer->size;
+	uint8_t *joined = reallocate(NULL, size, 1);
+
+	memcpy(joined + cut_size, buffer->bytes, buffer->size);
+
+	bool follows = pread(fd, joined, cut_size, (off_t)offset) == (ssize_t)cut_size &&
+		       are_next_records(dump, reader_over(joined, size));
+
+	if (follows) {
+		FILE *in = fmemopen(joined, size, "r");
+
+		if (!in)
+			out_of_memory();
+		read_records(dump, in, 0, size);
+		fclose(in);
+	}
+	free(joined);
+	return follows;
+}
+
+static int read_all(struct jitdump *dump, FILE *in, uint64_t start,
+		    const struct stdio_buffers *unwritten)
+{
+	enum { MOST_CUT_SIZE = 16 << 20 };
 	struct stat file = {0};
-	uint64_t number = 1;
 
 	fstat(fileno(in), &file);
 
-	uint64_t total = file.st_size;
+	uint64_t done = read_records(dump, in, start, file.st_size), cut_size = file.st_size - done;
+	bool is_mended = false;
 
-	for (; done < total && fread(&header, sizeof header, 1, in) == 1; number++) {
-		/* A writer that maps the file has zeros after its last record. */
-		if (!header.size)
-			total = done;
-		if (header.size < sizeof header || header.size > total - done ||
-		    !read_record(dump, in, &header, number))
-			break;
-		progress("Reading", path, done += header.size, total);
-	}
 	if (ferror(in))
-		return failure("cannot read %s: %s", path, strerror(errno));
+		return failure("cannot read %s: %s", dump->path, strerror(errno));
+	for (size_t i = 0; unwritten && i < unwritten->list.count; i++)
+		if (!is_mended && cut_size <= MOST_CUT_SIZE)
+			is_mended = read_unwritten(dump, fileno(in), done, cut_size,
+						   &unwritten->list.items[i]);
 	hand_over_load(dump, NULL);
-	losses_warn(&dump->losses, path, "record", done != total ? number : 0);
+	losses_warn(&dump->losses, dump->path, "record",
+		    cut_size && !is_mended ? dump->record_count + 1 : 0);
 	return EXIT_SUCCESS;
 }
 
@@ -196,7 +254,8 @@ pid_t jitdump_pid(int fd)
 	return pread(fd, &header, sizeof header, 0) == sizeof header ? (pid_t)header.pid : 0;
 }
 
-int jitdump_read(FILE *in, const char *path, const struct runtime_handler *handler)
+int jitdump_read(FILE *in, const char *path, const struct stdio_buffers *unwritten,
+		 const struct runtime_handler *handler)
 {
 	struct jitdump_header header;
 
@@ -211,12 +270,14 @@ int jitdump_read(FILE *in, const char *path, const struct runtime_handler *handl
 		return failure("%s is for ELF machine %u, which is neither x86-64 nor aarch64",
 			       path, header.elf_machine);
 	if (handler->target)
-		handler->target(handler->context, header.elf_machine == architecture_x86_64.elf_machine
-							  ? &architecture_x86_64
-							  : &architecture_aarch64);
+		handler->target(handler->context,
+				header.elf_machine == architecture_x86_64.elf_machine
+					? &architecture_x86_64
+					: &architecture_aarch64);
 
-	struct jitdump dump = {.handler = handler, .is_from_v8 = header.padding == V8_PADDING};
-	int status = read_records(&dump, in, path, header.size);
+	struct jitdump dump = {
+		.handler = handler, .path = path, .is_from_v8 = header.padding == V8_PADDING};
+	int status = read_all(&dump, in, header.size, unwritten);
 
 	free(dump.load.bytes.items);
 	free(dump.other.bytes.items);

@@ -5,6 +5,7 @@
 #define TOOLS_JITDUMP_READER_H
 
 #include "tools/runtime-code.h"
+#include "tools/stdio-buffers.h"
 
 #include <stdio.h>
 #include <sys/types.h>
@@ -12,7 +13,10 @@
 /* The process that wrote a jitdump, or 0 if its header is not there. */
 pid_t jitdump_pid(int fd);
 
-/* path is for messages and progress. Returns EXIT_SUCCESS, or EXIT_FAILURE after a message. */
-int jitdump_read(FILE *in, const char *path, const struct runtime_handler *handler);
+/* Runtimes buffer this file, so its newest records are only in their memory: unwritten, which may
+ * be NULL, is searched for them. path is for messages and progress. Returns EXIT_SUCCESS, or
+ * EXIT_FAILURE after a message. */
+int jitdump_read(FILE *in, const char *path, const struct stdio_buffers *unwritten,
+		 const struct runtime_handler *handler);
 
 #endif

@@ -43,6 +43,7 @@ static int become(const struct launcher *launcher, char *program, const char *pl
 		  char **argv)
 {
 	enum { MOST_ADDED = 6 };
+	char *own_path = realpath("/proc/self/exe", NULL);
 	char *load = launcher->load_command(plugin);
 	char **arguments = allocate(MOST_ADDED + argc + 1, sizeof *arguments);
 	char **next = arguments;
@@ -57,10 +58,13 @@ static int become(const struct launcher *launcher, char *program, const char *pl
 		*next++ = FAST_ON;
 	}
 	memcpy(next, argv + 1, argc * sizeof *argv);
+	if (own_path) /* For the plugin's `jitreg load`. */
+		setenv("JITREG_COMMAND", own_path, true);
 	execv(program, arguments);
 	failure("cannot run %s: %s", program, strerror(errno));
 	free(arguments);
 	free(load);
+	free(own_path);
 	return EXIT_FAILURE;
 }
 

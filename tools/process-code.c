@@ -81,7 +81,8 @@ void process_complete_code(const struct address_space *space, struct code_join *
 		}
 		if (code->is_embedded || code->code.kind == JITREG_KIND_BUILTIN ||
 		    code->code.kind == JITREG_KIND_INTERPRETER)
-			code->is_embedded = code->keeps_frame_pointer && is_in_module(space, mapping);
+			code->is_embedded =
+				code->keeps_frame_pointer && is_in_module(space, mapping);
 		if (!code->code.bytes && !code->code.eh_frame)
 			code->code.bytes =
 				address_space_copy(space, joined->start, code->code.size);

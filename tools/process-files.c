@@ -86,7 +86,7 @@ static void consider(struct search *search, const char *place, const char *path)
 
 	if ((fd < 0 || is_runtime_file(file.kind)) && is_new(search, identity, sizeof identity)) {
 		const char *reason = !is_trusted(search, status.st_uid) ? "it is another user's"
-				     : fd < 0 ? "it cannot be opened"
+				     : fd < 0				? "it cannot be opened"
 					      : objection(search, &file, &status);
 
 		if (reason) {

@@ -113,7 +113,8 @@ static bool describe_v8(struct runtime_code *result, char *label)
 /* "py::NAME:FILE" stays whole: with no line, debuggers would not show the file. */
 static bool describe_cpython(struct runtime_code *result, char *label)
 {
-	/* Newer trampolines are push rbp; mov rbp, rsp; call; pop rbp; ret, perhaps after endbr64. */
+	/* Newer trampolines are push rbp; mov rbp, rsp; call; pop rbp; ret, perhaps after endbr64.
+	 */
 	enum { FRAMED_SIZE = 8, MARKED_FRAMED_SIZE = 12 };
 	const char *name = after(label, "py::");
 	const char *colon = name ? strchr(name, ':') : NULL;
@@ -135,9 +136,9 @@ enum producer describe_labelled_code(struct runtime_code *code, uint64_t start, 
 	*code = (struct runtime_code){
 		.code = {.start = (const void *)(uintptr_t)start, .size = size, .name = label}};
 
-	enum producer producer = describe_v8(code, label)	  ? PRODUCER_V8
+	enum producer producer = describe_v8(code, label)	 ? PRODUCER_V8
 				 : describe_cpython(code, label) ? PRODUCER_CPYTHON
-								  : PRODUCER_UNKNOWN;
+								 : PRODUCER_UNKNOWN;
 
 	code->keeps_frame_pointer |= producer == PRODUCER_V8;
 	if (!*code->code.name)

@@ -125,9 +125,12 @@ static void write_cluster(struct symbol_file *file, size_t first, size_t end)
 
 	text.sh_addr = functions[first].start;
 	text.sh_size = function_end(&functions[end - 1]) - text.sh_addr;
+	/* Unless it is writable, lldb takes the code from this file, as zeros. */
+	text.sh_flags = SHF_ALLOC | SHF_EXECINSTR | SHF_WRITE;
 	/* lldb would lose the names of all native code after a section that lies inside another.
 	 * gdb finds names and unwind rules without one. */
-	text.sh_flags = file->source->is_embedded[first] ? 0 : SHF_ALLOC | SHF_EXECINSTR;
+	if (file->source->is_embedded[first])
+		text.sh_flags = 0;
 	ARRAY_PUSH(&file->sections, text);
 	while (first < end) {
 		size_t next = measure_unit(functions, first, end, &capacity);

@@ -55,8 +55,8 @@ void v8_builtins_add(struct v8_builtins *builtins, const struct v8_code *code,
 {
 	const struct jitreg_code *added = &code->code;
 
-	if (!builtins->has_copy || !builtins->code_range || !v8_is_builtin(added) || added->position_count ||
-	    added->inline_count ||
+	if (!builtins->has_copy || !builtins->code_range || !v8_is_builtin(added) ||
+	    added->position_count || added->inline_count ||
 	    (!builtins->originals.count && strcmp(added->name, first_builtin) != 0))
 		return;
 	ARRAY_PUSH(&builtins->originals, *added);
