@@ -18,7 +18,7 @@ START, SPACING = 0x7F0000000000, 64
 # A frame, eight pairs of a load and an addition, a call, and the return.
 CODE = bytes.fromhex("55 4889e5" + "8b07 01c1" * 8 + "ffd6 5d c3")
 CIE = bytes.fromhex("14000000 00000000 01 7a5200 01 78 10 01 1b 0c0708 9001 0000")
-FDE = bytes.fromhex("1c000000 1c000000 00000000 28000000 00 410e10 8602 430d06 630c0708 0000")
+FDE = bytes.fromhex("1c000000 1c000000 00000000 28000000 00 410e10 8602 430d06 630c0708 000000")
 
 
 def record(kind: int, body: bytes) -> bytes:
@@ -55,16 +55,17 @@ def best_of(repeats: int, folder: Path, *command: str) -> float:
     times = []
     for _ in range(repeats):
         begin = time.perf_counter()
-        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        done = subprocess.run(command, cwd=folder, capture_output=True)
         times.append(time.perf_counter() - begin)
+        if done.returncode or b"jitreg convert: warning" in done.stderr:
+            sys.exit(done.stderr.decode())
     return min(times)
 
 
 def compare_with_perf(jitreg: str, folder: Path) -> None:
     perf = ["perf", "--buildid-dir", str(folder)]
     subprocess.run([*perf, "record", "-k", "mono", "-e", "cpu-clock", NODE, "--perf-prof",
-                    "--interpreted-frames-native-stack", "-e", "0"],
-                   cwd=folder, capture_output=True, check=True)
+                    "-e", "0"], cwd=folder, capture_output=True, check=True)
     own = best_of(3, folder, jitreg, "convert", str(*folder.glob("jit-*.dump")), "-o", "out")
     peer = best_of(1, folder, *perf, "inject", "--jit", "-i", "perf.data", "-o", "injected")
     print(f"node's own jitdump, {len(list(folder.glob('jitted-*'))):,} functions: perf inject "
