@@ -157,10 +157,10 @@ def random_steps(chance, watched):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_random_changes_leave_names_and_breakpoints_right(fast, seed):
-    watched = [5, 60, 61, 125]
+    watched = [20, 60, 61, 125]  # Not f5: gdb 13 can mistake that for a variable of libm.
     steps, stops = random_steps(random.Random(seed), watched)
     fast.break_name("stop_here")
-    fast.break_name("f5")
+    fast.break_name("f20")
     fast.break_name("f125")
     status = fast.run(*steps)
     fast.break_name("f60")
