@@ -9,28 +9,38 @@ struct first_seen {
 	uint64_t description;
 };
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
 uint64_t twins_hash(uint64_t hash, const void *bytes, size_t size)
 {
 	const uint8_t *at = bytes;
-	uint64_t rest = 0;
+	uint64_t lanes[4] = {twins_mix(hash, size), 1, 2, 3}, rest = 0;
 
-	hash = mix(hash, size);
+	for (; size >= sizeof lanes; size -= sizeof lanes, at += sizeof lanes)
+#pragma GCC unroll 4
+		for (size_t i = 0; i < COUNT_OF(lanes); i++)
+			lanes[i] = twins_mix(lanes[i], load_u64(at + i * sizeof *lanes));
+	hash = twins_mix(twins_mix(twins_mix(twins_mix(0, lanes[0]), lanes[1]), lanes[2]),
+			 lanes[3]);
 	for (; size >= sizeof rest; size -= sizeof rest, at += sizeof rest)
-		hash = mix(hash, load_u64(at));
+		hash = twins_mix(hash, load_u64(at));
 	while (size)
 		rest = rest << 8 | at[--size];
-	return mix(hash, rest);
+	return twins_mix(hash, rest);
+}
+
+static size_t first_index(const struct twins *twins, uint64_t code)
+{
+	return code >> 1 & (twins->capacity - 1);
+}
+
+void twins_expect(const struct twins *twins, uint64_t code)
+{
+	if (twins->slots)
+		__builtin_prefetch(&twins->slots[first_index(twins, code)]);
 }
 
 static struct first_seen *find_slot(const struct twins *twins, uint64_t code)
 {
-	size_t index = code >> 1 & (twins->capacity - 1);
+	size_t index = first_index(twins, code);
 
 	while (twins->slots[index].code && twins->slots[index].code != code)
 		index = (index + 1) & (twins->capacity - 1);

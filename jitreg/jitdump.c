@@ -79,63 +79,67 @@ static int commit_records(struct problem *problem)
 
 	if (!room)
 		return output_file_refuse(&dump.out.file, result, problem);
-	memcpy(room + sizeof(uint64_t), records + sizeof(uint64_t), size - sizeof(uint64_t));
-	publish_u64(room, load_u64(records));
+	store_records(room, records, size);
 	dump.out.size += size;
 	dump.records.size = 0;
 	return 0;
 }
 
-static void write_line(struct jitdump_debug_info *info, uint32_t offset, uint32_t line,
-		       const char *file)
-{
-	struct jitdump_line entry = {info->start + offset, line, 0};
+struct line_writer {
+	struct jitdump_debug_info info;
+	const char *file;
+	size_t file_size;
+	uint32_t line;
+	uint64_t hash;
+};
 
-	writer_bytes(&dump.records, &entry, sizeof entry);
-	writer_bytes(&dump.records, file, strnlen(file, PATH_MAX));
-	writer_u8(&dump.records, '\0');
-	info->line_count++;
+static void use_file(struct line_writer *lines, const char *file)
+{
+	lines->file = file;
+	lines->file_size = strnlen(file, PATH_MAX);
+	lines->hash = twins_hash(lines->hash, file, lines->file_size);
 }
 
-/* Returns the first file that has a line, or NULL, and adds the lines to the hash. */
-static const char *hash_lines(const struct function *function, uint64_t *hash)
+static inline void write_line(struct line_writer *lines, uint32_t offset)
 {
-	struct line_cursor cursor = lines_of(function);
-	const char *first = NULL, *last = NULL;
+	struct jitdump_line *entry =
+		writer_extend(&dump.records, sizeof *entry + lines->file_size + 1);
 
-	for (struct jitreg_position at; lines_next(&cursor, &at);) {
-		const char *file =
-			function_file(function, note_file(function_note(function), at.inlined));
-
-		*hash = twins_hash(*hash, &at, sizeof at);
-		if (file && file != last)
-			*hash = twins_hash(*hash, file, strlen(file));
-		last = file;
-		first = first || !at.line ? first : file;
-	}
-	return first;
+	if (!entry)
+		return;
+	*entry = (struct jitdump_line){lines->info.start + offset, lines->line, 0};
+	*(char *)mempcpy(entry + 1, lines->file, lines->file_size) = '\0';
+	lines->hash = twins_mix(lines->hash, (uint64_t)offset << 32 | lines->line);
+	lines->info.line_count++;
 }
 
-static void write_lines(const struct function *function, uint64_t start, const char *file)
+/* Writes nothing for code without a source. Returns a hash of the lines. */
+static uint64_t write_lines(const struct function *function, uint64_t start)
 {
-	struct jitdump_debug_info info = {.start = start};
-	size_t offset = begin_record(sizeof info);
+	const struct function_note *note = function_note(function);
+	struct line_writer lines = {.info.start = start};
+	size_t offset = begin_record(sizeof lines.info);
 	struct line_cursor cursor = lines_of(function);
-	uint32_t line = 0;
 
 	for (struct jitreg_position at; lines_next(&cursor, &at);) {
-		const char *next_file =
-			function_file(function, note_file(function_note(function), at.inlined));
+		const char *file = function_file(function, note_file(note, at.inlined));
+		uint32_t line = file ? at.line : 0;
 
-		if (info.line_count && at.line == line && next_file == file)
+		if (line == lines.line && (!line || file == lines.file))
 			continue;
-		line = next_file ? at.line : 0;
-		file = next_file ? next_file : file;
-		write_line(&info, at.offset, line, file);
+		if (line && file != lines.file)
+			use_file(&lines, file);
+		lines.line = line;
+		write_line(&lines, at.offset);
+	}
+	if (!lines.file) {
+		dump.records.size = offset;
+		return 0;
 	}
 	/* perf ends the table at its last entry. */
-	write_line(&info, function->size, line, file);
-	end_record(offset, JIT_CODE_DEBUG_INFO, &info, sizeof info);
+	write_line(&lines, function->size);
+	end_record(offset, JIT_CODE_DEBUG_INFO, &lines.info, sizeof lines.info);
+	return lines.hash;
 }
 
 static bool has_neighbour_below(const struct function *function, uint64_t offset)
@@ -208,21 +212,26 @@ static int add(const struct function *function, const void *bytes, struct proble
 {
 	enum { LONG_NOP = 0x841f0f };
 	const char *name = function_name(function);
-	uint64_t description = twins_hash(0, name, strlen(name));
-	const char *file = hash_lines(function, &description);
 	uint64_t start = function->start, size = function->size;
 
+	advance_time();
 	copy_code(bytes, size);
 	if (dump.code.error)
 		return refuse_no_memory(problem);
-	if (twins_check(&dump.twins, twins_hash(0, dump.code.bytes, size), description)) {
+
+	uint64_t code_hash = twins_hash(0, dump.code.bytes, size);
+
+	twins_expect(&dump.twins, code_hash);
+	if (twins_check(&dump.twins, code_hash,
+			twins_hash(write_lines(function, start), name, strlen(name)))) {
 		store_u64(dump.code.bytes + size, dump.load_count << 32 | LONG_NOP);
 		size += JITDUMP_TAG_SIZE;
-		start += has_neighbour_below(function, size) ? NOWHERE : 0;
 	}
-	advance_time();
-	if (file)
-		write_lines(function, start, file);
+	if (size != function->size && has_neighbour_below(function, size)) {
+		start += NOWHERE;
+		dump.records.size = 0;
+		write_lines(function, start);
+	}
 	if (function_part_size(function, PART_FRAMES))
 		write_unwinding(function, size);
 	write_load(function, start, size);

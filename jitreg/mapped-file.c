@@ -4,10 +4,9 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* The smallest is a whole page on every target. */
-enum { SMALLEST_STEP = 1 << 16, LARGEST_STEP = 1 << 20 };
+enum { SMALLEST_STEP = 1 << 16, LARGEST_STEP = 1 << 21 };
 
 static const uint64_t spare_word;
 
@@ -31,25 +30,36 @@ static int slide_window(struct mapped_file *file, uint64_t end)
 	return 0;
 }
 
-/* A store to a page that the disk has no room for would be a SIGBUS. */
-static int grow(struct mapped_file *file, uint64_t needed)
-{
-	uint64_t end = align_up(needed + min_u64(file->size / 4, LARGEST_STEP), SMALLEST_STEP);
-	int result = output_file_reserve(&file->file, file->reserved, end - file->reserved);
-
-	if (!result && end > file->window_end)
-		result = slide_window(file, end);
-	if (!result)
-		file->reserved = end;
-	return result;
-}
-
 static uint8_t *address_of(const struct mapped_file *file, uint64_t offset)
 {
 	return file->window + (offset - file->window_start);
 }
 
-/* So would one to a file that someone has cut short. */
+/* Steps are powers of two at their own alignment, which suits the kernel's large pages. */
+static int grow(struct mapped_file *file, uint64_t needed)
+{
+	int64_t size = held_file_size(&file->file.held);
+	uint64_t step = SMALLEST_STEP;
+
+	if (size != (int64_t)file->reserved)
+		return size < 0 ? (int)size : -ESTALE;
+	while (step < min_u64(file->size, LARGEST_STEP))
+		step *= 2;
+
+	uint64_t end = align_up(needed, step),
+		 first_new = file->reserved & -(uint64_t)SMALLEST_STEP;
+	int result = output_file_write_zeros(&file->file, file->reserved, end - file->reserved);
+
+	if (!result && end > file->window_end)
+		result = slide_window(file, end);
+	if (result)
+		return result;
+	take_page_faults(address_of(file, first_new), end - first_new);
+	file->reserved = end;
+	return 0;
+}
+
+/* A store to a file that someone has cut short would be a SIGBUS. */
 static bool is_intact(const struct mapped_file *file)
 {
 	return memory_holds((uintptr_t)address_of(file, file->reserved - sizeof spare_word),
@@ -70,7 +80,7 @@ void mapped_file_trim(struct mapped_file *file)
 
 	if (file->window && held_file_size(held) >= (int64_t)file->reserved &&
 	    (file->size == file->reserved || is_intact(file)) &&
-	    !ftruncate(held->fd, (off_t)file->size))
+	    !output_file_trim(&file->file, file->size))
 		file->reserved = file->size;
 }
 

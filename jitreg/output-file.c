@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -93,7 +95,7 @@ static bool remove_leftover(const char *path)
 
 int output_file_create(struct output_file *file, enum leftover leftover, struct problem *problem)
 {
-	const int flags = O_RDWR | O_CREAT | O_EXCL | O_APPEND;
+	const int flags = O_RDWR | O_CREAT | O_EXCL;
 	int result = held_file_open(&file->held, file->path, flags);
 
 	if (result == -EEXIST && leftover == LEFTOVER_REPLACE && remove_leftover(file->path))
@@ -111,42 +113,67 @@ void output_file_remove(const struct output_file *file)
 	unlink(file->path);
 }
 
-/* Past this limit the kernel ends the program with SIGXFSZ. */
-static bool is_within_size_limit(uint64_t size)
+/* Past its limit on file size, the kernel would end the program with SIGXFSZ. */
+static int check_reach(const struct output_file *file, uint64_t end)
 {
 	struct rlimit limit;
 
-	return getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
+	if (held_file_size(&file->held) < 0)
+		return -EBADF;
+	return getrlimit(RLIMIT_FSIZE, &limit) || end <= limit.rlim_cur ? 0 : -EFBIG;
 }
 
-int output_file_append(const struct output_file *file, const void *bytes, size_t size)
+static int write_parts(const struct output_file *file, uint64_t offset, const struct iovec *parts,
+		       size_t count, size_t size)
 {
-	int64_t before = held_file_size(&file->held);
+	int result = check_reach(file, offset + size);
+	long written = result ? 0 : syscall(SYS_pwritev, file->held.fd, parts, count, offset, 0L);
 
-	if (before < 0)
-		return (int)before;
-	if (!is_within_size_limit((uint64_t)before + size))
-		return -EFBIG;
+	return result ?: written < 0 ? -errno : (size_t)written < size ? -ENOSPC : 0;
+}
 
-	long written = syscall(SYS_write, file->held.fd, bytes, size);
-
-	if (written < 0)
-		return -errno;
-	if ((size_t)written == size)
-		return 0;
-	return ftruncate(file->held.fd, before) ? -errno : -ENOSPC;
+int output_file_write(const struct output_file *file, uint64_t offset, const void *bytes,
+		      size_t size)
+{
+	return write_parts(file, offset, &(struct iovec){(void *)bytes, size}, 1, size);
 }
 
 int output_file_reserve(const struct output_file *file, uint64_t offset, uint64_t size)
 {
-	static const uint8_t zeros[1 << 14];
-	int result = held_file_size(&file->held) < 0 ? -EBADF : 0;
+	return check_reach(file, offset + size)
+		       ?: (syscall(SYS_fallocate, file->held.fd, 0, offset, size) ? -errno : 0);
+}
 
-	if (!result && (uint64_t)held_file_size(&file->held) != offset)
-		return -ESTALE;
-	for (; !result && size; size -= min_u64(size, sizeof zeros))
-		result = output_file_append(file, zeros, min_u64(size, sizeof zeros));
+/* In large writes, for which the kernel takes large pages. */
+int output_file_write_zeros(const struct output_file *file, uint64_t offset, uint64_t size)
+{
+	static uint8_t zeros[1 << 16];
+	struct iovec parts[32];
+	int result = 0;
+
+	for (uint64_t done = 0; !result && size; offset += done, size -= done) {
+		size_t count = 0;
+
+		for (done = 0; done < size && count < COUNT_OF(parts);
+		     done += parts[count++].iov_len)
+			parts[count] = (struct iovec){zeros, min_u64(size - done, sizeof zeros)};
+		result = write_parts(file, offset, parts, count, done);
+	}
 	return result;
+}
+
+int output_file_trim(const struct output_file *file, uint64_t size)
+{
+	if (held_file_size(&file->held) < (int64_t)size)
+		return -ESTALE;
+	return ftruncate(file->held.fd, (off_t)size) ? -errno : 0;
+}
+
+void take_page_faults(void *start, size_t size)
+{
+	enum { POPULATE_WRITE = 23 }; /* Of Linux 5.14, which older headers lack. */
+
+	madvise(start, size, POPULATE_WRITE);
 }
 
 int output_file_refuse(const struct output_file *file, int result, struct problem *problem)

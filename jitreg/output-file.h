@@ -44,13 +44,27 @@ enum leftover { LEFTOVER_KEEP, LEFTOVER_REPLACE };
 int output_file_create(struct output_file *file, enum leftover leftover, struct problem *problem);
 void output_file_remove(const struct output_file *file);
 
-/* These two return 0 or a negative errno value. Async-signal-safe, but for errno. */
+/* These return 0 or a negative errno value. Async-signal-safe, but for errno. */
+int output_file_write(const struct output_file *file, uint64_t offset, const void *bytes,
+		      size_t size);
 
-/* Threads may append at once. What does not fit is taken back. */
-int output_file_append(const struct output_file *file, const void *bytes, size_t size);
-
-/* Has the disk set aside this part of the file. */
+/* A store to a mapped page that the disk has no room for is a SIGBUS, and both of these prevent it.
+ * The first leaves what is there, and the second is the faster. */
 int output_file_reserve(const struct output_file *file, uint64_t offset, uint64_t size);
+int output_file_write_zeros(const struct output_file *file, uint64_t offset, uint64_t size);
+
+/* It never makes the file longer. */
+int output_file_trim(const struct output_file *file, uint64_t size);
+
+/* For a mapped part of a file: all at once is faster than page by page. */
+void take_page_faults(void *start, size_t size);
+
+/* The first eight bytes go last, so after a kill the place has either zeros there or everything. */
+static inline void store_records(uint8_t *place, const uint8_t *records, size_t size)
+{
+	memcpy(place + sizeof(uint64_t), records + sizeof(uint64_t), size - sizeof(uint64_t));
+	publish_u64(place, load_u64(records));
+}
 
 /* Puts a result of the calls above into words, and returns it. -ESTALE is for another writer. */
 int output_file_refuse(const struct output_file *file, int result, struct problem *problem);

@@ -31,8 +31,10 @@ static int flush(struct problem *problem)
 	int64_t size = held_file_size(&file.held);
 	int result = size >= 0 && size != written_size
 			     ? -ESTALE
-			     : output_file_append(&file, lines.bytes, lines.size);
+			     : output_file_write(&file, (uint64_t)size, lines.bytes, lines.size);
 
+	if (result && result != -ESTALE)
+		output_file_trim(&file, (uint64_t)written_size);
 	written_size += (int64_t)lines.size;
 	lines.size = 0;
 	return result ? output_file_refuse(&file, result, problem) : 0;

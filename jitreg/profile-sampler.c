@@ -19,7 +19,7 @@
 
 /* The pause between looks for new threads is short after one has come, and then grows. */
 #define SHORTEST_PAUSE MILLISECOND
-#define LONGEST_PAUSE (16 * MILLISECOND)
+#define LONGEST_PAUSE (20 * MILLISECOND)
 #define PAUSE_FOR_EACH_THREAD (MILLISECOND / 4)
 
 static struct {
@@ -28,8 +28,11 @@ static struct {
 	struct sigaction old_action;
 	pthread_t thread;
 	sem_t stop;
-	pid_t pid;			/* 0 while it is off. */
-	uint64_t time_before, own_time; /* CPU time that is not the profile's. */
+	bool *has_stopped_itself; /* On the thread's stack, since a new sampler may follow at once.
+				   */
+	pid_t pid;		  /* 0 while it is off. */
+	clockid_t own_clock;
+	uint64_t time_before; /* The process's CPU time at the start. */
 	uint64_t ticks;
 } sampler;
 
@@ -51,14 +54,13 @@ static bool has_been_blocked(uint32_t ticks, const ucontext_t *context)
 static void take_sample(int signal, siginfo_t *info, void *context)
 {
 	int saved = errno;
+	uint32_t thread = timers_thread_of(info);
+	uint32_t ticks = 1 + (uint32_t)info->si_overrun;
 
 	(void)signal;
-	if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &sampler.timers) {
-		uint32_t ticks = 1 + (uint32_t)info->si_overrun;
-
-		if (!has_been_blocked(ticks, context) && sampler.hooks->sample(ticks, context))
-			__atomic_add_fetch(&sampler.ticks, ticks, __ATOMIC_RELAXED);
-	}
+	if (thread && !has_been_blocked(ticks, context) &&
+	    sampler.hooks->sample(thread, ticks, context))
+		__atomic_add_fetch(&sampler.ticks, ticks, __ATOMIC_RELAXED);
 	errno = saved;
 }
 
@@ -123,25 +125,29 @@ static bool is_last_thread(void)
 	       errno == ENOENT;
 }
 
-/* Returns the next pause, or 0 if the sampler has been stopped. */
-static uint64_t look_around(uint64_t pause, unsigned round)
+static uint64_t next_pause(uint64_t pause, bool has_new_threads)
 {
-	enum { SELDOM = 8 };
+	return max_u64(has_new_threads ? SHORTEST_PAUSE : min_u64(pause * 5 / 4, LONGEST_PAUSE),
+		       timers_count(&sampler.timers) * PAUSE_FOR_EACH_THREAD);
+}
+
+/* Returns the next pause. */
+static uint64_t look_around(uint64_t pause, bool is_thorough)
+{
+	if (!is_thorough && pause >= LONGEST_PAUSE && timers_seem_complete(&sampler.timers))
+		return pause;
+
 	struct problem problem;
 	int result = keep_handler(&problem)
 			     ?: timers_update(&sampler.timers, (int)syscall(SYS_gettid), &problem);
 
-	sampler.own_time = read_clock(CLOCK_THREAD_CPUTIME_ID);
-	if (result < 0)
-		sampler.hooks->end(&problem);
-	else if (round % SELDOM == 0 && is_last_thread())
-		sampler.hooks->end(NULL);
-	else if (round % SELDOM == 0)
+	if (result < 0 || (is_thorough && is_last_thread())) {
+		sampler.hooks->end(result < 0 ? &problem : NULL);
+		return pause;
+	}
+	if (is_thorough)
 		sampler.hooks->check();
-	if (!sampler.pid)
-		return 0;
-	return max_u64(result ? SHORTEST_PAUSE : min_u64(pause * 5 / 4, LONGEST_PAUSE),
-		       timers_count(&sampler.timers) * PAUSE_FOR_EACH_THREAD);
+	return next_pause(pause, result);
 }
 
 static bool is_stopped_within(uint64_t pause)
@@ -154,15 +160,18 @@ static bool is_stopped_within(uint64_t pause)
 
 static void *watch(void *unused)
 {
+	enum { ROUNDS_BETWEEN_CHECKS = 8 };
 	uint64_t pause = SHORTEST_PAUSE;
+	bool has_stopped = false;
 
+	sampler.has_stopped_itself = &has_stopped;
 	pthread_setname_np(pthread_self(), "jitreg-profile");
-	for (unsigned round = 1; pause && !is_stopped_within(pause);) {
+	for (unsigned round = 1; !has_stopped && !is_stopped_within(pause);) {
 		if (!registry_try_lock()) {
 			pause = SHORTEST_PAUSE;
 			continue;
 		}
-		pause = look_around(pause, round++);
+		pause = look_around(pause, round++ % ROUNDS_BETWEEN_CHECKS == 0);
 		registry_unlock();
 	}
 	return unused;
@@ -179,6 +188,8 @@ static int start_thread(struct problem *problem)
 	int error = pthread_create(&sampler.thread, NULL, watch, NULL);
 
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (!error)
+		pthread_getcpuclockid(sampler.thread, &sampler.own_clock);
 	return error ? refuse(problem, error, "cannot start a thread: %s", strerror(error)) : 0;
 }
 
@@ -190,7 +201,6 @@ int sampler_start(uint64_t interval, const struct sampler_hooks *hooks, struct p
 	if (result)
 		return result;
 	sampler.hooks = hooks;
-	sampler.own_time = 0;
 	__atomic_store_n(&sampler.ticks, 0, __ATOMIC_RELAXED);
 	sampler.time_before = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 	install_handler();
@@ -217,7 +227,7 @@ uint64_t sampler_lost_ticks(void)
 {
 	uint64_t interval = sampler.timers.interval;
 	uint64_t spent = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-	uint64_t known = sampler.time_before + sampler.own_time +
+	uint64_t known = sampler.time_before + read_clock(sampler.own_clock) +
 			 __atomic_load_n(&sampler.ticks, __ATOMIC_RELAXED) * interval;
 
 	return spent > known + 2 * (KERNEL_TICK + interval) ? (spent - known) / interval : 0;
@@ -228,6 +238,7 @@ static void end_thread(void)
 	int state;
 
 	if (pthread_equal(sampler.thread, pthread_self())) {
+		*sampler.has_stopped_itself = true;
 		pthread_detach(sampler.thread);
 		return;
 	}

@@ -3,12 +3,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { NO_TIMER = -1, SECOND = 1000000000 };
+
+/* A signal's value is this and the thread's id. */
+#define OUR_MARK (UINT64_C(0x6a697472) << 32)
 
 struct thread_timer {
 	int thread, timer;
@@ -16,7 +19,7 @@ struct thread_timer {
 
 /* The C libraries do not agree on a name for the thread's field. */
 struct kernel_sigevent {
-	void *value;
+	uint64_t value;
 	int signal, notify, thread;
 	int padding[11];
 };
@@ -41,9 +44,10 @@ static clockid_t cpu_clock_of(int thread)
 	return (clockid_t)(~(unsigned)thread << 3 | PER_THREAD | SCHEDULED_TIME);
 }
 
-static int arm(struct timers *timers, int thread)
+static int arm(const struct timers *timers, int thread)
 {
-	struct kernel_sigevent event = {timers, timers->signal, SIGEV_THREAD_ID, thread, {0}};
+	struct kernel_sigevent event = {
+		OUR_MARK | (uint32_t)thread, timers->signal, SIGEV_THREAD_ID, thread, {0}};
 	struct timespec period = {(time_t)(timers->interval / SECOND),
 				  (long)(timers->interval % SECOND)};
 	int timer;
@@ -90,6 +94,22 @@ static struct thread_timer *find(const struct writer *list, const struct thread_
 size_t timers_count(const struct timers *timers)
 {
 	return timers->armed.size / sizeof(struct thread_timer);
+}
+
+bool timers_seem_complete(const struct timers *timers)
+{
+	enum { OTHER_LINKS = 3 }; /* ".", ".." and the spared thread. */
+	struct stat status;
+
+	return !fstat(timers->threads.fd, &status) &&
+	       status.st_nlink == timers_count(timers) + OTHER_LINKS;
+}
+
+uint32_t timers_thread_of(const siginfo_t *info)
+{
+	uint64_t value = (uintptr_t)info->si_value.sival_ptr ^ OUR_MARK;
+
+	return info->si_code == SI_TIMER && value <= UINT32_MAX ? (uint32_t)value : 0;
 }
 
 void timers_delete(struct timers *timers)

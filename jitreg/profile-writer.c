@@ -11,15 +11,6 @@
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
-bool profile_append(struct profile_writer *writer, const void *bytes, size_t size)
-{
-	int result = LOAD(writer->error) ?: output_file_append(&writer->file, bytes, size);
-
-	if (result)
-		STORE(writer->error, result);
-	return !result;
-}
-
 static struct profile_scratch *take_scratch(struct profile_writer *writer)
 {
 	for (uint64_t busy = LOAD(writer->busy_scratches); ~busy;) {
@@ -81,7 +72,7 @@ static void append_mappings(struct profile_writer *writer, struct profile_scratc
 			.time = (uint64_t)time(NULL),
 			.build_id_size = id_size,
 		};
-		profile_append(writer, &scratch->mapping, size);
+		stream_append(&writer->stream, &scratch->mapping, size);
 	}
 }
 
@@ -105,7 +96,7 @@ static void forget_range(struct profile_writer *writer, uint64_t start, uint64_t
 			continue;
 		unmapped.head.start = old->start;
 		unmapped.head.end = old->end;
-		profile_append(writer, &unmapped, sizeof unmapped);
+		stream_append(&writer->stream, &unmapped, sizeof unmapped);
 		STORE(old->key, 0);
 	}
 }
@@ -180,16 +171,17 @@ static bool append_with_stack(struct profile_writer *writer, struct profile_reco
 
 	uint8_t *record = (uint8_t *)scratch + sizeof scratch->head + first * sizeof *scratch->pcs -
 			  head_size;
-	bool is_written = profile_append(writer, memcpy(record, head, head_size), head->size);
+	bool is_written =
+		stream_append(&writer->stream, memcpy(record, head, head_size), head->size);
 
 	give_back(writer, scratch);
 	return is_written;
 }
 
-bool profile_append_sample(struct profile_writer *writer, uint32_t ticks, const void *ucontext)
+bool profile_append_sample(struct profile_writer *writer, uint32_t thread, uint32_t ticks,
+			   const void *ucontext)
 {
-	struct profile_sample head = {
-		{PROFILE_SAMPLE, sizeof head}, (uint32_t)syscall(SYS_gettid), ticks};
+	struct profile_sample head = {{PROFILE_SAMPLE, sizeof head}, thread, ticks};
 
 	return append_with_stack(writer, &head.record, ucontext, NULL);
 }
@@ -202,5 +194,5 @@ bool profile_append_deopt(struct profile_writer *writer, uint64_t start, uint32_
 
 	/* A deopt counts even if there is no room for its stack. */
 	return append_with_stack(writer, &head.record, ucontext, caller) ||
-	       profile_append(writer, &head, sizeof head);
+	       stream_append(&writer->stream, &head, sizeof head);
 }

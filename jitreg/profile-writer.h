@@ -1,13 +1,11 @@
-/* A profile that is being written. Each record is in the file when its call returns, so the order
- * of the file is the order of events, and a crash loses nothing.
+/* The profile's records that have a stack, and the mappings of the native code in those stacks.
  *
- * These calls are async-signal-safe but for errno. They come after reader_enter(), or under the
- * registry's lock. After a failure nothing more is written. */
+ * The calls are async-signal-safe but for errno. They come after reader_enter(). */
 #ifndef JITREG_PROFILE_WRITER_H
 #define JITREG_PROFILE_WRITER_H
 
-#include "jitreg/output-file.h"
 #include "jitreg/profile-format.h"
+#include "jitreg/profile-stream.h"
 #include "jitreg/retire.h"
 
 enum { PROFILE_DEEPEST_STACK = 1024, PROFILE_MOST_LIBRARIES = 2048, LONGEST_BUILD_ID = 64 };
@@ -27,19 +25,17 @@ struct written_library {
 
 struct profile_writer {
 	struct retired retired;
-	struct output_file file;
-	int error; /* 0, or a negative errno value. */
+	struct stream stream;
+	pid_t pid;
 	uint64_t busy_scratches;
 	uint64_t library_count;
 	struct written_library libraries[PROFILE_MOST_LIBRARIES];
 	struct profile_scratch scratches[64];
 };
 
-/* Whole records. */
-bool profile_append(struct profile_writer *writer, const void *bytes, size_t size);
-
 /* Both write the mappings that the stack needs first. False if the record is lost. */
-bool profile_append_sample(struct profile_writer *writer, uint32_t ticks, const void *ucontext);
+bool profile_append_sample(struct profile_writer *writer, uint32_t thread, uint32_t ticks,
+			   const void *ucontext);
 
 /* Without a context, the stack begins at the return address caller. */
 bool profile_append_deopt(struct profile_writer *writer, uint64_t start, uint32_t id,

@@ -33,11 +33,11 @@ static struct {
 	uint64_t lost_ticks;
 } profile;
 
-static bool take_sample(uint32_t ticks, const void *ucontext)
+static bool take_sample(uint32_t thread, uint32_t ticks, const void *ucontext)
 {
 	unsigned ticket = reader_enter();
 	struct profile_writer *writer = __atomic_load_n(&profile.sampled, __ATOMIC_ACQUIRE);
-	bool is_written = writer && profile_append_sample(writer, ticks, ucontext);
+	bool is_written = writer && profile_append_sample(writer, thread, ticks, ucontext);
 
 	reader_leave(ticket);
 	return is_written;
@@ -63,7 +63,7 @@ static void note_lost_ticks(void)
 	struct profile_lost lost = {{PROFILE_LOST, sizeof lost}, sampler_lost_ticks()};
 
 	if (lost.ticks != profile.lost_ticks)
-		profile_append(profile.writer, &lost, sizeof lost);
+		stream_append(&profile.writer->stream, &lost, sizeof lost);
 	profile.lost_ticks = lost.ticks;
 }
 
@@ -80,21 +80,12 @@ static int write_events(struct problem *problem)
 	if (profile.events.error)
 		return refuse_no_memory(problem);
 	if (profile.events.size)
-		profile_append(profile.writer, profile.events.bytes, profile.events.size);
+		stream_append(&profile.writer->stream, profile.events.bytes, profile.events.size);
 	profile.events.size = 0;
 
-	int result = __atomic_load_n(&profile.writer->error, __ATOMIC_RELAXED);
+	int result = stream_look_ahead(&profile.writer->stream);
 
-	return result ? output_file_refuse(&profile.writer->file, result, problem) : 0;
-}
-
-static void check(void)
-{
-	struct problem problem;
-
-	note_lost_ticks();
-	if (write_events(&problem))
-		end(&problem);
+	return result ? output_file_refuse(&profile.writer->stream.file, result, problem) : 0;
 }
 
 static void write_removal(void)
@@ -131,7 +122,7 @@ static int remove_code(uint64_t start, uint64_t end, bool is_replaced, struct pr
 /* The first one ends the replay, so samples can begin. */
 static int flush(struct problem *problem)
 {
-	static const struct sampler_hooks hooks = {take_sample, check, end};
+	static const struct sampler_hooks hooks = {take_sample, note_lost_ticks, end};
 
 	if (profile.removal.record.size)
 		write_removal();
@@ -177,8 +168,8 @@ static int create_file(struct output_file *file, struct request asked, struct pr
 static int open_writer(struct request asked, struct problem *problem)
 {
 	struct profile_writer *writer = calloc(1, sizeof *writer);
-	int result =
-		writer ? create_file(&writer->file, asked, problem) : refuse_no_memory(problem);
+	int result = writer ? create_file(&writer->stream.file, asked, problem)
+			    : refuse_no_memory(problem);
 
 	if (result) {
 		free(writer);
@@ -186,7 +177,8 @@ static int open_writer(struct request asked, struct problem *problem)
 	}
 	profile.writer = writer;
 	profile.lost_ticks = 0;
-	profile.header.pid = (uint32_t)getpid();
+	writer->pid = getpid();
+	profile.header.pid = (uint32_t)writer->pid;
 	writer_bytes(&profile.events, &profile.header, sizeof profile.header);
 	return 0;
 }
@@ -227,7 +219,9 @@ static void close_writer(struct retired *retired)
 {
 	struct profile_writer *writer = (struct profile_writer *)retired;
 
-	held_file_close(&writer->file.held);
+	if (writer->pid == getpid())
+		stream_trim(&writer->stream);
+	stream_close(&writer->stream);
 	free(writer);
 }
 
@@ -249,14 +243,14 @@ static void stop(void)
 
 	if (sampler_is_on()) {
 		note_lost_ticks();
-		profile_append(profile.writer, &last, sizeof last);
+		stream_append(&profile.writer->stream, &last, sizeof last);
 	}
 	release();
 }
 
 static void cancel(void)
 {
-	output_file_remove(&profile.writer->file);
+	output_file_remove(&profile.writer->stream.file);
 }
 
 static int forked(struct problem *problem)

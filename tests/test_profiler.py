@@ -214,8 +214,10 @@ def test_the_example_language_is_profiled_with_its_deopts(tmp_path):
 
 
 def test_a_cut_or_damaged_profile_gives_a_message_and_no_crash(record, tmp_path):
-    whole = record("signal", 9, status=137)
+    whole = record("recompiled")
     data, path = (tmp_path / "out.prof").read_bytes(), tmp_path / "bad.prof"
+    record("deopts")
+    with_deopts = (tmp_path / "out.prof").read_bytes()
 
     def report(content, status=0):
         path.write_bytes(content)
@@ -228,10 +230,9 @@ def test_a_cut_or_damaged_profile_gives_a_message_and_no_crash(record, tmp_path)
     assert "skipped" not in report(data[:24] + struct.pack("<IIQ", 99, 16, 0) + data[24:])
     assert "1 damaged record" in report(data[:24] + struct.pack("<IIQ", 1, 16, 0) + data[24:])
     seeded = random.Random(1)
-    for _ in range(25):
-        damaged = bytearray(data)
-        for _ in range(20):
-            damaged[seeded.randrange(24, len(data))] = seeded.choice([0, 1, 255])
+    for damaged in map(bytearray, [data, with_deopts] * 15):
+        for _ in range(10):
+            damaged[seeded.randrange(24, len(damaged))] = seeded.choice([0, 1, 255])
         report(damaged)
 
 

@@ -3,7 +3,6 @@
 #include "jitreg/profile-format.h"
 #include "tools/allocate.h"
 #include "tools/command.h"
-#include "tools/file-kind.h"
 #include "tools/progress.h"
 #include "tools/report-events.h"
 
@@ -23,7 +22,7 @@ struct reading {
 	ARRAY(struct jitreg_deopt) points;
 	ARRAY(struct jitreg_position) positions;
 	uint64_t lost_ticks, damaged_count, first_damage;
-	bool has_end;
+	bool has_end, has_unwritten_rest;
 };
 
 #define TAKE(in, type) ((const struct type *)reader_take(in, sizeof(struct type)))
@@ -187,8 +186,10 @@ static bool read_next(struct reading *reading)
 {
 	struct profile_record head;
 
-	if (!fread_unlocked(&head, sizeof head, 1, reading->file) || head.size < sizeof head ||
-	    reading->offset + head.size > reading->size)
+	if (!fread_unlocked(&head, sizeof head, 1, reading->file))
+		return false;
+	reading->has_unwritten_rest = !head.type && !head.size;
+	if (head.size < sizeof head || reading->offset + head.size > reading->size)
 		return false;
 
 	size_t rest = head.size - sizeof head;
@@ -206,26 +207,18 @@ static bool read_next(struct reading *reading)
 
 static int read_header(struct reading *reading)
 {
-	union {
-		struct profile_header header;
-		char bytes[FILE_KIND_BYTES];
-	} first = {0};
-	const struct profile_header *header = &first.header;
-	size_t size = fread(&first, 1, sizeof first, reading->file);
+	struct profile_header header;
 
-	if (memcmp(header->magic, PROFILE_MAGIC, sizeof header->magic) != 0)
-		return wrong_kind_of_file(reading->path, file_kind(&first, size),
-					  "a profile or a V8 log");
-	if (size < sizeof *header)
+	if (!fread(&header, sizeof header, 1, reading->file))
 		return failure("%s is cut short inside its header", reading->path);
-	if (header->version != PROFILE_VERSION)
+	if (header.version != PROFILE_VERSION)
 		return failure("%s is a profile of version %u, but this jitreg reads version %d",
-			       reading->path, header->version, PROFILE_VERSION);
-	if (header->size < sizeof *header || header->size > reading->size || !header->interval)
+			       reading->path, header.version, PROFILE_VERSION);
+	if (header.size < sizeof header || header.size > reading->size || !header.interval)
 		return failure("the header of %s is damaged", reading->path);
-	report_set_interval(reading->report, header->interval);
-	reading->offset = header->size;
-	fseek(reading->file, header->size, SEEK_SET);
+	report_set_interval(reading->report, header.interval);
+	reading->offset = header.size;
+	fseek(reading->file, header.size, SEEK_SET);
 	return EXIT_SUCCESS;
 }
 
@@ -243,7 +236,7 @@ static int read_records(struct reading *reading)
 		warning("%s: skipped %" PRIu64 " damaged record%s, the first at byte %" PRIu64,
 			reading->path, reading->damaged_count,
 			reading->damaged_count == 1 ? "" : "s", reading->first_damage);
-	if (reading->offset < reading->size)
+	if (reading->offset < reading->size && !reading->has_unwritten_rest)
 		warning("%s is cut short or damaged at byte %" PRIu64 "; this is all before that",
 			reading->path, reading->offset);
 	else if (!reading->has_end)

@@ -14,8 +14,7 @@
 struct report;
 
 /* Readers of the formats. fd is at the file's start, and stays the caller's. Each returns
- * EXIT_SUCCESS, after a warning if the file was cut, or EXIT_FAILURE after a message.
- * report_read_profile() gets every file that is no V8 log, and refuses those of other kinds. */
+ * EXIT_SUCCESS, after a warning if the file was cut, or EXIT_FAILURE after a message. */
 int report_read_v8_log(struct report *report, int fd, const char *path);
 int report_read_profile(struct report *report, int fd, const char *path);
 

@@ -105,8 +105,10 @@ static int read_input(struct report *report, const char *path)
 		return EXIT_FAILURE;
 	if (kind == FILE_V8_LOG)
 		status = report_read_v8_log(report, fd, path);
-	else
+	else if (kind == FILE_PROFILE)
 		status = report_read_profile(report, fd, path);
+	else
+		status = wrong_kind_of_file(path, kind, "a profile or a V8 log");
 	close(fd);
 	progress_clear();
 	if (status != EXIT_SUCCESS || report->ticks)

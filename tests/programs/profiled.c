@@ -143,7 +143,7 @@ static void fill_the_disk(char *memory)
 {
 	burn(add_spin(memory, 0), 50);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, 20000});
-	for (int i = 0; i < 1000; i++)
+	for (int i = 0; i < 3000; i++)
 		add_spin(memory, i);
 	burn(memory, 50);
 }
