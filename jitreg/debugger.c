@@ -16,12 +16,7 @@ struct jit_descriptor {
 
 static struct jit_descriptor own_descriptor = {.version = 1};
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the protocol fixes these names. */
-SHARED_WITH_OTHER_JITS extern struct jit_descriptor __jit_debug_descriptor
-	__attribute__((alias("own_descriptor")));
-
-void __jit_debug_register_code(void);
-SHARED_WITH_OTHER_JITS __attribute__((noinline)) void __jit_debug_register_code(void)
+__attribute__((noinline)) static void own_hook(void)
 {
 	/* One byte comes first, which a debugger can skip if a dead one left its breakpoint there.
 	 * The rest makes the body unique, or a linker would fold it with other empty ones. */
@@ -31,10 +26,16 @@ SHARED_WITH_OTHER_JITS __attribute__((noinline)) void __jit_debug_register_code(
 	__asm__ volatile("nop; prfum pldl3strm, [sp, #-213]" ::: "memory");
 #endif
 }
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the protocol fixes these names. */
+SHARED_WITH_OTHER_JITS extern struct jit_descriptor __jit_debug_descriptor
+	__attribute__((alias("own_descriptor")));
+SHARED_WITH_OTHER_JITS void __jit_debug_register_code(void) __attribute__((alias("own_hook")));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static struct {
 	bool listening, quiet, last_was_withdrawal;
+	bool listening_at_own_hook; /* And not at the one that won. lldb picks one of the two. */
 } state;
 
 static bool has_breakpoint(void (*function)(void))
@@ -53,15 +54,20 @@ static bool has_breakpoint(void (*function)(void))
 
 static void call_hook(enum action action, struct debugger_entry *entry)
 {
-	__jit_debug_descriptor.relevant_entry = entry;
-	__jit_debug_descriptor.action = action;
-	__jit_debug_register_code();
+	bool own = UNLIKELY(state.listening_at_own_hook);
+	struct jit_descriptor *descriptor = own ? &own_descriptor : &__jit_debug_descriptor;
+
+	descriptor->relevant_entry = entry;
+	descriptor->action = action;
+	(own ? own_hook : __jit_debug_register_code)();
 	state.last_was_withdrawal = action == JIT_UNREGISTER_FN;
 }
 
 void debugger_begin_change(void)
 {
 	state.listening = has_breakpoint(__jit_debug_register_code);
+	state.listening_at_own_hook = !state.listening && has_breakpoint(own_hook);
+	state.listening |= state.listening_at_own_hook;
 	state.quiet = UNLIKELY(has_breakpoint(quiet_notify)) && quiet_begin_change();
 }
 
@@ -127,7 +133,7 @@ void debugger_end_change(void)
 	announce(debug_block.head);
 }
 
-/* In a core, lldb may read our descriptor even though another JIT's has won. */
+/* lldb may read our descriptor even though another JIT's has won. */
 static void replace_own_first_entry(struct debugger_entry *old, struct debugger_entry *new)
 {
 	__atomic_compare_exchange_n(&own_descriptor.first_entry, &old, new, false, __ATOMIC_SEQ_CST,

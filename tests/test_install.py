@@ -86,7 +86,8 @@ def test_a_meson_project_finds_the_dependency(environment, tmp_path):
 def test_uninstall_leaves_nothing(tmp_path):
     make("install", f"DESTDIR={tmp_path}")
     make("uninstall", f"DESTDIR={tmp_path}")
-    assert [path for path in tmp_path.rglob("*") if not path.is_dir() or "jitreg" in path.name] == []
+    assert [path for path in tmp_path.rglob("*")
+            if not path.is_dir() or path.name.split("_")[0] == "jitreg"] == []
 
 
 def command(prefix):

@@ -54,9 +54,16 @@ LINKS = ["baseline.o static", "baseline.o static -s", "baseline.o static folded"
 LLVM_IS_UNHEARD = [("gdb", "shared orc"), ("lldb", "shared orc"), ("lldb", "static orc")]
 
 
+def load(debugger, program):
+    # lldb follows the descriptor of the library that it reads first. From 21 on, that is any.
+    if debugger.name == "lldb" and "parallel-module-load" in debugger.command("settings show target"):
+        debugger.command("settings set target.parallel-module-load false")
+    debugger.load(program)
+
+
 @pytest.mark.parametrize("words", LINKS)
 def test_both_jits_have_names_live(debugger, link, words):
-    debugger.load(link(words))
+    load(debugger, link(words))
     debugger.run()
     if (debugger.name, words) in LLVM_IS_UNHEARD:
         assert debugger.describe([debugger.value("ours")])[0][:2] == ["f1", "f1"]
@@ -70,7 +77,7 @@ def test_both_jits_have_names_live(debugger, link, words):
     # In a core, lldb reads a library's unused descriptor instead of the program's.
     ("gdb", "static orc")])
 def test_neither_jit_loses_entries_from_the_list(debugger, link, tmp_path, words):
-    debugger.load(link(words))
+    load(debugger, link(words))
     debugger.open_core(programs.dump_core(tmp_path, link(words)))
     assert_both_are_named(debugger)
 
@@ -81,3 +88,12 @@ def test_a_static_program_alone_keeps_its_hook(debugger, build, options):
                         link="static"))
     debugger.run()
     assert debugger.names()[1:3] == ["total", "checkout"]
+
+
+def test_code_is_announced_at_our_own_hook_if_only_that_is_watched(start_debugger, build, tmp_path):
+    """gdb ignores a hook with no descriptor beside it. lldb 21 may ignore any but one."""
+    (tmp_path / "hook.c").write_text("void __jit_debug_register_code(void) {}")
+    gdb = start_debugger("gdb")
+    gdb.load(build(tools.SOURCE / "examples" / "demo.c", tmp_path / "hook.c"))
+    gdb.run()
+    assert gdb.names()[1:3] == ["total", "checkout"]
