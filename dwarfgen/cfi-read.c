@@ -148,8 +148,10 @@ static const char *read_cie(struct reader in, struct cfi_fde *fde, struct fde_la
 
 	if (version != 1 && version != 3 && version != 4)
 		return "has a CIE of a version other than 1, 3 and 4";
-	while (reader_u8(&in))
-		continue;
+	/* The CIE is read again for each FDE, so that must not take long. */
+	for (size_t count = 1; reader_u8(&in); count++)
+		if (count == sizeof "zRLPSBG")
+			return "has a CIE with an unknown augmentation";
 	if (version == 4 && reader_u16(&in) != sizeof(uint64_t))
 		return "has a CIE for addresses that are not 8 plain bytes";
 

@@ -44,15 +44,28 @@ static bool is_too_long(const char *text)
 	return text && strnlen(text, LIMIT_STRING_SIZE + 1) > LIMIT_STRING_SIZE;
 }
 
-static int check_element_string(const char *text, bool required, const char *array, size_t index,
-				const char *field, struct problem *problem)
+/* The strings in one array of a description. */
+struct array_text {
+	const char *array;
+	size_t size; /* So far. */
+};
+
+static int check_element_string(const char *text, bool required, struct array_text *all,
+				size_t index, const char *field, struct problem *problem)
 {
-	if (required && (!text || !*text))
-		return refuse(problem, EINVAL, "%s[%zu].%s is %s", array, index, field,
+	size_t size = text ? strnlen(text, LIMIT_STRING_SIZE + 1) : 0;
+
+	if (required && !size)
+		return refuse(problem, EINVAL, "%s[%zu].%s is %s", all->array, index, field,
 			      text ? "empty" : "NULL");
-	if (is_too_long(text))
+	if (size > LIMIT_STRING_SIZE)
 		return refuse(problem, E2BIG, "%s[%zu].%s is longer than the limit of %d bytes",
-			      array, index, field, LIMIT_STRING_SIZE);
+			      all->array, index, field, LIMIT_STRING_SIZE);
+	all->size += size;
+	if (all->size > LIMIT_ARRAY_TEXT)
+		return refuse(problem, E2BIG,
+			      "%s[%zu].%s takes the strings in %s past the limit of %d bytes",
+			      all->array, index, field, all->array, LIMIT_ARRAY_TEXT);
 	return 0;
 }
 
@@ -78,6 +91,7 @@ OUT_OF_LINE static int check_inlines(const struct jitreg_code *code, struct prob
 {
 	int result = check_array(code->inlines, "inlines", code->inline_count, "inline_count",
 				 LIMIT_INLINES, problem);
+	struct array_text text = {.array = "inlines"};
 
 	for (size_t i = 0; !result && i < code->inline_count; i++) {
 		const struct jitreg_inline *call = &code->inlines[i];
@@ -85,10 +99,9 @@ OUT_OF_LINE static int check_inlines(const struct jitreg_code *code, struct prob
 		if (call->parent > code->inline_count)
 			return refuse_inlining_id(problem, code, "inlines", i, "parent",
 						  call->parent);
-		result = check_element_string(call->name, true, "inlines", i, "name", problem);
+		result = check_element_string(call->name, true, &text, i, "name", problem);
 		if (!result)
-			result = check_element_string(call->file, false, "inlines", i, "file",
-						      problem);
+			result = check_element_string(call->file, false, &text, i, "file", problem);
 	}
 	for (size_t i = 0; !result && i < code->inline_count; i++)
 		result = check_ancestors(code, i, problem);
@@ -143,6 +156,7 @@ OUT_OF_LINE static int check_deopts(const struct jitreg_code *code, struct probl
 {
 	int result = check_array(code->deopts, "deopts", code->deopt_count, "deopt_count",
 				 LIMIT_ELEMENTS, problem);
+	struct array_text text = {.array = "deopts"};
 	bool ids_ascend = true;
 
 	for (size_t i = 0; !result && i < code->deopt_count; i++) {
@@ -158,7 +172,7 @@ OUT_OF_LINE static int check_deopts(const struct jitreg_code *code, struct probl
 				      "deopts[%zu].kind is %u, no jitreg_deopt_kind", i,
 				      deopt->kind);
 		ids_ascend &= !i || deopt->id > deopt[-1].id;
-		result = check_element_string(deopt->reason, false, "deopts", i, "reason", problem);
+		result = check_element_string(deopt->reason, false, &text, i, "reason", problem);
 	}
 	return result || ids_ascend ? result : check_unique_ids(code, problem);
 }
@@ -193,6 +207,7 @@ OUT_OF_LINE static int check_variables(const struct architecture *target,
 {
 	int result = check_array(code->variables, "variables", code->variable_count,
 				 "variable_count", LIMIT_ELEMENTS, problem);
+	struct array_text text = {.array = "variables"};
 	size_t locations_left = LIMIT_ELEMENTS;
 
 	for (size_t i = 0; !result && i < code->variable_count; i++) {
@@ -214,8 +229,7 @@ OUT_OF_LINE static int check_variables(const struct architecture *target,
 				      "variables[%zu].locations is NULL, but location_count is %zu",
 				      i, variable->location_count);
 		locations_left -= variable->location_count;
-		result =
-			check_element_string(variable->name, true, "variables", i, "name", problem);
+		result = check_element_string(variable->name, true, &text, i, "name", problem);
 		for (size_t j = 0; !result && j < variable->location_count; j++)
 			result = check_location(target, code, i, j, problem);
 	}

@@ -9,6 +9,7 @@
 enum {
 	LIMIT_CODE_SIZE = 1 << 30,
 	LIMIT_STRING_SIZE = 1 << 20,
+	LIMIT_ARRAY_TEXT = 1 << 30, /* All the strings in one array, with their repeats. */
 	LIMIT_UNWIND_BYTES = 1 << 26,
 	LIMIT_ELEMENTS = 1 << 24, /* Of steps, positions, deopts, variables, and all locations. */
 	LIMIT_INLINES = 16000,	  /* Each may bring a file, and a file number has 14 bits. */

@@ -11,7 +11,7 @@ struct scope {
 };
 
 struct range {
-	uint32_t start, end, next;
+	uint32_t start, end, next; /* end is 0 while the range is open. */
 };
 
 struct tree {
@@ -29,47 +29,64 @@ static struct range *range_at(const struct tree *tree, uint32_t index)
 	return (struct range *)tree->ranges.bytes + index;
 }
 
-/* The instructions of an inlined call also belong to each call that it is inlined in. */
-static void cover(struct tree *tree, uint32_t id, uint32_t start, uint32_t end)
+static uint32_t parent_of(const struct tree *tree, uint32_t id)
 {
-	for (; id && start < end; id = tree->code->inlines[id - 1].parent) {
-		struct scope *scope = &tree->scopes[id];
-		uint32_t index = (uint32_t)(tree->ranges.size / sizeof(struct range));
-
-		if (scope->last_range && range_at(tree, scope->last_range)->end == start) {
-			range_at(tree, scope->last_range)->end = end;
-			continue;
-		}
-		if (!writer_extend(&tree->ranges, sizeof(struct range)))
-			return;
-		*range_at(tree, index) = (struct range){start, end, 0};
-		if (scope->last_range)
-			range_at(tree, scope->last_range)->next = index;
-		else
-			scope->first_range = index;
-		scope->last_range = index;
-	}
+	return tree->code->inlines[id - 1].parent;
 }
 
-static void build_tree(struct tree *tree)
+static bool open_range(struct tree *tree, struct scope *scope, uint32_t start)
+{
+	uint32_t index = (uint32_t)(tree->ranges.size / sizeof(struct range));
+
+	if (!writer_extend(&tree->ranges, sizeof(struct range)))
+		return false;
+	*range_at(tree, index) = (struct range){.start = start};
+	if (scope->last_range)
+		range_at(tree, scope->last_range)->next = index;
+	else
+		scope->first_range = index;
+	scope->last_range = index;
+	return true;
+}
+
+static bool is_open(const struct tree *tree, const struct scope *scope)
+{
+	return scope->last_range && !range_at(tree, scope->last_range)->end;
+}
+
+/* The instructions of an inlined call also belong to each call that it is inlined in. Those that
+ * both ids are in go on, so the work does not grow with their number. */
+static bool change_scope(struct tree *tree, uint32_t from, uint32_t to, uint32_t offset)
+{
+	for (; to && !is_open(tree, &tree->scopes[to]); to = parent_of(tree, to))
+		if (!open_range(tree, &tree->scopes[to], offset))
+			return false;
+	for (; from != to; from = parent_of(tree, from))
+		range_at(tree, tree->scopes[from].last_range)->end = offset;
+	return true;
+}
+
+static bool build_tree(struct tree *tree)
 {
 	const struct jitreg_code *code = tree->code;
 	uint32_t id = 0;
-	uint32_t start = 0;
 
-	for (size_t i = 0; i < code->position_count && !tree->ranges.error; i++) {
-		if (code->positions[i].inlined == id)
+	for (size_t i = 0; i < code->position_count; i++) {
+		const struct jitreg_position *position = &code->positions[i];
+		size_t end = i + 1 < code->position_count ? position[1].offset : code->size;
+
+		if (position->inlined == id || position->offset == end)
 			continue;
-		cover(tree, id, start, code->positions[i].offset);
-		id = code->positions[i].inlined;
-		start = code->positions[i].offset;
+		if (!change_scope(tree, id, position->inlined, position->offset))
+			return false;
+		id = position->inlined;
 	}
-	cover(tree, id, start, (uint32_t)code->size);
+	change_scope(tree, id, 0, (uint32_t)code->size);
 
 	/* Backwards, so that the lists come out in order. A call with no instructions is left out.
 	 */
 	for (id = (uint32_t)code->inline_count; id; id--) {
-		struct scope *parent = &tree->scopes[code->inlines[id - 1].parent];
+		struct scope *parent = &tree->scopes[parent_of(tree, id)];
 
 		if (!tree->scopes[id].first_range)
 			continue;
@@ -82,6 +99,7 @@ static void build_tree(struct tree *tree)
 		tree->next_variable[i - 1] = scope->first_variable;
 		scope->first_variable = i;
 	}
+	return true;
 }
 
 static void write_abstract_entries(struct tree *tree)
@@ -148,7 +166,7 @@ static void write_children(struct tree *tree)
 			id = tree->scopes[id].first_child;
 			continue;
 		}
-		for (;; id = tree->code->inlines[id - 1].parent) {
+		for (;; id = parent_of(tree, id)) {
 			writer_u8(&tree->parts[PART_ENTRIES], ABBREV_END_OF_CHILDREN);
 			if (!id)
 				return;
@@ -177,7 +195,8 @@ static void write_tree(struct tree *tree, uint32_t name)
 
 	fill_function_entry(&entry.function, ABBREV_PARENT_FUNCTION, tree->code, tree->note->file,
 			    name);
-	build_tree(tree);
+	if (!build_tree(tree))
+		return;
 	write_abstract_entries(tree);
 	writer_bytes(&tree->parts[PART_ENTRIES], &entry, sizeof entry);
 	variable_types_write(tree->parts, tree->code, &tree->types);
