@@ -19,8 +19,9 @@ static bool read_constant(struct search *search, Dwarf_Die entry, Dwarf_Half nam
 	if (dwarf_attr(entry, name, &attribute, search->error) != DW_DLV_OK)
 		return false;
 
-	int status = name == DW_AT_type ? dwarf_global_formref(attribute, value, search->error)
-					: dwarf_formudata(attribute, value, search->error);
+	bool is_offset = name == DW_AT_type || name == DW_AT_location;
+	int status = is_offset ? dwarf_global_formref(attribute, value, search->error)
+			       : dwarf_formudata(attribute, value, search->error);
 
 	dwarf_dealloc_attribute(attribute);
 	return status == DW_DLV_OK;
@@ -45,113 +46,64 @@ static bool read_type(struct search *search, Dwarf_Die variable, uint32_t *type)
 	return false;
 }
 
-static bool read_place(struct search *search, Dwarf_Locdesc_c expression,
-		       struct jitreg_location *location)
+static bool read_place(struct reader in, struct jitreg_location *location)
 {
-	Dwarf_Small operation;
-	Dwarf_Unsigned first;
-	Dwarf_Unsigned second;
-	Dwarf_Unsigned unused;
+	uint8_t operation = reader_u8(&in);
 
-	if (dwarf_get_location_op_value_c(expression, 0, &operation, &first, &second, &unused,
-					  &unused, search->error) != DW_DLV_OK)
-		return false;
-	switch (operation) {
-	case DW_OP_regx:
-	case DW_OP_bregx:
+	if (operation == DW_OP_regx || operation == DW_OP_bregx) {
 		location->place =
 			operation == DW_OP_regx ? JITREG_PLACE_REGISTER : JITREG_PLACE_MEMORY;
-		location->reg = (uint32_t)first;
-		location->value = (int64_t)second;
-		return true;
-	case DW_OP_fbreg:
+		location->reg = (uint32_t)min_u64(reader_uleb(&in), UINT32_MAX);
+		location->value = operation == DW_OP_bregx ? reader_sleb(&in) : 0;
+	} else if (operation == DW_OP_fbreg) {
 		location->place = JITREG_PLACE_FRAME;
-		location->value = (int64_t)first;
-		return true;
-	case DW_OP_implicit_value: /* A size, and a pointer to that many bytes. */
+		location->value = reader_sleb(&in);
+	} else if (operation == DW_OP_implicit_value) {
+		uint64_t size = reader_uleb(&in);
+		const uint8_t *bits = reader_take(&in, size);
+
 		location->place = JITREG_PLACE_CONSTANT;
-		memcpy(&location->value, (const void *)second,
-		       min_u64(first, sizeof location->value));
-		return true;
-	default:
+		if (bits)
+			memcpy(&location->value, bits, min_u64(size, sizeof location->value));
+	} else {
 		return false;
 	}
+	return !in.failed && !reader_left(&in);
 }
 
-static bool read_location(struct search *search, Dwarf_Loc_Head_c list, Dwarf_Unsigned index)
+/* libdwarf reads past the section, crashes and leaks on a damaged list, so it never sees one. */
+static bool read_list(struct image_details *details, uint64_t offset)
 {
-	Dwarf_Small kind;
-	Dwarf_Small source;
-	Dwarf_Unsigned start;
-	Dwarf_Unsigned end;
-	Dwarf_Unsigned unused;
-	Dwarf_Bool unavailable;
-	Dwarf_Locdesc_c expression;
+	struct reader in = details->location_lists;
+	uint8_t kind;
 
-	if (dwarf_get_locdesc_entry_d(list, index, &kind, &start, &end, &unavailable, &unused,
-				      &unused, &unused, &expression, &source, &unused, &unused,
-				      search->error) != DW_DLV_OK)
-		return false;
-	if (kind != DW_LLE_offset_pair)
-		return true;
-
-	struct jitreg_location location = {.start = (uint32_t)start, .end = (uint32_t)end};
-
-	if (!read_place(search, expression, &location))
-		return false;
-	ARRAY_PUSH(&search->details->locations, location);
-	return true;
-}
-
-/* libdwarf believes the length of an expression, and reads past the section for a wrong one. */
-static bool list_is_whole(struct reader in, uint64_t offset)
-{
 	reader_take(&in, offset);
 	if (reader_u8(&in) != DW_LLE_base_address)
 		return false;
 	reader_u64(&in);
-
-	uint8_t kind;
-
 	while ((kind = reader_u8(&in)) == DW_LLE_offset_pair) {
-		reader_uleb(&in);
-		reader_uleb(&in);
-		reader_take(&in, reader_uleb(&in));
+		struct jitreg_location location = {0};
+
+		location.start = (uint32_t)reader_uleb(&in);
+		location.end = (uint32_t)reader_uleb(&in);
+		if (!read_place(reader_part(&in, reader_uleb(&in)), &location))
+			return false;
+		ARRAY_PUSH(&details->locations, location);
 	}
 	return kind == DW_LLE_end_of_list && !in.failed;
-}
-
-static bool read_locations(struct search *search, Dwarf_Die variable)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Loc_Head_c list;
-	Dwarf_Unsigned count;
-	Dwarf_Off offset;
-
-	if (dwarf_attr(variable, DW_AT_location, &attribute, search->error) != DW_DLV_OK)
-		return false;
-
-	bool has_list = dwarf_global_formref(attribute, &offset, search->error) == DW_DLV_OK &&
-			list_is_whole(search->details->location_lists, offset) &&
-			dwarf_get_loclist_c(attribute, &list, &count, search->error) == DW_DLV_OK;
-	bool intact = has_list;
-
-	for (Dwarf_Unsigned i = 0; intact && i < count; i++)
-		intact = read_location(search, list, i);
-	if (has_list)
-		free_location_list(list);
-	dwarf_dealloc_attribute(attribute);
-	return intact;
 }
 
 static bool read_variable(struct search *search, Dwarf_Die entry, bool is_argument, uint32_t id)
 {
 	struct jitreg_variable variable = {.is_argument = is_argument, .inlined = id};
 	size_t before = search->details->locations.count;
+	Dwarf_Unsigned list;
 	char *name;
 
 	if (dwarf_diename(entry, &name, search->error) != DW_DLV_OK ||
-	    !read_type(search, entry, &variable.type) || !read_locations(search, entry))
+	    !read_type(search, entry, &variable.type) ||
+	    !read_constant(search, entry, DW_AT_location, &list) ||
+	    !read_list(search->details, list))
 		return false;
 	variable.name = name;
 	variable.location_count = search->details->locations.count - before;

@@ -114,12 +114,3 @@ void dwarf_session_deinit(struct dwarf_session *session)
 #endif
 	free(session->access);
 }
-
-void free_location_list(Dwarf_Loc_Head_c list)
-{
-#ifdef DW_LIBDWARF_VERSION_MAJOR
-	dwarf_dealloc_loc_head_c(list);
-#else
-	dwarf_loc_head_c_dealloc(list);
-#endif
-}

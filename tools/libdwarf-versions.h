@@ -22,6 +22,4 @@ struct dwarf_session {
 int dwarf_session_init(struct dwarf_session *session, Elf *elf);
 void dwarf_session_deinit(struct dwarf_session *session);
 
-void free_location_list(Dwarf_Loc_Head_c list);
-
 #endif
