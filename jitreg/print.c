@@ -1,4 +1,5 @@
 /* jitreg_print_backtrace(). */
+#include "dwarfgen/utf8.h"
 #include "jitreg/calls.h"
 #include "jitreg/retire.h"
 
@@ -51,35 +52,17 @@ static void put_number(struct printer *out, uint64_t number, unsigned base)
 	put(out, first);
 }
 
-/* The size of the UTF-8 character at text, or 0 if it is invalid or a control character. */
-static size_t printable_size(const uint8_t *text)
-{
-	static const uint32_t lowest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-
-	if (*text < 0xc0 || *text >= 0xf8)
-		return *text >= ' ' && *text <= '~';
-
-	size_t size = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-	uint32_t code = *text & 0x7f >> size;
-
-	for (size_t i = 1; i < size; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	return code >= lowest[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? size
-											    : 0;
-}
-
 /* A name can neither start a line nor command a terminal. */
 static void put_name(struct printer *out, const char *text)
 {
 	for (const uint8_t *at = (const uint8_t *)text; *at;) {
-		size_t size = printable_size(at);
+		uint32_t character;
+		size_t size = decode_utf8((const char *)at, SIZE_MAX, &character);
 
-		if (!size) {
+		if (!size || !is_printable(character)) {
 			put(out, *at < 0x10 ? "\\x0" : "\\x");
 			put_number(out, *at++, 16);
+			continue;
 		}
 		for (; size; size--)
 			put_byte(out, (char)*at++);

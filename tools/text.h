@@ -2,7 +2,8 @@
 #ifndef TOOLS_TEXT_H
 #define TOOLS_TEXT_H
 
-#include <stdint.h>
+#include "dwarfgen/utf8.h"
+
 #include <stdio.h>
 
 /* For a terminal, on one line. Bytes that are not UTF-8, or that make up a control character or
@@ -20,8 +21,5 @@ void print_padded(FILE *out, const char *text, size_t width);
  * "<" is escaped, so the result is also safe inside an HTML script element. */
 void print_json(FILE *out, const char *text);
 void print_json_bytes(FILE *out, const char *bytes, size_t size);
-
-/* Decodes the character at bytes, where size is at least 1. Returns its bytes, or 0 if invalid. */
-size_t decode_utf8(const char *bytes, size_t size, uint32_t *character);
 
 #endif

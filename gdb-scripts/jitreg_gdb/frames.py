@@ -5,7 +5,7 @@ import functools
 from typing import Any, Callable, Iterator, Optional
 
 import gdb
-from gdb.FrameDecorator import FrameDecorator
+from gdb.FrameDecorator import FrameDecorator, FrameVars
 from jitreg_plugin import text
 from jitreg_plugin.debugger import PluginError
 from jitreg_plugin.image import CODE_KINDS
@@ -21,19 +21,67 @@ def kind_at(address: int) -> str:
     return "".join("jit" if kind == CODE_KINDS[0] else kind for kind in kinds[:1])
 
 
+def shown(fetch: Callable[[], Any]) -> Any:
+    """gdb converts strings from and to the locale's charset, and gives up on a frame with others.
+    """
+    try:
+        value = fetch()
+    except UnicodeDecodeError as error:
+        value = text.decode(error.object)
+    if not isinstance(value, str):
+        return value
+    charset = gdb.host_charset()
+    return text.printable(value).encode(charset, "backslashreplace").decode(charset)
+
+
+class RenamedVariable:
+    def __init__(self, name: str, value: gdb.Value) -> None:
+        self.symbol, self.value = lambda: name, lambda: value
+
+
+def with_shown_name(variable: Any, frame: gdb.Frame) -> Any:
+    symbol = variable.symbol()
+    name = shown(lambda: symbol.print_name) if isinstance(symbol, gdb.Symbol) else ""
+    return RenamedVariable(name, symbol.value(frame)) if "\\" in name else variable
+
+
 class MarkedFrame(FrameDecorator):
     def __init__(self, base: Any, find_kind: Callable[[int], str]) -> None:
         super().__init__(base)
         self.find_kind = find_kind
 
     def function(self) -> Any:
-        name, frame = super().function(), self.inferior_frame()
+        name, frame = shown(super().function), self.inferior_frame()
         symbol = frame.function()
         if not isinstance(name, str) or not symbol or symbol.symtab.producer != "jitreg":
             return name
         kind = self.find_kind(address_in(frame))
         inlined = ", inlined" if frame.type() == gdb.INLINE_FRAME else ""
-        return f"{text.printable(name)} [{kind}{inlined}]" if kind else name
+        return f"{name} [{kind}{inlined}]" if kind else name
+
+    def filename(self) -> Any:
+        return shown(super().filename)
+
+    def frame_args(self) -> Any:
+        return self.variables(super().frame_args, FrameVars.fetch_frame_args)
+
+    def frame_locals(self) -> Any:
+        return self.variables(super().frame_locals, FrameVars.fetch_frame_locals)
+
+    def variables(self, usual: Callable[[], Any], direct: Callable[[Any], Any]) -> Any:
+        """The usual way looks at the file's name, as it does for the line."""
+        frame = self.inferior_frame()
+        try:
+            variables = usual()
+        except UnicodeDecodeError:
+            variables = direct(FrameVars(frame))
+        return variables and (with_shown_name(variable, frame) for variable in variables)
+
+    def line(self) -> Any:
+        try:
+            return super().line()
+        except UnicodeDecodeError:
+            return self.inferior_frame().find_sal().line
 
     def address(self) -> Optional[int]:
         """As with no filter, none at the start of a line or for an inlined call's caller."""
