@@ -56,6 +56,7 @@ include am/report.am
 include am/outputs.am
 include am/runtimes.am
 include am/jvm.am
+include am/hardening.am
 
 if WITH_EXAMPLES
 noinst_PROGRAMS = $(EXAMPLES)

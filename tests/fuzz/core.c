@@ -1,0 +1,20 @@
+/* Cores and symbol files: the list of images, each image, and the code that it describes. */
+#include "tests/fuzz/commands.h"
+
+/* libdwarf does not free all that it has allocated when it meets damage. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libdwarf.so";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const char *path = fuzz_file(data, size);
+
+	fuzz_verdict(fuzz_command(&inspect_command, size % 2 ? "--json" : "--all", path, NULL));
+	fuzz_command(&check_command, path, NULL);
+	return 0;
+}

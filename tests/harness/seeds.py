@@ -1,0 +1,182 @@
+"""Small inputs for the fuzz targets, made by real writers."""
+import collections
+import mmap
+import os
+import struct
+import subprocess
+from pathlib import Path
+
+from . import command, frames, programs, tools, v8_logs
+
+AARCH64, TRAILER, START = 1, 2, 0x10000  # As in fuzz.h.
+TOOLCHAINS = {0: "x86_64-linux-gnu-", AARCH64: "aarch64-linux-gnu-"}
+SEGMENT = struct.Struct("<2I6Q")
+COMPILED = [["-O2"], ["-O0", "-fexceptions"], ["-Os", "-fno-omit-frame-pointer"]]
+
+
+def section(path, name, prefix):
+    tools.run(prefix + "objcopy", "-O", "binary", "-j", name, path, path.with_suffix(".bin"))
+    return path.with_suffix(".bin").read_bytes()
+
+
+def compiled(folder):
+    """Gives the flags, code, .eh_frame and FDEs of gcc's functions for both architectures."""
+    for flags, prefix in TOOLCHAINS.items():
+        for options in COMPILED:
+            linked = folder / "functions.so"
+            tools.run(tools.tool(prefix + "gcc"), *options, "-fasynchronous-unwind-tables",
+                      *["-mbranch-protection=pac-ret"] * flags, "-shared", "-nostdlib", "-fPIC",
+                      f"-Wl,--section-start=.text={START:#x}",
+                      f"-Wl,--section-start=.eh_frame={2 * START:#x}",
+                      "-o", linked, programs.PROGRAMS / "compiled-functions.c")
+            yield (flags, section(linked, ".text", prefix), section(linked, ".eh_frame", prefix),
+                   frames.decode(linked, prefix + "readelf"))
+
+
+def unwind_input(information, size, flags=0):
+    if flags & TRAILER:
+        information = bytes(size + -size % 8) + struct.pack("<Q", len(information)) + information
+    return struct.pack("<BI", flags, size) + information
+
+
+def unwind(folder, build):
+    for flags, text, eh_frame, fdes in compiled(folder):
+        yield unwind_input(eh_frame, len(text), flags)
+        yield unwind_input(eh_frame[:fdes[1].offset], fdes[0].end - fdes[0].start, flags | TRAILER)
+
+
+def inference(folder, build):
+    for flags, text, _, fdes in compiled(folder):
+        for fde in fdes:
+            yield bytes([flags, 0]) + text[fde.start - START:fde.end - START]
+    for flags, name in [(0, "x86-64"), (AARCH64, "aarch64")]:
+        linked, prefix = folder / "shapes", TOOLCHAINS[flags]
+        tools.run(prefix + "gcc", "-nostdlib", "-static", f"-Wl,--section-start=.rodata={START:#x}",
+                  "-o", linked, programs.PROGRAMS / f"inferred-{name}.s")
+        text, table = section(linked, ".rodata", prefix), section(linked, ".data", prefix)
+        for _, start, end in struct.iter_unpack("<3Q", table[:len(table) // 24 * 24]):
+            if start:
+                yield bytes([flags, 0]) + text[start - START:end - START]
+
+
+def trimmed_core(path):
+    """Leaves only what jitreg reads, so that most mutations hit something."""
+    with path.open("rb") as file:
+        whole = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    table, count = struct.unpack_from("<Q16xH", whole, 32)
+    segments = [SEGMENT.unpack_from(whole, table + i * SEGMENT.size) for i in range(count)]
+
+    def read(address, size):
+        return next(whole[offset + address - start:offset + address - start + size]
+                    for _, _, offset, start, _, stored, *_ in segments[1:]
+                    if start <= address < start + stored)
+
+    def note(kind, contents):
+        return struct.pack("<3I8s", 5, len(contents), kind, b"CORE") + contents
+
+    places = ((start, whole.find(b"JITREGDB", offset, offset + min(stored, 1 << 22)) - offset)
+              for _, _, offset, start, _, stored, *_ in segments[1:])
+    block = next(start + at for start, at in places
+                 if at >= 0 and read(start + at + 16, 8) == struct.pack("<Q", start + at))
+    entry, tail = struct.unpack("<2Q", read(block + 24, 16))
+    ranges = [(block, 256)]
+    while entry != tail:
+        after, _, image, size, _, _, start, end = struct.unpack("<8Q", read(entry, 64))
+        ranges += [(entry, 64), *([(image, size), (start, end - start)] if len(ranges) > 1 else [])]
+        entry = after
+    notes = note(3, bytes(136)) + note(0x46494c45, struct.pack("<5Q4s", 1, 4096, block, block + 256,
+                                                               1, b"jit"))
+    header = whole[:32] + struct.pack("<Q12x3H6x", 64, 64, SEGMENT.size, len(ranges) + 1)
+    first, body = 64 + (len(ranges) + 1) * SEGMENT.size, notes
+    header += SEGMENT.pack(4, 0, first, 0, 0, len(notes), 0, 4)
+    for start, size in ranges:
+        header += SEGMENT.pack(1, 7, first + len(body), start, 0, size, size, 1)
+        body += read(start, size)
+    return header + body
+
+
+def core(folder, build):
+    tools.run(build("inspected.c"), "save", cwd=folder)
+    yield (folder / "symbols").read_bytes()
+    yield trimmed_core(programs.dump_core(folder, build("checked.c"), "crash"))
+
+
+def v8_log(folder, build):
+    """The workload's own records, out of the thousands that node's start-up adds."""
+    log = v8_logs.profile(programs.PROGRAMS / "report-workload.js", folder / "v8.log",
+                          "--allow-natives-syntax", "--log-deopt", "--log-code",
+                          "--log-source-code").read_bytes().splitlines(keepends=True)
+    own = {field for line in log if b"report-workload" in line and line.startswith(b"code-creation")
+           for field in line.split(b",")[4:5]}
+    kept = [line for line in log[1:] if not line.startswith(b"tick") and (
+        b"report-workload" in line or own & set(line.split(b",")[1:3]) or b"profiler," in line)]
+    ticks = [line for line in log if line.startswith(b"tick")][::40]
+    yield b"".join([log[0], *kept, *ticks])
+    yield v8_logs.write(
+        folder / "written.log", "shared-library,absent.so,0x100,0x900,0",
+        "code-creation,Builtin,2,1,0x900,64,Add", "script-source,3,a.js,function f() {\\n}",
+        v8_logs.function(0x1000, 64, "f a.js:1:1", 0x20, "~"),
+        v8_logs.function(0x2000, 64, "g\\x2C\\u00e9 a.js:2:1", 0x30),
+        "code-source-info,0x2000,3,0,20,C0O3C8O16I0,F0O5,S0x20", v8_logs.tick(0x2009, 0x1004),
+        "code-deopt,5,64,0x2000,0,16,deopt-eager,<a.js:2:1> inlined at <a.js:1:5>,wrong map",
+        "code-move,0x2000,0x3000", "sfi-move,0x20,0x40", v8_logs.tick(0x200, 0x3009, state=1),
+        "code-delete,0x3000", v8_logs.tick(0x910) + ",overflow").read_bytes()
+
+
+def perf_files(folder, *program, **variables):
+    """Runs a program, and returns its perf map and its jitdump, where it writes them."""
+    with subprocess.Popen(program, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          env={**os.environ, **variables}) as process:
+        assert process.wait(120) == 0
+    paths = [Path(f"/tmp/perf-{process.pid}.map"), folder / f"jit-{process.pid}.dump"]
+    contents = [path.read_bytes() if path.exists() else None for path in paths]
+    paths[0].unlink(missing_ok=True)
+    return contents
+
+
+def records(data, at):
+    """Of a jitdump or a profile, in both of which a record starts with its type and its size."""
+    while any(data[at:at + 8]):
+        kind, size = struct.unpack_from("<II", data, at)
+        yield kind, data[at:at + size]
+        at += size
+
+
+def node_files(folder, option):
+    return perf_files(folder, v8_logs.node(), option, "--perf-prof-unwinding-info",
+                      "--allow-natives-syntax", programs.PROGRAMS / "report-workload.js")
+
+
+def jitdump(folder, build):
+    for program in [[build("inspected.c"), "save"], [build("checked.c")]]:
+        dump = perf_files(folder, *program, JITREG="jitdump")[1]
+        yield dump[:40] + b"".join(record for _, record in records(dump, 40))
+    dump = node_files(folder, "--perf-prof")[1]
+    found = [record for _, record in records(dump, 40)]
+    last = max(i for i, record in enumerate(found) if b"*total" in record)
+    yield dump[:40] + b"".join(found[last - 2:last + 1])
+
+
+def perf_map(folder, build):
+    yield perf_files(folder, build("checked.c"), JITREG="perfmap")[0]
+    lines = node_files(folder, "--perf-basic-prof")[0].splitlines(keepends=True)
+    yield b"".join(lines[::200] + [line for line in lines if b"report-workload" in line])
+    yield b"0x1000 0x20 py::f:/a.py\r\n\n1010 40 void A.b(int)\n2000 8 wasm-function[3]-liftoff\n"
+
+
+def profile(folder, build):
+    """With the paths of native files spoiled, since reading their symbols would take all the time.
+    """
+    for scenario in ["deopts", "reused"]:
+        command.jitreg("record", "-o", folder / scenario, build("profiled.c", "-ldl"), scenario)
+        data, seen = (folder / scenario).read_bytes(), collections.Counter()
+        kept = [data[:24]]
+        for kind, record in records(data, 24):
+            seen[kind] += 1
+            if seen[kind] <= 8:
+                kept.append(record[:44] + record[44:].replace(b"/", b"_") if kind == 4 else record)
+        yield b"".join(kept)
+
+
+MAKERS = {"core": core, "inference": inference, "jitdump": jitdump, "perf-map": perf_map,
+          "profile": profile, "unwind": unwind, "v8-log": v8_log}

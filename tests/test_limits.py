@@ -1,0 +1,44 @@
+"""Descriptions at and past their limits, in shapes that would make careless code quadratic.
+
+The caps are on memory and on CPU time, which load does not change. Each case takes under a second,
+and would take far longer than the cap if its work grew with the square of its size."""
+import resource
+
+import pytest
+
+from harness import command, programs, tools
+
+ELEMENTS = 1 << 24
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+    if not programs.sanitizer_options():  # A sanitizer reserves terabytes.
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 31, 1 << 31))
+
+
+def register(build, shape, count):
+    return tools.run(build("limits.c"), shape, count, preexec_fn=capped).stdout
+
+
+@pytest.mark.parametrize("shape, count", [
+    ("size", 1 << 30), ("name", 1 << 20), ("inlines", 16000), ("depth", 500), ("remembered", 59),
+    ("positions", 1 << 20), ("deep-siblings", 1 << 20), ("deep-ranges", 10000), ("steps", 1 << 20),
+    ("deopts", 1 << 20), ("long-reasons", 1024), ("variables", 1 << 20), ("locations", 1 << 20)])
+def test_a_large_function_is_added_moved_looked_up_and_removed(build, shape, count):
+    assert register(build, shape, count) == "ok\n"
+
+
+@pytest.mark.parametrize("shape, count, reason", [
+    ("long-reasons", 4000000, "deopts[1024].reason takes the strings in deopts past the limit"),
+    ("long-files", 16000, "inlines[1024].file takes the strings in inlines past the limit"),
+    ("locations", ELEMENTS + 1, "location_count is 16777217, past the limit of 16777216"),
+    ("remembered", 60, "remembers too many states")])
+def test_past_a_limit_comes_a_refusal(build, shape, count, reason):
+    assert reason in register(build, shape, count)
+
+
+@pytest.mark.parametrize("shape", ["deep-siblings", "deopts", "variables", "steps"])
+def test_inspect_prints_all_of_a_large_function(build, tmp_path, shape):
+    core = programs.dump_core(tmp_path, build("limits.c"), shape, 100000, "crash")
+    assert command.jitreg("inspect", "--all", core, preexec_fn=capped).stdout.count("\n") > 100000
