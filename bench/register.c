@@ -122,12 +122,13 @@ static void time_adds(const void *argument, struct result *result)
 	struct share other = {work, order, split, work->count};
 	double resident = resident_bytes();
 	double started = now_ns();
+	int has_helper = work->threads > 1;
 	pthread_t thread;
 
-	if (work->threads > 1)
+	if (has_helper)
 		pthread_create(&thread, NULL, add_share, &other);
 	add_share(&mine);
-	if (work->threads > 1)
+	if (has_helper)
 		pthread_join(thread, NULL);
 	result->ns = (now_ns() - started) / work->count;
 	result->bytes = (resident_bytes() - resident) / work->count;

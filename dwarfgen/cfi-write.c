@@ -145,6 +145,7 @@ static uint8_t *put_factored(uint8_t *at, int64_t value)
 static uint8_t *put_expression(uint8_t *at, const struct unwind_rule *rule)
 {
 	at = put_uleb(at, (uint64_t)rule->value);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): these kinds have one. */
 	memcpy(at, rule->expression, (size_t)rule->value);
 	return at + rule->value;
 }

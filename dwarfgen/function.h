@@ -19,9 +19,10 @@ enum part {
 };
 
 /* Unrolled, since these loops were a third of the cost of a registration. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration. */
 #define FOR_EACH_PART(part)                                                                        \
 	_Pragma("GCC unroll 8") for (int part = 0; (part) < PART_COUNT; (part)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct part_offsets {
 	uint32_t of[PART_COUNT];

@@ -58,7 +58,7 @@ __attribute__((no_sanitize("address", "thread"))) static void scan_own_stack(voi
 		pthread_attr_getstack(&attributes, &low, &size);
 		pthread_attr_destroy(&attributes);
 	}
-	if ((uintptr_t)word - (uintptr_t)low >= size) {
+	if (!word || (uintptr_t)word - (uintptr_t)low >= size) {
 		scan_unknown_stack((uintptr_t)word); /* The thread has switched stacks. */
 		return;
 	}

@@ -158,12 +158,21 @@ OUT_OF_LINE void map_prune(uint64_t start, uint64_t end)
 	}
 }
 
+/* For a walk up through reserved pages. leaf is the last page's, or NULL at the first. */
+static struct node *next_leaf(struct node *leaf, uint64_t page)
+{
+	leaf = leaf && slot_of(page, 0) ? leaf : leaf_of(page);
+	if (!leaf)
+		__builtin_unreachable();
+	return leaf;
+}
+
 OUT_OF_LINE static void claim_pages(struct group *group, uint64_t first, uint64_t last)
 {
 	struct node *leaf = NULL;
 
 	for (uint64_t page = first; page <= last; page++) {
-		leaf = leaf && slot_of(page, 0) ? leaf : leaf_of(page);
+		leaf = next_leaf(leaf, page);
 
 		const struct group *owner = leaf->slots[slot_of(page, 0)];
 
@@ -181,7 +190,7 @@ OUT_OF_LINE static void leave_pages(const struct group *group, uint64_t first, u
 	for (uint64_t page = first; page <= last; page++) {
 		bool is_shared = !is_end_of_list(next) && first_page(next->start) == page;
 
-		leaf = leaf && slot_of(page, 0) ? leaf : leaf_of(page);
+		leaf = next_leaf(leaf, page);
 		if (leaf->slots[slot_of(page, 0)] == group)
 			set_slot(leaf, slot_of(page, 0), is_shared ? next : NULL);
 	}

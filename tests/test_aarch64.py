@@ -28,8 +28,9 @@ def emulate(start_debugger, tmp_path):
     def start(program, *arguments):
         socket = tmp_path / "gdb.socket"
         emulators.append(subprocess.Popen(
-            [tools.tool("qemu-aarch64"), "-seed", "1", "-cpu", "max,pauth-impdef=on,sve=off,sme=off", "-g",
-             socket, program, *map(str, arguments)], cwd=tmp_path))
+            [tools.tool("qemu-aarch64"), "-seed", "1", "-cpu",
+             "max,pauth-impdef=on,sve=off,sme=off", "-g", socket,
+             program, *map(str, arguments)], cwd=tmp_path))
         gdb = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
         gdb.load(program)
         while not os.path.exists(socket) and emulators[-1].poll() is None:

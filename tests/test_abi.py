@@ -76,8 +76,9 @@ def test_the_static_library_has_no_other_global_names():
 
 def without_fields(text, struct, first):
     """The header, with the struct cut off before that field."""
-    shorter, count = re.subn(rf"(struct {struct} {{[^}}]*?)(?:\n\t[^\n;,]*|,) \*?{first}\b[^}}]*}};",
-                             lambda match: match[1].rstrip(";") + ";\n};", text)
+    shorter, count = re.subn(
+        rf"(struct {struct} {{[^}}]*?)(?:\n\t[^\n;,]*|,) \*?{first}\b[^}}]*}};",
+        lambda match: match[1].rstrip(";") + ";\n};", text)
     assert count == 1
     return shorter
 

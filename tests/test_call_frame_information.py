@@ -89,7 +89,8 @@ def raw_records(folder):
 def test_expressions_and_argument_sizes_are_copied(register, tmp_path):
     (tmp_path / "bytes").write_bytes(add_fde(cie(), 0, 200000, EVERY_OPCODE))
     register("eh_frame", "bytes", START, 200000, 0)
-    for text in ["DW_CFA_GNU_args_size: 32", "def_cfa_expression (DW_OP_breg6 (rbp): -8; DW_OP_deref)",
+    for text in ["DW_CFA_GNU_args_size: 32",
+                 "def_cfa_expression (DW_OP_breg6 (rbp): -8; DW_OP_deref)",
                  "val_expression: r12 (r12) (DW_OP_breg6 (rbp): 8)"]:
         assert text in raw_records(tmp_path)
 
@@ -118,16 +119,19 @@ def test_set_loc_and_a_long_length_are_read(register, tmp_path):
         16, {"CFA": "rsp+24", "ra": "c-8"})
 
 
-@pytest.mark.parametrize("lsda, moved_lsda", [(START + 150, START + 0x10000 + 150), (0x9000, 0x9000)])
+@pytest.mark.parametrize("lsda, moved_lsda",
+                         [(START + 150, START + 0x10000 + 150), (0x9000, 0x9000)])
 def test_personality_and_lsda_are_kept_through_a_move(register, tmp_path, lsda, moved_lsda):
     base, personality = 0x600000, 0x700000
-    section = cie(letters=b"zPLR", data=b"\x9b" + pointer(0x1b, personality, base + 19) + b"\x1b\x1b")
+    section = cie(letters=b"zPLR",
+                  data=b"\x9b" + pointer(0x1b, personality, base + 19) + b"\x1b\x1b")
     section = add_fde(section, START, 100, b"", 0x1b, base,
                       pointer(0x1b, lsda, base + len(section) + 17))
     (tmp_path / "bytes").write_bytes(section)
     assert list(register("eh_frame", "bytes", START, 100, base,
                          "move", START, START + 0x10000, "-", "-")) == [START + 0x10000]
-    data = [bytes.fromhex(text) for text in re.findall(r"Augmentation data: +(.*)", raw_records(tmp_path))]
+    data = [bytes.fromhex(text)
+            for text in re.findall(r"Augmentation data: +(.*)", raw_records(tmp_path))]
     assert b"\x80" + struct.pack("<Q", personality) in [item[:9] for item in data]
     assert struct.pack("<Q", moved_lsda) in data
 

@@ -13,7 +13,8 @@ DEMO = tools.SOURCE / "examples" / "demo.c"
 
 def make(*arguments):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
-    return tools.run(tools.tool("make"), "-C", tools.BUILD, *arguments, env=environment, timeout=600)
+    return tools.run(tools.tool("make"), "-C", tools.BUILD, *arguments, env=environment,
+                     timeout=600)
 
 
 def places(prefix):
@@ -68,7 +69,8 @@ def test_a_cmake_project_finds_the_package(prefix, environment, tmp_path):
         add_executable(demo {DEMO})
         target_link_libraries(demo jitreg::jitreg)""")
     del environment["PKG_CONFIG_PATH"]
-    tools.run(tools.tool("cmake"), "-B", "out", f"-Djitreg_DIR={prefix}/lib/multi-arch/cmake/jitreg",
+    tools.run(tools.tool("cmake"), "-B", "out",
+              f"-Djitreg_DIR={prefix}/lib/multi-arch/cmake/jitreg",
               cwd=tmp_path, env=environment)
     tools.run("cmake", "--build", "out", cwd=tmp_path, env=environment)
     assert_gets_its_backtrace(tmp_path / "out" / "demo", environment)
@@ -100,7 +102,8 @@ def test_the_manual_pages_are_up_to_date(prefix, tmp_path):
     tools.run(tools.SOURCE / "man" / "generate", command(prefix), tmp_path)
     for section in "13":
         installed = prefix / "share" / "man" / f"man{section}" / f"jitreg.{section}"
-        assert installed.read_text() == (tmp_path / installed.name).read_text(), "make update-manual"
+        fresh = tmp_path / installed.name
+        assert installed.read_text() == fresh.read_text(), "run `make update-manual`"
     assert (prefix / "share" / "man" / "man3" / "jitreg_add.3").exists()
 
 

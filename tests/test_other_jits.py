@@ -56,7 +56,7 @@ LLVM_IS_UNHEARD = [("gdb", "shared orc"), ("lldb", "shared orc"), ("lldb", "stat
 
 def load(debugger, program):
     # lldb follows the descriptor of the library that it reads first. From 21 on, that is any.
-    if debugger.name == "lldb" and "parallel-module-load" in debugger.command("settings show target"):
+    if debugger.name == "lldb" and "parallel-module-load" in debugger.command("settings show"):
         debugger.command("settings set target.parallel-module-load false")
     debugger.load(program)
 

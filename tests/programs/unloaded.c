@@ -27,11 +27,10 @@ struct entry {
 	uint64_t size;
 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 struct {
 	uint32_t version, action;
 	const struct entry *relevant, *first;
-} __jit_debug_descriptor = {.version = 1};
+} __jit_debug_descriptor = {.version = 1}; /* NOLINT(bugprone-reserved-identifier) */
 
 int main(int argc, char **argv)
 {

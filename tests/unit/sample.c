@@ -110,6 +110,8 @@ void sample_init(struct sample *sample, const struct architecture *target, uint3
 static void append_place(char *answer, const struct jitreg_code *code, uint32_t id, uint32_t line,
 			 uint32_t column)
 {
+	require(code->inlines);
+
 	const char *file = id ? code->inlines[id - 1].file : code->file;
 
 	if (file && line)

@@ -32,6 +32,8 @@ static struct {
 
 static void record_state(void)
 {
+	require(trace.states);
+
 	struct list_state *now = &trace.states[trace.state_count];
 	const struct list_state *before = trace.state_count ? now - 1 : NULL;
 	bool differs = !before;
