@@ -141,7 +141,8 @@ static bool has_module(const struct modules *modules, const char *path)
 	return false;
 }
 
-static bool has_entries(const struct address_space *space, uint64_t descriptor)
+/* libjitreg points even an unused descriptor at its list, but announces nothing there. */
+static bool is_in_use(const struct address_space *space, uint64_t descriptor)
 {
 	struct {
 		uint32_t version, action;
@@ -149,7 +150,7 @@ static bool has_entries(const struct address_space *space, uint64_t descriptor)
 	} contents;
 
 	return address_space_read(space, descriptor, &contents, sizeof contents) &&
-	       contents.first_entry;
+	       contents.first_entry && contents.relevant_entry;
 }
 
 void modules_init_process(struct modules *modules, const struct address_space *space)
@@ -172,7 +173,7 @@ void modules_init_process(struct modules *modules, const struct address_space *s
 
 		module.descriptor_in_use =
 			module.descriptor &&
-			has_entries(space, mapping->start + module.descriptor_offset);
+			is_in_use(space, mapping->start + module.descriptor_offset);
 		ARRAY_PUSH(&modules->list, module);
 		if (is_program) {
 			modules->list.items[modules->list.count - 1] = modules->list.items[0];
