@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from harness import jitdumps, tools, v8_logs
+from harness import command, jitdumps, stock_runtimes, tools, v8_logs
 from harness.command import jitreg
 from harness.jitdumps import FRAMELESS, FRAMELESS_RULES, lines, load, move, unwinding
 
@@ -42,8 +42,8 @@ def convert(*files):
 
 def symbols():
     listing = tools.run(tools.tool("readelf"), "-sW", "out").stdout
-    return {int(start, 16): (name, int(size))
-            for start, size, name in re.findall(r": (\w+) +(\d+) FUNC +\w+ +\w+ +\d+ (.*)", listing)}
+    rows = re.findall(r": (\w+) +(\d+) FUNC +\w+ +\w+ +\d+ (.*)", listing)
+    return {int(start, 16): (name, int(size)) for start, size, name in rows}
 
 
 def names():
@@ -61,8 +61,8 @@ def stacks(*addresses, program="addr2line"):
 def cfa_rules():
     """The CFA from each address on."""
     listing = tools.run(tools.tool("readelf"), "-wF", "out").stdout
-    return {int(address, 16): rule for address, rule in re.findall(r"^(\w{16}) (\S+)", listing, re.M)
-            if int(address, 16)}
+    rows = re.findall(r"^(\w{16}) (\S+)", listing, re.M)
+    return {int(address, 16): rule for address, rule in rows if int(address, 16)}
 
 
 def text_sections():
@@ -220,6 +220,17 @@ def test_the_log_gives_inlining_deopts_and_new_code_and_the_dump_gives_rules(dum
     assert stacks(A + 4) == [[("callee", "/a.js:2"), ("hot", "/a.js:4")]]
     assert (cfa_rules()[A + 4], cfa_rules()[B + 4]) == ("rsp+64", "rbp+16")
     assert "wrong map" in jitreg("inspect", "--json", "out", "hot").stdout
+
+
+def test_the_files_of_the_library_itself_read_back(build):
+    with command.running("env", "JITREG=jitdump,perfmap", build("inspected.c")) as process:
+        perf_map = stock_runtimes.files_in_tmp(process.pid)[0]
+        registered = json.loads(jitreg("inspect", "--json", process.pid).stdout)["functions"]
+        assert convert(f"jit-{process.pid}.dump", perf_map) == []
+        perf_map.unlink()
+    read = json.loads(jitreg("inspect", "--json", "out").stdout)["functions"]
+    assert registered and {(each["start"], each["size"]) for each in read} \
+        >= {(each["start"], each["size"]) for each in registered}
 
 
 @pytest.fixture

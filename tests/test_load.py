@@ -60,8 +60,7 @@ def test_the_code_is_still_read_from_the_process(process, debugger):
     assert re.search(r"48\s+(0x)?83", debugger.command(f"{read} {process.code}"))
 
 
-def test_named_files_may_have_any_name_and_a_failure_keeps_what_is_loaded(process, debugger,
-                                                                           tmp_path):
+def test_files_of_any_name_load_and_a_failure_keeps_what_is_loaded(process, debugger, tmp_path):
     with pytest.raises(DebuggerError, match="there is no process or core"):
         debugger.command("jitreg load")
     debugger.attach(process.pid)

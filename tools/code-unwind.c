@@ -4,26 +4,25 @@
 #include "dwarfgen/frames.h"
 #include "dwarfgen/infer-rules.h"
 #include "dwarfgen/infer.h"
+#include "tools/command.h"
+#include "tools/progress.h"
 
-struct inferred_frames {
-	char *bytes; /* NULL until the code has been looked at. */
-	size_t size;
+#include <pthread.h>
+#include <unistd.h>
+
+enum { BATCH_SIZE = 256, MOST_THREADS = 8 };
+
+/* What one thread works with. */
+struct unwind_chooser {
+	const struct architecture *target;
+	struct code_join *join;
+	size_t *next_index;
+	struct writer frames;
+	struct intern_table inferred; /* From code that runtimes copy to one that has its rules. */
+	size_t refused_count;	      /* Of code whose own unwind information was of no use. */
+	const char *refused_name;
+	struct problem refusal;
 };
-
-void unwind_chooser_init(struct unwind_chooser *chooser, const struct architecture *target)
-{
-	*chooser = (struct unwind_chooser){.target = target,
-					   .inferred.value_size = sizeof(struct inferred_frames)};
-}
-
-void unwind_chooser_deinit(struct unwind_chooser *chooser)
-{
-	for (uint32_t i = 0; i < intern_count(&chooser->inferred); i++)
-		free(((struct inferred_frames *)intern_value(&chooser->inferred, i))->bytes);
-	intern_deinit(&chooser->inferred);
-	writer_deinit(&chooser->frames);
-	free(chooser->first_refusal);
-}
 
 static void begin_frames(struct unwind_chooser *chooser)
 {
@@ -42,8 +41,9 @@ static bool has_own_rules(struct unwind_chooser *chooser, const struct jitreg_co
 	begin_frames(chooser);
 	if (frames_write(&chooser->frames, chooser->target, code, &problem) == 0)
 		return chooser->frames.size > CFI_COMMON_CIE_SIZE;
-	if (!chooser->refused_count++)
-		chooser->first_refusal = format_string("%s: %s", code->name, problem.text);
+	chooser->refused_count++;
+	chooser->refused_name = code->name;
+	chooser->refusal = problem;
 	return false;
 }
 
@@ -101,47 +101,94 @@ static void infer_frames(struct unwind_chooser *chooser, const struct runtime_co
 	}
 }
 
-/* V8 has a copy of its interpreter's entry for each function, and may have two of each builtin. */
-static struct inferred_frames infer_once(struct unwind_chooser *chooser,
-					 const struct runtime_code *code)
+static void set_frames(struct jitreg_code *code, const void *bytes, size_t size)
 {
-	uint32_t kind = code->code.kind;
-
-	if (!code->keeps_frame_pointer ||
-	    (kind != JITREG_KIND_INTERPRETER && kind != JITREG_KIND_BUILTIN)) {
-		infer_frames(chooser, code);
-		return (struct inferred_frames){(char *)chooser->frames.bytes,
-						chooser->frames.size};
-	}
-
-	struct inferred_frames *known =
-		intern_value_of(&chooser->inferred, code->code.bytes, code->code.size);
-
-	if (!known->bytes) {
-		infer_frames(chooser, code);
-		known->size = chooser->frames.size;
-		known->bytes = copy_text(chooser->frames.bytes, known->size);
-	}
-	return *known;
+	if (size <= CFI_COMMON_CIE_SIZE)
+		return;
+	code->unwind = JITREG_UNWIND_EH_FRAME;
+	code->eh_frame = copy_text(bytes, size);
+	code->eh_frame_size = size;
 }
 
-struct jitreg_code choose_unwinding(struct unwind_chooser *chooser, const struct runtime_code *code)
+static void choose(struct unwind_chooser *chooser, struct runtime_code *kept)
 {
-	struct jitreg_code chosen = code->code;
+	struct jitreg_code *code = &kept->code;
+	const struct jitreg_code **twin = NULL;
 
-	if (has_own_rules(chooser, &chosen))
-		return chosen;
-	chosen.unwind =
-		code->keeps_frame_pointer ? JITREG_UNWIND_FRAME_POINTER : JITREG_UNWIND_NONE;
-	if (!chosen.bytes)
-		return chosen;
-
-	struct inferred_frames frames = infer_once(chooser, code);
-
-	if (frames.size > CFI_COMMON_CIE_SIZE) {
-		chosen.unwind = JITREG_UNWIND_EH_FRAME;
-		chosen.eh_frame = frames.bytes;
-		chosen.eh_frame_size = frames.size;
+	if (has_own_rules(chooser, code))
+		return;
+	free((void *)code->eh_frame);
+	code->eh_frame = NULL;
+	code->eh_frame_size = 0;
+	code->unwind = kept->keeps_frame_pointer ? JITREG_UNWIND_FRAME_POINTER : JITREG_UNWIND_NONE;
+	if (!code->bytes)
+		return;
+	/* V8 has a copy of its interpreter's entry for each function. */
+	if (kept->keeps_frame_pointer && code->kind == JITREG_KIND_INTERPRETER)
+		twin = intern_value_of(&chooser->inferred, code->bytes, code->size);
+	if (twin && *twin) {
+		set_frames(code, (*twin)->eh_frame, (*twin)->eh_frame_size);
+		return;
 	}
-	return chosen;
+	infer_frames(chooser, kept);
+	set_frames(code, chooser->frames.bytes, chooser->frames.size);
+	if (twin)
+		*twin = code;
+}
+
+/* False once there is no work left. */
+static bool choose_for_batch(struct unwind_chooser *chooser)
+{
+	size_t first = __atomic_fetch_add(chooser->next_index, BATCH_SIZE, __ATOMIC_RELAXED);
+	size_t count = chooser->join->codes.count;
+
+	for (size_t i = first; i < min_u64(first + BATCH_SIZE, count); i++)
+		choose(chooser, chooser->join->codes.items[i].code);
+	return first + BATCH_SIZE < count;
+}
+
+static void *help(void *chooser)
+{
+	while (choose_for_batch(chooser))
+		continue;
+	return NULL;
+}
+
+static void warn_of_refusals(const struct unwind_chooser *choosers, size_t count)
+{
+	const struct unwind_chooser *example = NULL;
+	size_t total = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		total += choosers[i].refused_count;
+		if (choosers[i].refused_count)
+			example = &choosers[i];
+	}
+	if (example)
+		warning("left out the damaged unwind information of %zu function%s, such as %s: %s",
+			total, total == 1 ? "" : "s", example->refused_name, example->refusal.text);
+}
+
+void choose_unwinding(struct code_join *join, const struct architecture *target)
+{
+	struct unwind_chooser choosers[MOST_THREADS];
+	pthread_t threads[MOST_THREADS];
+	size_t wanted = min_u64(sysconf(_SC_NPROCESSORS_ONLN), MOST_THREADS);
+	size_t count = 1, next_index = 0;
+
+	for (size_t i = 0; i < MOST_THREADS; i++)
+		choosers[i] = (struct unwind_chooser){target, join, &next_index,
+						      .inferred.value_size = sizeof(void *)};
+	while (count < wanted && pthread_create(&threads[count], NULL, help, &choosers[count]) == 0)
+		count++;
+	while (choose_for_batch(&choosers[0]))
+		progress("Finding", "unwind rules", __atomic_load_n(&next_index, __ATOMIC_RELAXED),
+			 join->codes.count);
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			pthread_join(threads[i], NULL);
+		intern_deinit(&choosers[i].inferred);
+		writer_deinit(&choosers[i].frames);
+	}
+	warn_of_refusals(choosers, count);
 }

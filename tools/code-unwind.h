@@ -1,27 +1,13 @@
 /* Picks the best unwind information for a runtime's code: its own, else what inference proves of
  * its bytes, else the frame-pointer rule if its runtime keeps one. That rule also fills the gaps
- * that inference leaves. */
+ * that inference leaves. Inference is most of the work of a conversion, so all processors share it.
+ */
 #ifndef TOOLS_CODE_UNWIND_H
 #define TOOLS_CODE_UNWIND_H
 
-#include "dwarfgen/writer.h"
-#include "tools/intern.h"
-#include "tools/runtime-code.h"
+#include "tools/code-join.h"
 
-struct unwind_chooser {
-	const struct architecture *target;
-	struct writer frames;
-	struct intern_table
-		inferred;     /* From code that runtimes copy to a struct inferred_frames. */
-	size_t refused_count; /* Of code whose own unwind information was of no use. */
-	char *first_refusal;
-};
-
-void unwind_chooser_init(struct unwind_chooser *chooser, const struct architecture *target);
-void unwind_chooser_deinit(struct unwind_chooser *chooser);
-
-/* The description with unwind information that draft_add() accepts, until the next call. */
-struct jitreg_code choose_unwinding(struct unwind_chooser *chooser,
-				    const struct runtime_code *code);
+/* Leaves each code of a sorted join with unwind information that draft_add() accepts. */
+void choose_unwinding(struct code_join *join, const struct architecture *target);
 
 #endif

@@ -122,27 +122,21 @@ static int join_files(struct conversion *job)
 /* It gives up each description as soon as that is encoded. */
 static int encode(struct conversion *job, struct draft *draft, bool *is_embedded)
 {
-	struct unwind_chooser chooser;
 	struct problem problem;
 	int status = EXIT_SUCCESS;
 
-	unwind_chooser_init(&chooser, draft->target);
+	choose_unwinding(&job->join, draft->target);
 	for (size_t i = 0; status == EXIT_SUCCESS && i < job->join.codes.count; i++) {
 		struct joined_code *joined = &job->join.codes.items[i];
-		struct jitreg_code code = choose_unwinding(&chooser, joined->code);
+		const struct jitreg_code *code = &joined->code->code;
 
 		progress("Writing", job->output, i, job->join.codes.count);
-		if (draft_add(draft, &code, &problem))
-			status = failure("cannot describe \"%s\": %s", code.name, problem.text);
+		if (draft_add(draft, code, &problem))
+			status = failure("cannot describe \"%s\": %s", code->name, problem.text);
 		is_embedded[i] = joined->code->is_embedded;
 		kept_code_destroy(joined->code);
 		joined->code = NULL;
 	}
-	if (chooser.refused_count)
-		warning("left out the damaged unwind information of %zu function%s, first of %s",
-			chooser.refused_count, chooser.refused_count == 1 ? "" : "s",
-			chooser.first_refusal);
-	unwind_chooser_deinit(&chooser);
 	return status;
 }
 

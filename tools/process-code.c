@@ -47,6 +47,7 @@ static void find_copies(const struct address_space *space, const struct mapping 
 		const struct mapping *copy = &space->mappings.items[i];
 
 		if (copy->executable && have_same_file(copy, original) &&
+		    !is_in_module(space, copy) &&
 		    offset - copy->file_offset < copy->end - copy->start)
 			code_join_note_builtins(join, copy->start + (offset - copy->file_offset) -
 							      address);
@@ -72,17 +73,16 @@ void process_complete_code(const struct address_space *space, struct code_join *
 	for (size_t i = 0; i < join->codes.count; i++) {
 		struct joined_code *joined = &join->codes.items[i];
 		struct runtime_code *code = joined->code;
-		const struct mapping *mapping = executable_mapping(space, joined->start);
+		const struct mapping *mapping = address_space_mapping(space, joined->start);
+		/* V8's perf map lists bytecode too. Other code may be writable just for now. */
+		bool may_be_data = code->code.kind == JITREG_KIND_INTERPRETER;
 
-		if (!mapping) {
+		if (!mapping || (may_be_data && !mapping->executable)) {
 			kept_code_destroy(code);
 			joined->code = NULL;
 			continue;
 		}
-		if (code->is_embedded || code->code.kind == JITREG_KIND_BUILTIN ||
-		    code->code.kind == JITREG_KIND_INTERPRETER)
-			code->is_embedded =
-				code->keeps_frame_pointer && is_in_module(space, mapping);
+		code->is_embedded &= is_in_module(space, mapping);
 		if (!code->code.bytes && !code->code.eh_frame)
 			code->code.bytes =
 				address_space_copy(space, joined->start, code->code.size);

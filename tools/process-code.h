@@ -11,7 +11,7 @@ bool process_has_code_of(const struct address_space *space, const struct code_hi
 /* Notes each place where the process has mapped V8's builtins again. */
 void process_find_builtins(const struct address_space *space, struct code_join *join);
 
-/* Leaves NULL for code in memory that cannot run, and reads the bytes that no file has. */
+/* Leaves NULL for what is no code in the process, and reads the bytes that no file has. */
 void process_complete_code(const struct address_space *space, struct code_join *join);
 
 #endif
