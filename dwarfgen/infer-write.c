@@ -34,7 +34,17 @@ static bool is_padding(const struct architecture *target, const struct machine_c
 	return true;
 }
 
-static void write_rules(struct cfi_writer *fde, const struct inference *inference)
+static void write_unproved(struct cfi_writer *fde, uint32_t start, uint32_t end,
+			   struct frame_rules *written, const struct frame_rules *fallback)
+{
+	if (fallback)
+		rules_write(fde, start, written, fallback);
+	else
+		cfi_write_gap(fde, start, end);
+}
+
+static void write_rules(struct cfi_writer *fde, const struct inference *inference,
+			const struct frame_rules *fallback)
 {
 	const struct architecture *target = fde->target;
 	const struct machine_code *code = &inference->code;
@@ -63,16 +73,17 @@ static void write_rules(struct cfi_writer *fde, const struct inference *inferenc
 		if (covered < from && is_padding(target, code, covered, from))
 			from = covered;
 		if (covered < from)
-			cfi_write_gap(fde, covered, from);
+			write_unproved(fde, covered, from, &written, fallback);
 		rules_write(fde, from, &written, &rules);
 		covered = at->offset + at->size;
 	}
 	if (!covered || !is_padding(target, code, covered, code->size))
-		cfi_write_gap(fde, covered, code->size);
+		write_unproved(fde, covered, code->size, &written, fallback);
 }
 
-int infer_write(struct writer *out, const struct architecture *target,
-		const struct jitreg_code *code, struct problem *problem)
+int infer_write_or(struct writer *out, const struct architecture *target,
+		   const struct jitreg_code *code, const struct frame_rules *fallback,
+		   struct problem *problem)
 {
 	struct unwind_traits traits = {.return_column = target->return_column};
 	struct inference inference;
@@ -83,7 +94,7 @@ int infer_write(struct writer *out, const struct architecture *target,
 		return result;
 	traits.key_b = target->signs_return_addresses && signs_with_key_b(&inference, code);
 	cfi_begin_fde(&fde, out, target, (uintptr_t)code->start, 0, &traits);
-	write_rules(&fde, &inference);
+	write_rules(&fde, &inference, fallback);
 	cfi_end_fde(&fde, (uint32_t)code->size);
 	inference_deinit(&inference);
 	return 0;

@@ -35,8 +35,18 @@ static inline struct inference_cursor inference_start(const struct inference *in
 
 bool inference_next(struct inference_cursor *cursor);
 
-/* Writes one FDE for the whole code, with gaps as cfi-rows.h describes them. */
-int infer_write(struct writer *out, const struct architecture *target,
-		const struct jitreg_code *code, struct problem *problem);
+struct frame_rules;
+
+/* Writes one FDE for the whole code. What is not proved gets the fallback, or if that is NULL a gap
+ * as cfi-rows.h describes it. */
+int infer_write_or(struct writer *out, const struct architecture *target,
+		   const struct jitreg_code *code, const struct frame_rules *fallback,
+		   struct problem *problem);
+
+static inline int infer_write(struct writer *out, const struct architecture *target,
+			      const struct jitreg_code *code, struct problem *problem)
+{
+	return infer_write_or(out, target, code, NULL, problem);
+}
 
 #endif

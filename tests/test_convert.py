@@ -223,14 +223,17 @@ def test_the_log_gives_inlining_deopts_and_new_code_and_the_dump_gives_rules(dum
 
 
 def test_the_files_of_the_library_itself_read_back(build):
-    with command.running("env", "JITREG=jitdump,perfmap", build("inspected.c")) as process:
+    program = build("inspected.c")
+    with command.running("env", "JITREG=jitdump,perfmap", program, "wait", 20) as process:
         perf_map = stock_runtimes.files_in_tmp(process.pid)[0]
         registered = json.loads(jitreg("inspect", "--json", process.pid).stdout)["functions"]
-        assert convert(f"jit-{process.pid}.dump", perf_map) == []
-        perf_map.unlink()
-    read = json.loads(jitreg("inspect", "--json", "out").stdout)["functions"]
-    assert registered and {(each["start"], each["size"]) for each in read} \
-        >= {(each["start"], each["size"]) for each in registered}
+    assert len(registered) > 20
+    for file in [f"jit-{process.pid}.dump", perf_map]:
+        assert convert(file) == []
+        read = json.loads(jitreg("inspect", "--json", "out").stdout)["functions"]
+        assert {(each["start"], each["size"]) for each in read} \
+            >= {(each["start"], each["size"]) for each in registered}
+    perf_map.unlink()
 
 
 @pytest.fixture

@@ -55,13 +55,13 @@ def assert_javascript(debugger):
     assert frames["interpreted"][1:3] == (SCRIPT.name, line_of("function interpreted"))
 
 
-def test_a_core_reads_as_javascript_with_all_files_or_with_its_map_alone(crashed, debugger):
+def test_a_core_reads_as_javascript_with_each_file_and_with_all(crashed, debugger):
     core, perf_map = crashed
     stock_runtimes.open_core(debugger, v8_logs.node(), core)
-    debugger.command(f"jitreg load {perf_map}")
-    assert_whole_stack(debugger, [name for name in CALLS if name not in INLINED])
-    debugger.command(f"jitreg load {next(core.parent.glob('*.dump'))} "
-                     f"{next(core.parent.glob('*-v8.log'))}")
+    for file in [perf_map, *core.parent.glob("*.dump")]:
+        debugger.command(f"jitreg load {file}")
+        assert_whole_stack(debugger, [name for name in CALLS if name not in INLINED])
+    debugger.command(f"jitreg load {next(core.parent.glob('*-v8.log'))}")
     assert_javascript(debugger)
     assert sorted(re.findall("^Took .*, (.*).$", debugger.command("jitreg load"), re.M)) \
         == ["a V8 log", "a jitdump", "a perf map"]

@@ -59,46 +59,15 @@ static struct frame_rules frame_pointer_rules(const struct architecture *target)
 	return rules;
 }
 
-static void write_without_gaps(struct cfi_writer *fde, const struct inference *inference)
-{
-	const struct architecture *target = fde->target;
-	const struct frame_rules fallback = frame_pointer_rules(target);
-	struct inference_cursor cursor = inference_start(inference);
-	struct frame_rules rules;
-	struct frame_rules written = {
-		.cfa = {RULE_REGISTER, target->stack_pointer, target->call_push_size, 0}};
-	uint32_t covered = 0;
-
-	while (inference_next(&cursor)) {
-		const struct instruction *at = cursor.instruction;
-
-		if (!rules_find(&rules, &cursor.state, target, at->flow == FLOW_CALL))
-			continue;
-		if (covered < at->offset)
-			rules_write(fde, covered, &written, &fallback);
-		rules_write(fde, at->offset, &written, &rules);
-		covered = at->offset + at->size;
-	}
-	if (covered < inference->code.size)
-		rules_write(fde, covered, &written, &fallback);
-}
-
 /* Leaves no FDE if there is no way to infer one. */
 static void infer_frames(struct unwind_chooser *chooser, const struct runtime_code *code)
 {
-	struct inference inference;
+	struct frame_rules fallback = frame_pointer_rules(chooser->target);
 	struct problem problem;
-	struct cfi_writer fde;
 
 	begin_frames(chooser);
-	if (!code->keeps_frame_pointer) {
-		infer_write(&chooser->frames, chooser->target, &code->code, &problem);
-	} else if (inference_init(&inference, chooser->target, &code->code, &problem) == 0) {
-		cfi_begin_fde(&fde, &chooser->frames, chooser->target, code_start(code), 0, NULL);
-		write_without_gaps(&fde, &inference);
-		cfi_end_fde(&fde, (uint32_t)code->code.size);
-		inference_deinit(&inference);
-	}
+	infer_write_or(&chooser->frames, chooser->target, &code->code,
+		       code->keeps_frame_pointer ? &fallback : NULL, &problem);
 }
 
 static void set_frames(struct jitreg_code *code, const void *bytes, size_t size)

@@ -54,12 +54,16 @@ static const char *after_hex_field(const char *text)
 	return isblank((unsigned char)*end) ? end + strspn(end, " \t") : NULL;
 }
 
-static enum file_kind text_kind(const char *text)
+size_t byte_order_mark_size(const char *text)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-	if (starts_with(text, byte_order_mark))
-		text += strlen(byte_order_mark);
+	return starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+}
+
+static enum file_kind text_kind(const char *text)
+{
+	text += byte_order_mark_size(text);
 	text += strspn(text, " \t\r\n");
 	for (size_t i = 0; i < COUNT_OF(v8_records); i++)
 		if (starts_with(text, v8_records[i]))

@@ -31,6 +31,9 @@ enum { FILE_KIND_BYTES = 4096 };
 
 enum file_kind file_kind(const void *first_bytes, size_t size);
 
+/* The size of the byte order mark that opens the text, or 0. */
+size_t byte_order_mark_size(const char *text);
+
 /* With its article: "a perf map". */
 const char *file_kind_name(enum file_kind kind);
 

@@ -1,5 +1,6 @@
 #include "tools/perf-map.h"
 
+#include "tools/file-kind.h"
 #include "tools/progress.h"
 #include "tools/read-losses.h"
 #include "tools/runtime-labels.h"
@@ -42,7 +43,6 @@ static bool read_line(char *line, const struct runtime_handler *handler)
 
 int perf_map_read(FILE *in, const char *path, const struct runtime_handler *handler)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	struct read_losses losses = {0};
 	struct stat file = {0};
 	uint64_t number = 1, done = 0;
@@ -53,13 +53,10 @@ int perf_map_read(FILE *in, const char *path, const struct runtime_handler *hand
 	fstat(fileno(in), &file);
 	/* A line with no end may have lost part of its name. */
 	for (; (size = getline(&line, &capacity, in)) > 0 && line[size - 1] == '\n'; number++) {
-		bool has_mark =
-			!done && strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0;
-
 		progress("Reading", path, done += size, file.st_size);
 		while (size && isspace((unsigned char)line[size - 1]))
 			line[--size] = '\0';
-		if (!read_line(line + (has_mark ? strlen(byte_order_mark) : 0), handler))
+		if (!read_line(line + (number == 1 ? byte_order_mark_size(line) : 0), handler))
 			losses_add(&losses, number);
 	}
 

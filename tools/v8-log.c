@@ -240,10 +240,8 @@ static const struct {
 
 static void read_record(struct v8_log *log, struct v8_text line)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-
-	if (!log->line++ && strncmp(line.at, byte_order_mark, strlen(byte_order_mark)) == 0)
-		line.at += strlen(byte_order_mark);
+	if (!log->line++)
+		line.at += byte_order_mark_size(line.at);
 	if (line.at < line.end && line.end[-1] == '\r')
 		line.end--;
 
