@@ -3,10 +3,11 @@
 The caps are on memory and on CPU time, which load does not change. Each case takes under a second,
 and would take far longer than the cap if its work grew with the square of its size."""
 import resource
+import struct
 
 import pytest
 
-from harness import command, programs, tools
+from harness import command, programs, seeds, tools
 
 ELEMENTS = 1 << 24
 
@@ -42,3 +43,14 @@ def test_past_a_limit_comes_a_refusal(build, shape, count, reason):
 def test_inspect_prints_all_of_a_large_function(build, tmp_path, shape):
     core = programs.dump_core(tmp_path, build("limits.c"), shape, 100000, "crash")
     assert command.jitreg("inspect", "--all", core, preexec_fn=capped).stdout.count("\n") > 100000
+
+
+def test_a_core_whose_blocks_all_share_one_list_is_refused(tmp_path):
+    count, blocks, entries = 1000, 0x100000, 0x900000
+    data = b"".join(struct.pack("<8sII3Q216x", b"JITREGDB", 1, 256, blocks + 256 * i, entries,
+                                entries + 48) for i in range(count))
+    identity = struct.pack("<16sHHI8x", b"\x7fELF\2\1\1", 4, 62, 1)
+    (tmp_path / "core").write_bytes(seeds.core_of(
+        identity, [(blocks, data), (entries, struct.pack("<Q40x", entries + 48))]))
+    assert "has 1000 copies of libjitreg, past the limit of 256" in \
+        command.jitreg("inspect", tmp_path / "core", status=1).stderr

@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/* Each copy of the library has one block. In a damaged core, any number could share a long list. */
+enum { BLOCK_LIMIT = 256 };
+
 struct search {
 	struct images *images;
 	uint64_t budget; /* Images do not overlap, so together they fit the address space. */
@@ -71,7 +74,8 @@ static void copy_list(struct search *search, const struct debug_block *block)
 	struct debugger_entry entry = {.next = block->head};
 	bool whole;
 
-	search->block_count++;
+	if (++search->block_count > BLOCK_LIMIT)
+		return;
 	if (block->version != DEBUG_BLOCK_VERSION) {
 		images->damaged = failure("%s has a libjitreg with version %u of the debug block, "
 					  "and this jitreg reads version %d",
@@ -147,6 +151,9 @@ bool image_list_copy(struct images *images)
 	const char *state = images->space->is_cut ? "is cut short" : "is damaged";
 
 	search_data(&search);
+	if (search.block_count > BLOCK_LIMIT)
+		images->damaged = failure("%s has %zu copies of libjitreg, past the limit of %d",
+					  images->name, search.block_count, BLOCK_LIMIT);
 	if (search.lost_count)
 		images->damaged = failure("%s %s: %zu of its images cannot be read", images->name,
 					  state, search.lost_count);

@@ -7,10 +7,12 @@ import subprocess
 from pathlib import Path
 
 from . import command, frames, programs, tools, v8_logs
+from .inference import HAS_ZYDIS
 
 AARCH64, TRAILER, START = 1, 2, 0x10000  # As in fuzz.h.
 TOOLCHAINS = {0: "x86_64-linux-gnu-", AARCH64: "aarch64-linux-gnu-"}
 SEGMENT = struct.Struct("<2I6Q")
+PT_LOAD, PT_NOTE, NT_PRPSINFO, NT_FILE = 1, 4, 3, 0x46494c45
 COMPILED = [["-O2"], ["-O0", "-fexceptions"], ["-Os", "-fno-omit-frame-pointer"]]
 
 
@@ -45,7 +47,7 @@ def unwind(folder, build):
         yield unwind_input(eh_frame[:fdes[1].offset], fdes[0].end - fdes[0].start, flags | TRAILER)
 
 
-def inference(folder, build):
+def machine_code(folder):
     for flags, text, _, fdes in compiled(folder):
         for fde in fdes:
             yield bytes([flags, 0]) + text[fde.start - START:fde.end - START]
@@ -57,6 +59,27 @@ def inference(folder, build):
         for _, start, end in struct.iter_unpack("<3Q", table[:len(table) // 24 * 24]):
             if start:
                 yield bytes([flags, 0]) + text[start - START:end - START]
+
+
+def inference(folder, build):
+    return [seed for seed in machine_code(folder) if HAS_ZYDIS or seed[0] & AARCH64]
+
+
+def core_of(identity, pieces):
+    """identity is the start of an ELF header. The first (address, bytes) is a library's data."""
+    def note(kind, contents):
+        return struct.pack("<3I8s", 5, len(contents), kind, b"CORE") + contents
+
+    data = pieces[0][0]
+    body = note(NT_PRPSINFO, bytes(136)) + note(NT_FILE, struct.pack(
+        "<5Q4s", 1, 4096, data, data + len(pieces[0][1]), 1, b"jit"))
+    first = 64 + (len(pieces) + 1) * SEGMENT.size
+    header = identity + struct.pack("<Q12x3H6x", 64, 64, SEGMENT.size, len(pieces) + 1)
+    header += SEGMENT.pack(PT_NOTE, 0, first, 0, 0, len(body), 0, 4)
+    for start, piece in pieces:
+        header += SEGMENT.pack(PT_LOAD, 7, first + len(body), start, 0, len(piece), len(piece), 1)
+        body += piece
+    return header + body
 
 
 def trimmed_core(path):
@@ -71,9 +94,6 @@ def trimmed_core(path):
                     for _, _, offset, start, _, stored, *_ in segments[1:]
                     if start <= address < start + stored)
 
-    def note(kind, contents):
-        return struct.pack("<3I8s", 5, len(contents), kind, b"CORE") + contents
-
     places = ((start, whole.find(b"JITREGDB", offset, offset + min(stored, 1 << 22)) - offset)
               for _, _, offset, start, _, stored, *_ in segments[1:])
     block = next(start + at for start, at in places
@@ -84,15 +104,7 @@ def trimmed_core(path):
         after, _, image, size, _, _, start, end = struct.unpack("<8Q", read(entry, 64))
         ranges += [(entry, 64), *([(image, size), (start, end - start)] if len(ranges) > 1 else [])]
         entry = after
-    notes = note(3, bytes(136)) + note(0x46494c45, struct.pack("<5Q4s", 1, 4096, block, block + 256,
-                                                               1, b"jit"))
-    header = whole[:32] + struct.pack("<Q12x3H6x", 64, 64, SEGMENT.size, len(ranges) + 1)
-    first, body = 64 + (len(ranges) + 1) * SEGMENT.size, notes
-    header += SEGMENT.pack(4, 0, first, 0, 0, len(notes), 0, 4)
-    for start, size in ranges:
-        header += SEGMENT.pack(1, 7, first + len(body), start, 0, size, size, 1)
-        body += read(start, size)
-    return header + body
+    return core_of(whole[:32], [(start, read(start, size)) for start, size in ranges])
 
 
 def core(folder, build):
