@@ -1,0 +1,224 @@
+#include "jvm/compiled.h"
+
+#include "jvm/frames.h"
+#include "jvm/methods.h"
+#include "jvm/stubs.h"
+
+#include <jvmticmlr.h>
+
+/* A method that was compiled into this code. */
+struct source {
+	jmethodID id;
+	struct java_class class;
+	struct java_method method;
+};
+
+/* A node in the tree of inlined calls. Its index is its inlining id. */
+struct call {
+	jmethodID id;
+	jint index; /* Of the bytecode that calls it. */
+	uint32_t source, first_child, sibling;
+};
+
+struct description {
+	jvmtiEnv *jvmti;
+	JNIEnv *jni;
+	struct array sources, calls, inlines, positions;
+};
+
+enum { NOT_FOUND = UINT32_MAX };
+
+static struct source *source_of(const struct description *code, uint32_t call)
+{
+	return (struct source *)code->sources.items +
+	       ((struct call *)code->calls.items)[call].source;
+}
+
+static void source_deinit(struct source *source, jvmtiEnv *jvmti)
+{
+	java_method_deinit(&source->method, jvmti);
+	java_class_deinit(&source->class);
+}
+
+static uint32_t find_source(struct description *code, jmethodID id)
+{
+	const struct source *sources = code->sources.items;
+	struct source source = {.id = id};
+	jclass class;
+
+	for (uint32_t i = 0; i < code->sources.count; i++)
+		if (sources[i].id == id)
+			return i;
+	if ((*code->jvmti)->GetMethodDeclaringClass(code->jvmti, id, &class))
+		return NOT_FOUND;
+
+	bool is_known = java_class_init(&source.class, code->jvmti, class) &&
+			java_method_init(&source.method, code->jvmti, &source.class, id) &&
+			ARRAY_PUSH(&code->sources, source);
+
+	(*code->jni)->DeleteLocalRef(code->jni, class);
+	if (is_known)
+		return (uint32_t)code->sources.count - 1;
+	source_deinit(&source, code->jvmti);
+	return NOT_FOUND;
+}
+
+static uint32_t add_call(struct description *code, jmethodID id, jint index)
+{
+	struct call call = {.id = id, .index = index, .source = find_source(code, id)};
+
+	if (call.source == NOT_FOUND || !ARRAY_PUSH(&code->calls, call))
+		return NOT_FOUND;
+	return (uint32_t)code->calls.count - 1;
+}
+
+static uint32_t find_callee(struct description *code, uint32_t caller, jint index, jmethodID id)
+{
+	struct call *calls = code->calls.items;
+	uint32_t callee = calls[caller].first_child;
+
+	for (; callee; callee = calls[callee].sibling)
+		if (calls[callee].id == id && calls[callee].index == index)
+			return callee;
+	callee = add_call(code, id, index);
+	if (callee == NOT_FOUND)
+		return NOT_FOUND;
+	calls = code->calls.items;
+	calls[callee].sibling = calls[caller].first_child;
+	calls[caller].first_child = callee;
+
+	const struct source *source = source_of(code, callee);
+	struct jitreg_inline inlined = {
+		.name = source->method.name,
+		.file = source->class.file,
+		.line = java_method_line(&source->method, 0),
+		.parent = caller,
+		.call_line = java_method_line(&source_of(code, caller)->method, index)};
+
+	ARRAY_PUSH(&code->inlines, inlined);
+	return callee;
+}
+
+/* A record lists its calls innermost first. */
+static struct jitreg_position position_of(struct description *code, const PCStackInfo *record)
+{
+	uint32_t call = record->numstackframes > 0 ? 0 : NOT_FOUND;
+
+	for (jint i = record->numstackframes - 1; i > 0 && call != NOT_FOUND; i--)
+		call = find_callee(code, call, record->bcis[i], record->methods[i - 1]);
+	if (call == NOT_FOUND)
+		return (struct jitreg_position){0};
+	return (struct jitreg_position){
+		.line = java_method_line(&source_of(code, call)->method, record->bcis[0]),
+		.inlined = call};
+}
+
+static void add_position(struct description *code, uint32_t offset, struct jitreg_position position)
+{
+	struct jitreg_position *positions = code->positions.items;
+	size_t count = code->positions.count;
+
+	if (count && positions[count - 1].offset == offset)
+		code->positions.count = --count;
+	position.offset = offset;
+	if (!count || positions[count - 1].line != position.line ||
+	    positions[count - 1].inlined != position.inlined)
+		ARRAY_PUSH(&code->positions, position);
+}
+
+static const jvmtiCompiledMethodLoadInlineRecord *
+find_inline_record(const jvmtiCompiledMethodLoadRecordHeader *header)
+{
+	while (header && header->kind != JVMTI_CMLR_INLINE_INFO)
+		header = header->next;
+	return (const jvmtiCompiledMethodLoadInlineRecord *)header;
+}
+
+static void add_positions(struct description *code, const struct blob *blob,
+			  const jvmtiCompiledMethodLoadInlineRecord *records, bool is_fully_noted)
+{
+	const struct jitreg_position nowhere = {0};
+	uint32_t start = blob->frame_complete < blob->call_stubs ? blob->frame_complete : 0;
+
+	add_position(
+		code, 0,
+		(struct jitreg_position){.line = java_method_line(&source_of(code, 0)->method, 0)});
+	for (jint i = 0; records && i < records->numpcs; i++) {
+		/* A record stands for the instructions that end at its pc. */
+		uintptr_t end = (uintptr_t)records->pcinfo[i].pc - (uintptr_t)blob->start;
+
+		if (end <= start || end > blob->call_stubs)
+			continue;
+		if (!is_fully_noted) {
+			add_position(code, start, nowhere);
+			start = (uint32_t)end - 1;
+		}
+		add_position(code, start, position_of(code, &records->pcinfo[i]));
+		start = (uint32_t)end;
+	}
+	if (start < blob->size)
+		add_position(code, start, nowhere);
+}
+
+static enum jitreg_kind kind_of(const struct blob *blob)
+{
+	if (blob->tier == TIER_NATIVE_WRAPPER)
+		return JITREG_KIND_FUNCTION;
+	return blob->tier == TIER_C2 ? JITREG_KIND_OPTIMIZED : JITREG_KIND_BASELINE;
+}
+
+static bool add_code(const struct description *description, const struct blob *blob)
+{
+	const struct source *source = source_of(description, 0);
+	struct jitreg_code code = {.start = blob->start,
+				   .size = blob->size,
+				   .name = source->method.name,
+				   .kind = kind_of(blob),
+				   .file = source->class.file,
+				   .line = java_method_line(&source->method, 0),
+				   .positions = description->positions.items,
+				   .position_count = description->positions.count,
+				   .inlines = description->inlines.items,
+				   .inline_count = description->inlines.count};
+	struct rules rules;
+
+	rules_init(&rules, blob->size);
+	frames_of_method(&rules, blob);
+
+	bool is_added = rules_finish(&rules, &code) && !description->inlines.failed &&
+			!description->positions.failed && !jitreg_add(&code);
+
+	rules_deinit(&rules);
+	return is_added;
+}
+
+void compiled_add(jvmtiEnv *jvmti, JNIEnv *jni, jmethodID id, const void *start,
+		  const void *records, bool is_fully_noted)
+{
+	struct description code = {.jvmti = jvmti, .jni = jni};
+	struct blob blob;
+
+	if (!hotspot_find_compiled_method(start, &blob))
+		return;
+
+	bool is_named = add_call(&code, id, 0) != NOT_FOUND;
+
+	if (is_named)
+		add_positions(&code, &blob, find_inline_record(records), is_fully_noted);
+	if (!is_named || !add_code(&code, &blob))
+		jitreg_remove_range(blob.start, blob.size);
+	for (size_t i = 0; i < code.sources.count; i++)
+		source_deinit((struct source *)code.sources.items + i, jvmti);
+	array_deinit(&code.sources);
+	array_deinit(&code.calls);
+	array_deinit(&code.inlines);
+	array_deinit(&code.positions);
+}
+
+void compiled_remove(const void *start)
+{
+	/* Events for methods come in order, but one for a stub that has taken this place can
+	 * overtake them. */
+	if (!stubs_has(start))
+		jitreg_remove(start);
+}

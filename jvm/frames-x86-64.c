@@ -1,0 +1,220 @@
+#include "jvm/frames.h"
+
+#include "jvm/x86-64.h"
+
+#define CALLED_FRAME ((struct frame){8, STACK_POINTER, RETURN_BELOW_CFA, 0, SAVED_NONE})
+
+enum { FRAME_POINTER_SLOT = 16 };
+
+/* Where a forward branch leads, if its frame is not the body's. */
+struct landing {
+	uint32_t offset;
+	struct frame frame;
+};
+
+/* A pass over a compiled method. Most of its code runs in one frame, the body. Prologues, epilogues
+ * and short runs of pushes leave it, and only fall through or branch forward while they do. */
+struct pass {
+	struct rules *rules;
+	const struct blob *method;
+	struct frame frame, body, before_alignment;
+	struct array landings; /* In order of offset. */
+	size_t next_landing;
+};
+
+static void note_landing(struct pass *pass, const struct instruction *branch)
+{
+	struct landing landing = {branch->end + (uint32_t)branch->value, pass->frame};
+
+	if (frames_equal(pass->frame, pass->body) || branch->value < 0 ||
+	    landing.offset >= pass->method->size || !ARRAY_PUSH(&pass->landings, landing))
+		return;
+
+	struct landing *landings = pass->landings.items;
+	size_t place = pass->landings.count - 1;
+
+	for (; place > pass->next_landing && landings[place - 1].offset > landing.offset; place--)
+		landings[place] = landings[place - 1];
+	landings[place] = landing;
+}
+
+/* For an instruction that the one before it does not lead to. */
+static struct frame frame_at_label(struct pass *pass, uint32_t offset)
+{
+	const struct landing *landings = pass->landings.items;
+
+	for (; pass->next_landing < pass->landings.count; pass->next_landing++) {
+		if (landings[pass->next_landing].offset == offset)
+			return landings[pass->next_landing].frame;
+		if (landings[pass->next_landing].offset > offset)
+			break;
+	}
+	return offset < pass->method->verified_entry ? CALLED_FRAME : pass->body;
+}
+
+static void grow(struct frame *frame, int32_t bytes)
+{
+	int64_t depth = (int64_t)frame->cfa_offset + bytes;
+
+	if (frame->cfa_register != STACK_POINTER || !frame->return_place)
+		return;
+	frame->cfa_offset = (uint32_t)depth;
+	if (depth < FRAME_POINTER_SLOT)
+		frame->saved = SAVED_NONE;
+	if (depth < 8 || depth > INT32_MAX)
+		*frame = UNKNOWN_FRAME;
+}
+
+static void follow(struct pass *pass, const struct instruction *at)
+{
+	struct frame *frame = &pass->frame;
+	bool is_linked = frame->cfa_register == FRAME_POINTER;
+
+	switch (at->effect) {
+	case EFFECT_PUSH:
+		grow(frame, 8);
+		if (at->reg == FRAME_POINTER && frame->cfa_offset == FRAME_POINTER_SLOT)
+			frame->saved = SAVED_FRAME_POINTER;
+		break;
+	case EFFECT_POP:
+		grow(frame, -8);
+		break;
+	case EFFECT_GROW_STACK:
+		grow(frame, at->value);
+		break;
+	case EFFECT_STORE_FRAME_POINTER:
+		if (!is_linked && frame->cfa_offset - (uint32_t)at->value == FRAME_POINTER_SLOT)
+			frame->saved = SAVED_FRAME_POINTER;
+		break;
+	case EFFECT_LINK_FRAME:
+		/* Only native wrappers need their frame pointer. */
+		if (frames_equal(*frame, FIXED_FRAME(FRAME_POINTER_SLOT)) &&
+		    pass->method->tier == TIER_NATIVE_WRAPPER)
+			*frame = pass->body = LINKED_FRAME;
+		break;
+	case EFFECT_LEAVE:
+		*frame = CALLED_FRAME;
+		break;
+	case EFFECT_ALIGN_STACK:
+		pass->before_alignment = *frame;
+		*frame = is_linked ? *frame : UNKNOWN_FRAME;
+		break;
+	case EFFECT_SET_STACK:
+		*frame = is_linked ? *frame : pass->before_alignment;
+		pass->before_alignment = UNKNOWN_FRAME;
+		break;
+	case EFFECT_BRANCH:
+		note_landing(pass, at);
+		break;
+	case EFFECT_JUMP:
+		note_landing(pass, at);
+		*frame = frame_at_label(pass, at->end);
+		break;
+	case EFFECT_END:
+		*frame = frame_at_label(pass, at->end);
+		break;
+	default:
+		break;
+	}
+	if (at->effect == EFFECT_POP && is_linked && at->reg == FRAME_POINTER)
+		*frame = CALLED_FRAME;
+}
+
+static void pass_over(struct pass *pass, uint32_t offset, uint32_t limit, struct frame frame)
+{
+	if (offset >= limit)
+		return;
+	pass->frame = frame;
+	rules_set(pass->rules, offset, frame);
+	while (offset < limit) {
+		struct instruction at = x86_64_next(pass->method->start, offset, limit);
+
+		if (at.effect == EFFECT_INVALID) {
+			/* The body's frame still holds at each call of Java code. */
+			rules_set(pass->rules, at.offset, pass->body);
+			return;
+		}
+		/* A deoptimized frame returns to a handler, and is looked up by the byte before it.
+		 */
+		if (at.offset >= pass->method->handlers &&
+		    (at.effect == EFFECT_JUMP || at.effect == EFFECT_END))
+			rules_set(pass->rules, at.end - 1, pass->body);
+		frame = pass->frame;
+		follow(pass, &at);
+		if (!frames_equal(frame, pass->frame))
+			rules_set(pass->rules, at.end, pass->frame);
+		offset = at.end;
+	}
+}
+
+/* HotSpot retires a method with a jump that it writes over part of the prologue. */
+static bool is_retired(const struct blob *method)
+{
+	struct instruction first = x86_64_next(method->start, method->verified_entry, method->size);
+
+	return first.effect == EFFECT_JUMP && first.offset == method->verified_entry &&
+	       method->frame_size && method->frame_complete > method->verified_entry &&
+	       method->frame_complete < method->call_stubs;
+}
+
+void frames_of_method(struct rules *rules, const struct blob *method)
+{
+	struct pass pass = {.rules = rules,
+			    .method = method,
+			    .body = method->frame_size ? FIXED_FRAME(method->frame_size)
+						       : CALLED_FRAME,
+			    .before_alignment = UNKNOWN_FRAME};
+	bool has_osr = method->osr_entry > method->verified_entry &&
+		       method->osr_entry < method->call_stubs;
+	uint32_t osr_entry = has_osr ? method->osr_entry : method->call_stubs;
+
+	pass_over(&pass, 0, method->verified_entry, CALLED_FRAME);
+	if (is_retired(method)) {
+		rules_set(rules, method->verified_entry, CALLED_FRAME);
+		rules_set(rules, method->verified_entry + 1, UNKNOWN_FRAME);
+		pass_over(&pass, method->frame_complete, osr_entry, pass.body);
+	} else {
+		pass_over(&pass, method->verified_entry, osr_entry, CALLED_FRAME);
+	}
+	pass_over(&pass, osr_entry, method->call_stubs, CALLED_FRAME);
+	/* A call's stub has the caller's name, so it must count as part of the caller's frame. */
+	pass.frame = pass.body;
+	grow(&pass.frame, 8);
+	if (method->call_stubs < method->handlers)
+		rules_set(rules, method->call_stubs, pass.frame);
+	pass_over(&pass, method->handlers, method->size, pass.body);
+	rules->bytes.failed |= pass.landings.failed;
+	array_deinit(&pass.landings);
+}
+
+uint32_t frames_of_calls(struct rules *rules, const struct blob *stub)
+{
+	struct frame frame = stub->frame_size ? FIXED_FRAME(stub->frame_size) : UNKNOWN_FRAME;
+	uint32_t last_call = 0;
+	struct instruction before = {0};
+
+	while (before.end < stub->size) {
+		struct instruction at = x86_64_next(stub->start, before.end, stub->size);
+
+		if (at.effect == EFFECT_LINK_FRAME && before.effect == EFFECT_PUSH &&
+		    before.reg == FRAME_POINTER)
+			frame = LINKED_FRAME;
+		if (at.effect == EFFECT_CALL) {
+			rules_set(rules, last_call = at.offset, frame);
+			/* Debuggers differ in whether they look at a return address or before it.
+			 */
+			rules_set(rules, at.end + 1, UNKNOWN_FRAME);
+		}
+		before = at;
+	}
+	return last_call;
+}
+
+uint32_t frames_first_exit(const struct blob *stub)
+{
+	struct instruction at = {0};
+
+	while (at.end < stub->size && at.effect != EFFECT_END)
+		at = x86_64_next(stub->start, at.end, stub->size);
+	return at.end;
+}

@@ -1,0 +1,128 @@
+#include "jvm/rules.h"
+
+#include "jvm/dwarf.h"
+
+enum { CIE_SIZE = 16, MINUS_EIGHT = 0x78 };
+
+void rules_init(struct rules *rules, uint32_t size)
+{
+	/* Version 1, no augmentation, offsets in bytes, stack slots downward, no initial rules. */
+	static const uint8_t cie[CIE_SIZE] = {
+		CIE_SIZE - 4, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, MINUS_EIGHT, RETURN_COLUMN};
+	const struct {
+		uint32_t length, cie;
+		uint64_t start, size;
+	} fde = {.cie = CIE_SIZE + 4, .size = size};
+
+	*rules = (struct rules){.size = size, .frame = UNKNOWN_FRAME};
+	array_append(&rules->bytes, cie, sizeof cie, 1);
+	array_append(&rules->bytes, &fde, sizeof fde, 1);
+}
+
+void rules_deinit(struct rules *rules)
+{
+	array_deinit(&rules->bytes);
+}
+
+static void write_return(struct rules *rules)
+{
+	struct array *out = &rules->bytes;
+
+	switch (rules->frame.return_place) {
+	case RETURN_BELOW_CFA:
+		DWARF_BYTES(out, DW_CFA_offset | RETURN_COLUMN, 1);
+		break;
+	case RETURN_ON_TOP:
+		DWARF_BYTES(out, DW_CFA_expression, RETURN_COLUMN, 2, DW_OP_breg0 + STACK_POINTER,
+			    0);
+		break;
+	case RETURN_IN_REGISTER:
+		if (rules->frame.return_register == RETURN_COLUMN)
+			DWARF_BYTES(out, DW_CFA_same_value, RETURN_COLUMN);
+		else
+			DWARF_BYTES(out, DW_CFA_register, RETURN_COLUMN,
+				    rules->frame.return_register);
+		break;
+	case RETURN_TO_SHADOW:
+		DWARF_BYTES(out, DW_CFA_val_expression);
+		dwarf_op(out, RETURN_COLUMN, rules->shadow->count);
+		array_append(out, rules->shadow->items, rules->shadow->count, 1);
+		break;
+	default:
+		DWARF_BYTES(out, DW_CFA_undefined, RETURN_COLUMN);
+	}
+}
+
+enum stack_pointer_rule { IS_CFA, IS_SAVED, IS_LOST };
+
+/* A lost stack pointer tells a gap in the rules from the outermost frame. */
+static enum stack_pointer_rule stack_pointer_rule(struct frame frame)
+{
+	if (frame.return_place == RETURN_UNKNOWN)
+		return IS_LOST;
+	return frame.saved == SAVED_BOTH_POINTERS ? IS_SAVED : IS_CFA;
+}
+
+static void write_row(struct rules *rules)
+{
+	struct array *out = &rules->bytes;
+	struct frame now = rules->frame;
+	struct frame before =
+		rules->has_row ? rules->written : (struct frame){.return_place = 0xff};
+	uint32_t advance = rules->offset - rules->written_offset;
+
+	if (advance) {
+		DWARF_BYTES(out, DW_CFA_advance_loc4);
+		array_append(out, &advance, sizeof advance, 1);
+	}
+	DWARF_BYTES(out, DW_CFA_def_cfa);
+	dwarf_op(out, now.cfa_register, now.cfa_offset);
+	if (now.return_place != before.return_place ||
+	    now.return_register != before.return_register)
+		write_return(rules);
+	if (now.saved && !before.saved)
+		DWARF_BYTES(out, DW_CFA_offset | FRAME_POINTER, 2);
+	else if (!now.saved && before.saved)
+		DWARF_BYTES(out, DW_CFA_same_value, FRAME_POINTER);
+	if (stack_pointer_rule(now) != stack_pointer_rule(before)) {
+		if (stack_pointer_rule(now) == IS_LOST)
+			DWARF_BYTES(out, DW_CFA_undefined, STACK_POINTER);
+		else if (stack_pointer_rule(now) == IS_SAVED)
+			DWARF_BYTES(out, DW_CFA_offset | STACK_POINTER, 3);
+		else
+			DWARF_BYTES(out, DW_CFA_restore | STACK_POINTER);
+	}
+	rules->written = now;
+	rules->written_offset = rules->offset;
+	rules->has_row = true;
+}
+
+static void flush(struct rules *rules)
+{
+	if (!rules->has_row || !frames_equal(rules->frame, rules->written))
+		write_row(rules);
+}
+
+void rules_set(struct rules *rules, uint32_t offset, struct frame frame)
+{
+	if (offset >= rules->size)
+		return;
+	if (offset > rules->offset) {
+		flush(rules);
+		rules->offset = offset;
+	}
+	rules->frame = frame;
+}
+
+bool rules_finish(struct rules *rules, struct jitreg_code *code)
+{
+	flush(rules);
+
+	uint32_t length = (uint32_t)rules->bytes.count - CIE_SIZE - sizeof length;
+
+	dwarf_patch(&rules->bytes, CIE_SIZE, &length, sizeof length);
+	code->unwind = JITREG_UNWIND_EH_FRAME;
+	code->eh_frame = rules->bytes.items;
+	code->eh_frame_size = rules->bytes.count;
+	return !rules->bytes.failed;
+}

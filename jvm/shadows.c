@@ -1,0 +1,156 @@
+#include "jvm/shadows.h"
+
+#include "jvm/hotspot.h"
+#include "jvm/methods.h"
+#include "jvm/rules.h"
+#include "jvm/shadow-table.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+/* Later versions of HotSpot make a jmethodID a number. */
+enum { LAST_VERSION_WITH_POINTER_IDS = 25 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool ids_are_pointers;
+
+static const struct jitreg_step to_real_caller[] = {
+	{0, JITREG_STEP_CFA, FRAME_POINTER, 16},
+	{0, JITREG_STEP_SAVED, RETURN_COLUMN, -8},
+	{0, JITREG_STEP_SAVED, FRAME_POINTER, -16},
+	{0, JITREG_STEP_SAVED, STACK_POINTER, -24},
+};
+
+static struct jitreg_code describe(const char *name, size_t bytecode_size)
+{
+	return (struct jitreg_code){.size = bytecode_size + SHADOW_EXTRA_BYTES,
+				    .name = name,
+				    .kind = JITREG_KIND_INTERPRETER,
+				    .unwind = JITREG_UNWIND_STEPS,
+				    .steps = to_real_caller,
+				    .step_count = COUNT_OF(to_real_caller)};
+}
+
+int shadows_init(jvmtiEnv *jvmti)
+{
+	struct jitreg_code unknown = describe("unknown Java method", 0);
+	jint version = 0;
+
+	(*jvmti)->GetVersionNumber(jvmti, &version);
+	ids_are_pointers = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR <=
+			   LAST_VERSION_WITH_POINTER_IDS;
+	if (!shadow_table_init())
+		return -ENOMEM;
+	unknown.start = unknown_shadow;
+	return jitreg_add(&unknown);
+}
+
+/* The methods of one class that can run. The arrays correspond, but for positions. */
+struct batch {
+	struct java_class class;
+	struct array methods, slots, codes, positions;
+};
+
+static size_t bytecode_size(const uint8_t *method)
+{
+	struct method_layout layout = hotspot_method_layout();
+	const uint8_t *const_method = *(const uint8_t *const *)(method + layout.const_method);
+
+	return *(const uint16_t *)(const_method + layout.code_size);
+}
+
+static void add_method(struct batch *batch, jvmtiEnv *jvmti, jmethodID id)
+{
+	struct shadow_slot slot = {.id = (const void *const *)id};
+	struct java_method method;
+	jboolean is_native = false;
+
+	slot.method = id ? *slot.id : NULL;
+	if (!slot.method)
+		return;
+
+	size_t size = bytecode_size(slot.method);
+
+	if (!size && ((*jvmti)->IsMethodNative(jvmti, id, &is_native) || !is_native))
+		return;
+	if (!java_method_init(&method, jvmti, &batch->class, id))
+		return;
+	if (!ARRAY_PUSH(&batch->methods, method)) {
+		java_method_deinit(&method, jvmti);
+		return;
+	}
+
+	struct jitreg_code code = describe(method.name, size);
+	struct jitreg_position position = {0};
+	size_t first = batch->positions.count;
+
+	if (method.line_count)
+		ARRAY_PUSH(&batch->positions, position);
+	for (jint i = 0; i < method.line_count && method.lines[i].start_location < (jlong)size;
+	     i++) {
+		position.offset = SHADOW_FIRST_BYTECODE + (uint32_t)method.lines[i].start_location;
+		position.line = (uint32_t)method.lines[i].line_number;
+		ARRAY_PUSH(&batch->positions, position);
+	}
+	code.file = method.line_count ? batch->class.file : NULL;
+	code.line = java_method_line(&method, 0);
+	code.position_count = batch->positions.count - first;
+	ARRAY_PUSH(&batch->codes, code);
+	ARRAY_PUSH(&batch->slots, slot);
+}
+
+/* It calls nothing in the JVM, which could suspend this thread while it has the lock. */
+static void publish(struct batch *batch)
+{
+	struct jitreg_code *codes = batch->codes.items;
+	struct shadow_slot *slots = batch->slots.items;
+	size_t count = batch->codes.count;
+	size_t placed = 0;
+
+	if (shadow_table_has(slots[0].id) || !shadow_table_reserve(count))
+		return;
+	for (size_t position = 0; placed < count; position += codes[placed++].position_count) {
+		codes[placed].start = slots[placed].shadow = shadow_allocate(codes[placed].size);
+		if (!codes[placed].start)
+			break;
+		if (codes[placed].position_count)
+			codes[placed].positions =
+				(struct jitreg_position *)batch->positions.items + position;
+	}
+
+	bool is_added = placed == count && !jitreg_add_many(codes, count);
+
+	for (size_t i = 0; i < placed; i++) {
+		if (is_added)
+			shadow_table_insert(slots[i]);
+		else
+			shadow_free(slots[i].shadow);
+	}
+}
+
+void shadows_add_class(jvmtiEnv *jvmti, jclass handle)
+{
+	struct batch batch = {0};
+	jmethodID *ids;
+	jint count;
+
+	if (!ids_are_pointers || (*jvmti)->GetClassMethods(jvmti, handle, &count, &ids))
+		return;
+	if (count && java_class_init(&batch.class, jvmti, handle))
+		for (jint i = 0; i < count; i++)
+			add_method(&batch, jvmti, ids[i]);
+	if (batch.codes.count && !batch.codes.failed && !batch.slots.failed &&
+	    !batch.positions.failed) {
+		pthread_mutex_lock(&lock);
+		publish(&batch);
+		pthread_mutex_unlock(&lock);
+	}
+	for (size_t i = 0; i < batch.methods.count; i++)
+		java_method_deinit((struct java_method *)batch.methods.items + i, jvmti);
+	array_deinit(&batch.methods);
+	array_deinit(&batch.slots);
+	array_deinit(&batch.codes);
+	array_deinit(&batch.positions);
+	java_class_deinit(&batch.class);
+	(*jvmti)->Deallocate(jvmti, (unsigned char *)ids);
+}

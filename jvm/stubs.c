@@ -1,0 +1,168 @@
+#include "jvm/stubs.h"
+
+#include "jvm/frames.h"
+#include "jvm/shadows.h"
+
+#include <errno.h>
+
+enum treatment {
+	CALLED,	    /* Inference finds its frames. */
+	NOT_CALLED, /* It is jumped to, with no return address where a call leaves it. */
+	UNPACKS,    /* Likewise, and its last call is made on frames that are not filled in yet. */
+	ADAPTERS,
+	NO_CALLER,
+	LEAVES, /* A buffer that HotSpot goes on to fill, with code that has no frames. */
+	INTERPRETER,
+	BUFFER /* It is scratch space, or holds stubs that are reported one by one. */
+};
+
+static enum treatment treatment_of(const char *name)
+{
+	static const struct {
+		const char *part;
+		enum treatment treatment;
+	} known[] = {
+		{"Interpreter", INTERPRETER},
+		{"SafepointBlob", NOT_CALLED},
+		{"DeoptimizationBlob", UNPACKS},
+		{"UncommonTrapBlob", UNPACKS},
+		{"handle_exception", NOT_CALLED},
+		{"I2C/C2I", ADAPTERS},
+		{"ExceptionBlob", NOT_CALLED},
+		{"catch_exception", NO_CALLER},
+		{"cont_", NO_CALLER},
+		{"Cont ", NO_CALLER},
+		{"StubRoutines", BUFFER},
+		{"Temp Buffer", BUFFER},
+		{"temporary", BUFFER},
+		{"scratch", BUFFER},
+		{"vtable chunks", BUFFER},
+		{"native signature handlers", LEAVES},
+		{"InlineCacheBuffer", LEAVES},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (strstr(name, known[i].part))
+			return known[i].treatment;
+	return strcmp(name, "adapters") ? CALLED : BUFFER;
+}
+
+static void add_interpreter(void)
+{
+	struct array shadows[] = {
+		[CODELET_METHOD_ENTRY] = shadows_expression(BYTECODE_FIRST),
+		[CODELET_BYTECODE] = shadows_expression(BYTECODE_IN_REGISTER),
+		[CODELET_OTHER] = shadows_expression(BYTECODE_SAVED),
+	};
+	struct array codes = {0};
+
+	for (struct codelet codelet = {0}; hotspot_next_codelet(&codelet);) {
+		struct jitreg_code code = {.start = codelet.start,
+					   .size = codelet.size,
+					   .name = "Interpreter",
+					   .kind = JITREG_KIND_STUB};
+		struct rules rules;
+
+		rules_init(&rules, codelet.size);
+		rules.shadow = &shadows[codelet.kind];
+		frames_of_codelet(&rules, &codelet);
+		if (!rules_finish(&rules, &code) || rules.shadow->failed ||
+		    !ARRAY_PUSH(&codes, code))
+			rules_deinit(&rules);
+	}
+	jitreg_add_many(codes.items, codes.count);
+	for (size_t i = 0; i < codes.count; i++)
+		free((void *)((struct jitreg_code *)codes.items)[i].eh_frame);
+	for (size_t i = 0; i < COUNT_OF(shadows); i++)
+		array_deinit(&shadows[i]);
+	array_deinit(&codes);
+}
+
+static void add_with_rules(struct jitreg_code *code, enum treatment treatment)
+{
+	struct blob blob;
+	struct rules rules;
+
+	if (!hotspot_find_blob(code->start, &blob) || blob.start != code->start)
+		blob = (struct blob){.start = code->start};
+	blob.size = (uint32_t)code->size;
+	rules_init(&rules, blob.size);
+	if (treatment == UNPACKS) {
+		blob.size = frames_of_calls(&rules, &blob);
+		rules_deinit(&rules);
+		rules_init(&rules, (uint32_t)code->size);
+	}
+	if (treatment != NO_CALLER)
+		frames_of_calls(&rules, &blob);
+	if (rules_finish(&rules, code))
+		jitreg_add(code);
+	rules_deinit(&rules);
+}
+
+static void add_called(struct jitreg_code code)
+{
+	if (jitreg_add(&code) == -ENOTSUP) /* The library was built without Zydis. */
+		add_with_rules(&code, CALLED);
+}
+
+/* One blob holds the adapters for both directions, each with an entry of its own. */
+static void add_adapters(struct jitreg_code code)
+{
+	struct blob both = {.start = code.start, .size = (uint32_t)code.size};
+
+	code.name = "I2C adapter";
+	code.size = frames_first_exit(&both);
+	add_called(code);
+	code.name = "C2I adapter";
+	code.start = both.start + code.size;
+	code.size = both.size - code.size;
+	if (code.size)
+		add_called(code);
+}
+
+void stubs_add(const char *name, const void *start, uint32_t size)
+{
+	enum treatment treatment = treatment_of(name);
+	struct jitreg_code code = {.start = start,
+				   .size = size,
+				   .name = name,
+				   .kind = JITREG_KIND_STUB,
+				   .unwind = JITREG_UNWIND_INFER};
+
+	/* A virtual thread's oldest frame returns to the first byte of the return barrier, and a
+	 * debugger names a frame by the byte before that, which is the last of cont_thaw. */
+	if (!strcmp(name, "cont_thaw")) {
+		code.size--;
+	} else if (!strcmp(name, "cont_returnBarrier")) {
+		code.start = (const uint8_t *)start - 1;
+		code.size++;
+	}
+	switch (treatment) {
+	case CALLED:
+		add_called(code);
+		break;
+	case ADAPTERS:
+		add_adapters(code);
+		break;
+	case LEAVES:
+		code.unwind = JITREG_UNWIND_STEPS;
+		jitreg_add(&code);
+		break;
+	case INTERPRETER:
+		add_interpreter();
+		break;
+	case BUFFER:
+		break;
+	default:
+		add_with_rules(&code, treatment);
+	}
+}
+
+bool stubs_has(const void *address)
+{
+	struct jitreg_call call;
+	char text[1];
+
+	return jitreg_lookup(address, &call, 1, text, sizeof text) > 0 &&
+	       call.kind == JITREG_KIND_STUB;
+}

@@ -1,0 +1,211 @@
+"""The JVM agent under real JVMs, those of $JAVA_HOME or of the build, and plain debuggers."""
+import os
+import platform
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import programs, tools
+
+SOURCES = programs.PROGRAMS / "java"
+AGENT = programs.LIBRARIES / "libjitreg-jvm.so"
+LOAD_AGENT = f"-agentpath:{AGENT}"
+# They keep cores small, compilation repeatable, and Java's own stack traces complete.
+OPTIONS = ["-Xmx32m", "-XX:CompressedClassSpaceSize=32m", "-XX:ReservedCodeCacheSize=16m",
+           "-XX:-UsePerfData", "-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames",
+           "--enable-native-access=ALL-UNNAMED"]
+QUIET = "-XX:CompileCommand=quiet"
+# They keep a running loop out of the JVM.
+UNDISTURBED = ["-XX:GuaranteedSafepointInterval=0", "-XX:-UseCodeCacheFlushing", "-XX:+UseSerialGC",
+               "-XX:-UseOnStackReplacement"]
+HOT = 20000
+# Options, rounds, the methods that must be interpreted, and whether calls must be inlined.
+MODES = {
+    "interpreted": (["-Xint"], 0, {"Chain.leaf", "Chain.loop"}, False),
+    "c1": (["-XX:TieredStopAtLevel=1"], HOT, set(), True),
+    "c2-osr": (["-XX:-TieredCompilation"], 10 * HOT, set(), True),
+    "adapters": ([QUIET, "-XX:CompileCommand=exclude,Chain::wide"], 10 * HOT, {"Chain.wide"}, True),
+    "frame-pointer": (["-XX:+PreserveFramePointer"], 10 * HOT, set(), True),
+}
+CALLS = ["Probe.probe", "Chain.leaf", "Chain.middle", "Chain.wide", "Chain.lambda$static$0",
+         "applyAsInt", "Chain.outer", "Chain.back", "Probe.bounce", "Chain.loop", "Chain.main"]
+WALK_OUTERMOST, WALK_NO_RULE = "1", "3"
+
+
+class Jdk:
+    def __init__(self, build, folder):
+        if not AGENT.exists():
+            tools.missing("the JVM agent")
+        if programs.sanitizer_options():
+            pytest.skip("the JVM cannot load a library that is built with a sanitizer")
+        built_with = re.search(r"^with_jdk = (.*)", (tools.BUILD / "Makefile").read_text(), re.M)[1]
+        self.home = Path(os.environ.get("JAVA_HOME", built_with))
+        self.classes = folder
+        self.probe = build(SOURCES / "probe.c", "-shared", "-fPIC", f"-I{self.home}/include",
+                           f"-I{self.home}/include/linux")
+        tools.run(self.tool("javac"), "-d", folder, *SOURCES.glob("*.java"))
+
+    def tool(self, name):
+        return tools.tool(str(self.home / "bin" / name))
+
+    def java(self, *arguments):
+        return [self.tool("java"), *OPTIONS, f"-Dprobe={self.probe}", "-cp", self.classes,
+                *arguments]
+
+
+@pytest.fixture(scope="module")
+def jdk(build, tmp_path_factory):
+    return Jdk(build, tmp_path_factory.mktemp("classes"))
+
+
+def is_java(name):
+    return re.match(r"(Chain|Invalidate|Probe|Spin)[.$]", name or "")
+
+
+def select_thread(debugger, name):
+    """Selects the thread that runs the function, and returns its frames."""
+    for number in range(1, 6):
+        debugger.command(f"thread {'select ' * (debugger.name == 'lldb')}{number}")
+        if name in debugger.names():
+            return debugger.frames()
+    pytest.fail(f"no thread is in {name}")
+
+
+def check_stack(frames, folder):
+    """The debugger sees what Java itself does, with no frame unnamed, down to the launcher."""
+    expected = [line.split("\t") for line in (folder / "java-stack").read_text().splitlines()]
+    assert len(expected) == len(CALLS)
+    assert [[frame.name, str(frame.line)] for frame in frames if is_java(frame.name)] == expected
+    names = [frame.name for frame in frames]
+    assert all(names[names.index("stop_here"):names.index("JavaMain")])
+    assert {frame.file for frame in frames if frame.line and is_java(frame.name)} == {"Chain.java"}
+
+
+def interpreted(frames):
+    return {caller.name for callee, caller in zip(frames, frames[1:])
+            if callee.name == "Interpreter"}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_attach_shows_the_stack_that_java_sees(debugger, jdk, start_program, tmp_path, mode):
+    options, rounds, must_be_interpreted, inlines = MODES[mode]
+    program = start_program(*jdk.java(LOAD_AGENT, *options, "Chain", rounds),
+                            env={**os.environ, "PROBE": "wait"})
+    debugger.attach(program.pid)
+    frames = select_thread(debugger, "stop_here")
+    check_stack(frames, tmp_path)
+    assert interpreted(frames) & {"Chain.leaf", "Chain.wide", "Chain.loop"} >= must_be_interpreted
+    assert any(frame.inlined and is_java(frame.name) for frame in frames) == inlines
+    assert mode != "c2-osr" or interpreted(frames) == {"Chain.main"}
+
+
+def test_a_launch_shows_the_stack_and_breakpoints_do_no_harm(debugger, jdk, tmp_path):
+    java, *arguments = jdk.java(LOAD_AGENT, "-Xint", "Chain", 1)
+    debugger.load(java)
+    debugger.command("handle SIGSEGV nostop noprint pass" if debugger.name == "gdb"
+                     else "process handle SIGSEGV --stop false --notify false --pass true")
+    debugger.break_name("stop_here")
+    debugger.break_name("Chain.middle")
+    assert debugger.run(*arguments) is None
+    check_stack(debugger.frames(), tmp_path)
+    assert debugger.cont() == 0
+
+
+def test_the_core_of_a_crash_in_jni_shows_the_stack(debugger, jdk, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROBE", "crash")
+    java, *arguments = jdk.java(LOAD_AGENT, "Chain", HOT)
+    core = programs.dump_core(tmp_path, java, *arguments)
+    debugger.load(java)
+    debugger.open_core(core)
+    check_stack(select_thread(debugger, "stop_here"), tmp_path)
+    core.unlink()
+
+
+def test_jcmd_attaches_the_agent_late_and_twice(debugger, jdk, start_program, tmp_path):
+    program = start_program(*jdk.java("Chain", HOT, "late"), env={**os.environ, "PROBE": "wait"})
+    for _ in range(2):
+        assert "return code: 0" in tools.run(jdk.tool("jcmd"), program.pid, "JVMTI.agent_load",
+                                             AGENT).stdout
+    program.stdin.write(b"\n")
+    program.stdin.flush()
+    assert program.stdout.readline() == b"ready\n"
+    debugger.attach(program.pid)
+    frames = select_thread(debugger, "stop_here")
+    check_stack(frames, tmp_path)
+    assert any(frame.inlined and is_java(frame.name) for frame in frames)
+
+
+@pytest.mark.parametrize("options", [["-Xint"], ["-XX:TieredStopAtLevel=1", "-XX:-Inline"],
+                                     ["-XX:-TieredCompilation", "-XX:-Inline"]], ids=" ".join)
+def test_each_step_of_a_running_loop_has_its_callers(debugger, jdk, start_program, options):
+    program = start_program(*jdk.java(LOAD_AGENT, *options, *UNDISTURBED, "Spin"))
+    debugger.attach(program.pid)
+    debugger.command("thread select 2" if debugger.name == "lldb" else "thread 2")
+    stacks = []
+    for _ in range(150 if options == ["-Xint"] else 50):
+        frames = debugger.frames()
+        if frames[0].name == "Interpreter" and len(frames) == 1:
+            stacks.append(None)  # No rule is better than a wrong one.
+        else:
+            assert "JavaMain" in [frame.name for frame in frames], frames
+            stacks.append(tuple(frame.name for frame in frames if is_java(frame.name)))
+        debugger.step_instruction()
+    assert stacks.count(None) < 5
+    assert set(stacks) - {None} <= {("Spin.mix", "Spin.spin", "Spin.main"),
+                                    ("Spin.spin", "Spin.main")}
+    assert options == ["-Xint"] or len(set(stacks)) == 2, frames
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it steps with the trap flag")
+@pytest.mark.parametrize("mode", MODES)
+def test_no_instruction_has_a_wrong_stack(jdk, tmp_path, mode):
+    options, rounds = MODES[mode][:2]
+    output = tools.run(*jdk.java(LOAD_AGENT, *options, "Chain", rounds, "trace"), cwd=tmp_path)
+    whole = total = 0
+    for line in output.stdout.splitlines():
+        count, *names, end = line.split("\t")
+        calls = [re.sub(r".*\.(applyAsInt)", r"\1", name) for name in names if is_java(name)]
+        total += int(count) * (names != ["UncommonTrapBlob"])  # It has rules at its calls only.
+        assert end in (WALK_OUTERMOST, WALK_NO_RULE) and "unknown Java method" not in names, line
+        if len(names) > 1 or calls:
+            assert calls in (CALLS[-len(calls):], ["Probe.trace", "Chain.main"]), line
+            whole += int(count)
+    assert whole > 0.97 * total > 500
+
+
+@pytest.mark.parametrize("mode", ["c1", "c2-osr"])
+def test_a_deoptimized_frame_keeps_its_name_and_callers(debugger, jdk, start_program, mode):
+    program = start_program(*jdk.java(LOAD_AGENT, *MODES[mode][0], QUIET,
+                                      "-XX:CompileCommand=exclude,Invalidate::load", "Invalidate"))
+    debugger.attach(program.pid)
+    frames = select_thread(debugger, "Probe.pause")
+    assert [(frame.name, frame.line) for frame in frames if is_java(frame.name)][1:] == [
+        ("Invalidate.load", 20), ("Invalidate.measure", 0), ("Invalidate.main", 32)]
+    assert "JavaMain" in [frame.name for frame in frames]
+
+
+def test_unloaded_methods_lose_their_names(jdk):
+    output = tools.run(*jdk.java(LOAD_AGENT, "-XX:TieredStopAtLevel=1", "Unload")).stdout
+    assert len(output.splitlines()) == 2
+    for before, after in (line.split("\t") for line in output.splitlines()):
+        assert re.fullmatch(r"Unload\$Guest/0x\w+\.getAsLong", before)
+        assert after != before
+
+
+def test_names_beyond_the_basic_plane_are_utf8(jdk, start_debugger, start_program, tmp_path):
+    (tmp_path / "Odd.java").write_text(
+        "package a.b; class Odd { static void \\u00e9\\ud835\\udc9c() throws Exception {\n"
+        'System.out.println("ready"); System.in.read(); }\n'
+        "public static void main(String[] s) throws Exception { \\u00e9\\ud835\\udc9c(); } }")
+    tools.run(jdk.tool("javac"), "-d", tmp_path, tmp_path / "Odd.java")
+    program = start_program(jdk.tool("java"), LOAD_AGENT, "-Xint", "-cp", tmp_path, "a.b.Odd")
+    lldb = start_debugger("lldb")
+    lldb.attach(program.pid)
+    assert ("a.b.Odd.\u00e9\U0001d49c", "Odd.java", 2) in [
+        frame[:3] for frame in select_thread(lldb, "a.b.Odd.main")]
+
+
+def test_an_option_is_refused(jdk):
+    done = tools.run(jdk.tool("java"), f"{LOAD_AGENT}=fast", "-version", check=False)
+    assert done.returncode and "the JVM agent takes no options" in done.stderr
