@@ -64,8 +64,8 @@ def best_of(repeats: int, folder: Path, *command: str) -> float:
 
 def compare_with_perf(jitreg: str, folder: Path) -> None:
     perf = ["perf", "--buildid-dir", str(folder)]
-    subprocess.run([*perf, "record", "-k", "mono", "-e", "cpu-clock", NODE, "--perf-prof",
-                    "-e", "0"], cwd=folder, capture_output=True, check=True)
+    subprocess.run([*perf, "record", "-o", "perf.data", "-k", "mono", "-e", "cpu-clock", NODE,
+                    "--perf-prof", "-e", "0"], cwd=folder, capture_output=True, check=True)
     own = best_of(3, folder, jitreg, "convert", str(*folder.glob("jit-*.dump")), "-o", "out")
     peer = best_of(1, folder, *perf, "inject", "--jit", "-i", "perf.data", "-o", "injected")
     print(f"node's own jitdump, {len(list(folder.glob('jitted-*'))):,} functions: perf inject "
