@@ -5,7 +5,7 @@
 #include "bench/chain.h"
 #include "jitreg/profile-format.h"
 
-enum { RUNS = 3, DEEPEST = 200 };
+enum { RUNS = 3, SLICES = 25, DEEPEST = 200 };
 
 /* A shorter gap is the loop itself, and a longer one another process. */
 static const double shortest_gap = 300, longest_gap = 200e3, duration = 1e9;
@@ -28,20 +28,38 @@ static double other_threads_ns(void)
 	return cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static void watch_clock(void *const *rest)
+static double watch_one_slice(void)
 {
-	double last = now_ns(), ran = 0, stolen = 0, others = other_threads_ns();
+	double last = now_ns(), ran = 0, stolen = 0;
 
-	(void)rest;
-	while (ran < duration) {
+	while (ran < duration / SLICES) {
 		double now = now_ns(), gap = now - last;
 
 		ran += gap < longest_gap ? gap : 0;
 		stolen += gap > shortest_gap && gap < longest_gap ? gap : 0;
 		last = now;
 	}
-	stolen_share = stolen / ran;
-	other_threads_share = (other_threads_ns() - others) / ran;
+	return stolen / ran;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* The rest of the machine only ever adds gaps, so a quiet slice is the one to go by. */
+static void watch_clock(void *const *rest)
+{
+	double shares[SLICES], others = other_threads_ns();
+
+	(void)rest;
+	for (int i = 0; i < SLICES; i++)
+		shares[i] = watch_one_slice();
+	qsort(shares, SLICES, sizeof *shares, compare_shares);
+	stolen_share = shares[SLICES / 4];
+	other_threads_share = (other_threads_ns() - others) / duration;
 }
 
 static void run_chain(void)

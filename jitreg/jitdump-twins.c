@@ -4,10 +4,8 @@
 
 enum { FIRST_CAPACITY = 1024 };
 
-struct first_seen {
-	uint64_t code; /* 0 in a free slot. */
-	uint64_t description;
-};
+/* A slot has the hash of the code, with that of its first description in the low bits, or else 0. */
+enum { DESCRIPTION_BITS = 20 };
 
 uint64_t twins_hash(uint64_t hash, const void *bytes, size_t size)
 {
@@ -29,7 +27,7 @@ uint64_t twins_hash(uint64_t hash, const void *bytes, size_t size)
 
 static size_t first_index(const struct twins *twins, uint64_t code)
 {
-	return code >> 1 & (twins->capacity - 1);
+	return code >> DESCRIPTION_BITS & (twins->capacity - 1);
 }
 
 void twins_expect(const struct twins *twins, uint64_t code)
@@ -38,11 +36,11 @@ void twins_expect(const struct twins *twins, uint64_t code)
 		__builtin_prefetch(&twins->slots[first_index(twins, code)]);
 }
 
-static struct first_seen *find_slot(const struct twins *twins, uint64_t code)
+static uint64_t *find_slot(const struct twins *twins, uint64_t code)
 {
 	size_t index = first_index(twins, code);
 
-	while (twins->slots[index].code && twins->slots[index].code != code)
+	while (twins->slots[index] && (twins->slots[index] ^ code) >> DESCRIPTION_BITS)
 		index = (index + 1) & (twins->capacity - 1);
 	return &twins->slots[index];
 }
@@ -51,12 +49,14 @@ static bool grow(struct twins *twins)
 {
 	struct twins larger = {NULL, twins->count, max_u64(2 * twins->capacity, FIRST_CAPACITY)};
 
-	larger.slots = calloc(larger.capacity, sizeof *larger.slots);
+	larger.slots = malloc(larger.capacity * sizeof *larger.slots);
 	if (!larger.slots)
 		return false;
+	/* Fresh pages that were read first would each fault twice. */
+	explicit_bzero(larger.slots, larger.capacity * sizeof *larger.slots);
 	for (size_t i = 0; i < twins->capacity; i++)
-		if (twins->slots[i].code)
-			*find_slot(&larger, twins->slots[i].code) = twins->slots[i];
+		if (twins->slots[i])
+			*find_slot(&larger, twins->slots[i]) = twins->slots[i];
 	free(twins->slots);
 	*twins = larger;
 	return true;
@@ -64,16 +64,18 @@ static bool grow(struct twins *twins)
 
 bool twins_check(struct twins *twins, uint64_t code, uint64_t description)
 {
-	if (twins->count >= twins->capacity / 4 * 3 && !grow(twins))
+	if (twins->count >= twins->capacity / 2 && !grow(twins))
 		return true;
 
-	struct first_seen *first = find_slot(twins, code | 1);
+	uint64_t both = code >> DESCRIPTION_BITS << DESCRIPTION_BITS |
+			description >> (64 - DESCRIPTION_BITS);
+	uint64_t *first = find_slot(twins, code);
 
-	if (!first->code) {
-		*first = (struct first_seen){code | 1, description};
+	if (!*first) {
+		*first = both;
 		twins->count++;
 	}
-	return first->description != description;
+	return *first != both;
 }
 
 void twins_deinit(struct twins *twins)

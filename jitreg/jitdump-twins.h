@@ -6,7 +6,7 @@
 #include "dwarfgen/basics.h"
 
 struct twins {
-	struct first_seen *slots;
+	uint64_t *slots;
 	size_t count, capacity;
 };
 

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 /* The smallest is a whole page on every target. */
-enum { SMALLEST_STEP = 1 << 16, LARGEST_STEP = 1 << 21 };
+enum { SMALLEST_STEP = 1 << 16, LARGEST_STEP = 1 << 19 };
 
 static const uint64_t spare_word;
 

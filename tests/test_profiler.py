@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import command, programs, tools
+from harness import command, platforms, programs, tools
 
 
 class Profile:
@@ -55,6 +55,17 @@ def test_each_sample_is_named_by_the_code_that_was_there(record, scenario):
             name, caller, *rest = names[names[0] == "inner":]
             assert (name, caller) == (f"spin{rest.count('descend') - 1}", "burn")
             assert "main" in rest
+
+
+@pytest.mark.parametrize("name", ["aarch64", "musl"])
+def test_other_platforms_write_a_profile_and_a_dump(build, tmp_path, name):
+    platform = platforms.Platform(name, build)
+    done = platform.run(platform.build("profiled.c"), "reused", JITREG="profile,jitdump",
+                        JITREG_DIR=str(tmp_path))
+    assert not done.stderr and b"spin3" in next(tmp_path.glob("*.dump")).read_bytes()
+    profile = Profile(*tmp_path.glob("*.prof"))
+    assert profile.spins() == {"spin0", "spin1", "spin2", "spin3"}
+    assert all("main" in names for names, _ in profile.stacks if "inner" in names)
 
 
 def test_every_view_has_inlined_calls_and_sums_recompilations(record, tmp_path):
