@@ -4,7 +4,8 @@
 
 enum { FIRST_CAPACITY = 1024 };
 
-/* A slot has the hash of the code, with that of its first description in the low bits, or else 0. */
+/* A slot has the hash of the code, with that of its first description in the low bits, or else 0.
+ */
 enum { DESCRIPTION_BITS = 20 };
 
 uint64_t twins_hash(uint64_t hash, const void *bytes, size_t size)
