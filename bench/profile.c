@@ -149,7 +149,7 @@ static void print_figures(void *const *rest)
 	printf(" %8.2f%% %10.2f%% %9.0f %10.2f%%", ours, 100 * (all - own) / own, rate,
 	       ours * 1000 / rate);
 	if (theirs >= 0)
-		printf(" %7.2f%% %5.1fx", theirs, theirs / ours);
+		printf(" %7.2f%% %5.1fx", theirs, theirs / (ours * 1000 / rate));
 	printf("\n");
 }
 

@@ -2,6 +2,7 @@
 
 #include "dwarfgen/notes.h"
 #include "jitreg/map.h"
+#include "jitreg/profile.h"
 
 #include <errno.h>
 
@@ -213,7 +214,7 @@ int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext)
 			event = record(&function, point);
 	}
 	reader_leave(ticket);
-	if (point && profile_note_deopt)
+	if (point)
 		profile_note_deopt((uintptr_t)start, id, ucontext, __builtin_return_address(0));
 	if (event)
 		debug_block.deopt_hook(event);

@@ -10,8 +10,4 @@
 /* Called after each event, for debuggers to break on. Exported as jitreg_debug_deopt. */
 void deopt_hook(const struct deopt_event *event);
 
-/* Weak, so that a static link need not bring the profiler in. */
-__attribute__((weak, visibility("hidden"))) void
-profile_note_deopt(uint64_t start, uint32_t id, const void *ucontext, const void *caller);
-
 #endif

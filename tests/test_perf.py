@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import tools
+from harness import command, tools
 
 MANY = [f"f{i}" for i in range(5000)]
 SPINS = {f"spin{i}" for i in range(4)}
@@ -198,6 +198,17 @@ def test_code_without_rules_needs_no_slack_and_a_bad_description_is_refused(star
     assert finish(start("slack"))[0].startswith("0 1 jitreg_perf_slack: start and bytes are NULL")
 
 
+def test_identical_functions_differ_in_the_dump_and_convert_gets_them_right(start, tmp_path):
+    process = start("dense")
+    finish(process)
+    assert len({load.code for load in loads_in(process.files.dump)}) == 4
+    command.jitreg("convert", process.files.dump, "-o", tmp_path / "out")
+    symbols = tools.run(tools.tool("nm"), "-nS", tmp_path / "out").stdout
+    starts, sizes, _, names = zip(*map(str.split, symbols.splitlines()))
+    assert list(names) == sorted(SPINS) and len(set(sizes)) == 1
+    assert int(starts[3], 16) - int(starts[0], 16) == 3 * int(sizes[0], 16)
+
+
 @pytest.fixture
 def perf(tmp_path):
     def perf(*arguments, check=True, **variables):
@@ -257,3 +268,20 @@ def test_perf_report_and_annotate_show_the_lines(record, perf, tmp_path):
     text = perf("annotate", "--stdio", "-l", "spin1").stdout
     assert re.search(r"(dec|subs) .*spin.js:11.*(dec|subs) .*inner.js:21", text, re.S) or (
         re.search(r"spin line 11.*(dec|subs) .*inner line 21.*(dec|subs) ", text, re.S)), text
+
+
+def test_perf_unwinds_through_the_example_language(perf, tmp_path):
+    tiny = tools.BUILD / "examples" / "tiny" / "tiny"
+    if not tiny.exists():
+        pytest.skip("the example language needs x86-64")
+    (tmp_path / "sum.tiny").write_text(
+        "fn step(x) { return x / 2; }\n"
+        "fn run(n) { while 0 < n { step(2 * n); n = n - 1; } return 0; }\n"
+        "run(10000000); run(1);\n")
+    perf("record", "-e", "cpu-clock:u", "-F", "500", "-k", "1", "--call-graph", "dwarf,4096",
+         "-o", "perf.data", tiny, "sum.tiny", JITREG="jitdump")
+    perf("inject", "--jit", "-i", "perf.data", "-o", "jit.data")
+    text = perf("script", "-i", "jit.data", "-F", "ip,sym", "--no-inline").stdout
+    stacks = [sample.split()[1::2] for sample in text.split("\n\n")]
+    stacks = [stack for stack in stacks if stack[:1] == ["step"]]
+    assert stacks and all(stack[1] == "run" and "main" in stack for stack in stacks)

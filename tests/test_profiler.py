@@ -104,6 +104,15 @@ def test_all_cpu_time_of_all_threads_is_sampled_or_counted_as_lost(record, tmp_p
     assert sorted(map(len, filter(None, alone))) == [1, 1, 1]
 
 
+def test_profiles_stay_whole_while_threads_change_code_and_fork(build, tmp_path):
+    assert not tools.run(build("profile-churn.c"), cwd=tmp_path).stderr
+    profiles = [Profile(path) for path in tmp_path.iterdir()]
+    assert len(profiles) == 20
+    assert {site["reason"] for each in profiles for site in each.json["deopts"]} == {"churn"}
+    for each in profiles:
+        assert not each.total("(unknown)") and not re.search("skipped|cut short", each.messages)
+
+
 def test_the_process_ends_with_its_last_thread(record):
     profile = record("thread-exit")
     assert profile.total("spin0") and "no end" not in profile.messages
@@ -191,7 +200,8 @@ def check_deopts(profile):
         ("outer", "test.js", 12, 3, False)]
     callers, = loop["callers"]
     assert callers["count"] == 3 and callers["frames"][1]["line"] == 22
-    assert [frame["name"] for frame in callers["frames"][:3]] == ["call_bailing", "f1", "deoptimize"]
+    names = [frame["name"] for frame in callers["frames"]]
+    assert names[:3] == ["call_bailing", "f1", "deoptimize"]
 
 
 def test_deopts_have_their_inlined_frames_and_their_callers(record, tmp_path):

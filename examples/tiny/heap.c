@@ -28,10 +28,14 @@ static uint8_t *reserve(size_t size)
 /* The unwind steps become a trailer behind the instructions, and so travel with the code. */
 void heap_add(struct code *code, const uint8_t *instructions, struct jitreg_code description)
 {
+	description.unwind = JITREG_UNWIND_STEPS;
+
 	ptrdiff_t trailer_size = jitreg_trailer_size(&description);
+	ptrdiff_t slack = jitreg_perf_slack(&description); /* Lets perf unwind through the code. */
 
 	must(trailer_size);
-	code->object_size = description.size + trailer_size;
+	must(slack);
+	code->object_size = description.size + (trailer_size > slack ? trailer_size : slack);
 	code->start = memcpy(reserve(code->object_size), instructions, description.size);
 	must(jitreg_write_trailer(code->start, code->object_size, &description));
 
