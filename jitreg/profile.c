@@ -168,8 +168,11 @@ static int create_file(struct output_file *file, struct request asked, struct pr
 static int open_writer(struct request asked, struct problem *problem)
 {
 	struct profile_writer *writer = calloc(1, sizeof *writer);
-	int result = writer ? create_file(&writer->stream.file, asked, problem)
-			    : refuse_no_memory(problem);
+
+	if (!writer)
+		return refuse_no_memory(problem);
+
+	int result = create_file(&writer->stream.file, asked, problem);
 
 	if (result) {
 		free(writer);

@@ -96,6 +96,7 @@ static NOINLINE void burn(const void *code, long milliseconds)
 }
 
 /* Leaves a witness of which function runs: number + 1 frames of this, and the thread's name. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static NOINLINE void descend(const void *code, int number, int left)
 {
 	char name[16];
