@@ -15,8 +15,10 @@ def replay(target, folder, inputs):
     for path, data in zip(paths, inputs):
         path.write_bytes(data)
     done = tools.run(tools.BUILD / "tests" / "fuzz" / target, *paths)
-    verdicts = re.findall(r"^Verdict: (.*)", done.stderr, re.M)
-    assert len(verdicts) >= len(inputs) > 0  # libFuzzer may run an input twice.
+    # libFuzzer may run an input twice.
+    verdicts = [" and ".join(dict.fromkeys(re.findall(r"^Verdict: (.*)", part, re.M)))
+                for part in done.stderr.split("Running: ")[1:]]
+    assert len(verdicts) == len(inputs) > 0
     return verdicts
 
 
