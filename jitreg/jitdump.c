@@ -206,37 +206,47 @@ static void write_move(const struct function *function, uint64_t from)
 	end_record(begin_record(sizeof move), JIT_CODE_MOVE, &move, sizeof move);
 }
 
-/* A twin is loaded with a tag behind it, which on x86-64 is a nop. If that would cover a neighbour,
- * it is loaded elsewhere. A move then gives it its true place and size. */
-static int add(const struct function *function, const void *bytes, struct problem *problem)
+/* Begins the function's records afresh. Returns a hash of its name and lines. */
+static uint64_t write_function(const struct function *function, uint64_t start, uint64_t size)
 {
-	enum { LONG_NOP = 0x841f0f };
 	const char *name = function_name(function);
-	uint64_t start = function->start, size = function->size;
 
-	advance_time();
-	copy_code(bytes, size);
-	if (dump.code.error)
-		return refuse_no_memory(problem);
+	dump.records.size = 0;
 
-	uint64_t code_hash = twins_hash(0, dump.code.bytes, size);
+	uint64_t hash = write_lines(function, start);
 
-	twins_expect(&dump.twins, code_hash);
-	if (twins_check(&dump.twins, code_hash,
-			twins_hash(write_lines(function, start), name, strlen(name)))) {
-		store_u64(dump.code.bytes + size, dump.load_count << 32 | LONG_NOP);
-		size += JITDUMP_TAG_SIZE;
-	}
-	if (size != function->size && has_neighbour_below(function, size)) {
-		start += NOWHERE;
-		dump.records.size = 0;
-		write_lines(function, start);
-	}
 	if (function_part_size(function, PART_FRAMES))
 		write_unwinding(function, size);
 	write_load(function, start, size);
-	if (size != function->size)
-		write_move(function, start);
+	return twins_hash(hash, name, strlen(name));
+}
+
+/* A twin is loaded with a tag behind it, which on x86-64 is a nop. If that would cover a neighbour,
+ * it is loaded elsewhere. A move then gives it its true place and size. */
+static void write_twin(const struct function *function)
+{
+	enum { LONG_NOP = 0x841f0f };
+	uint64_t size = function->size + JITDUMP_TAG_SIZE;
+	uint64_t start = function->start + (has_neighbour_below(function, size) ? NOWHERE : 0);
+
+	store_u64(dump.code.bytes + function->size, dump.load_count << 32 | LONG_NOP);
+	write_function(function, start, size);
+	write_move(function, start);
+}
+
+static int add(const struct function *function, const void *bytes, struct problem *problem)
+{
+	copy_code(bytes, function->size);
+	if (dump.code.error)
+		return refuse_no_memory(problem);
+
+	uint64_t code = twins_hash(0, dump.code.bytes, function->size);
+
+	twins_expect(&dump.twins, code);
+	advance_time();
+	if (twins_check(&dump.twins, code,
+			write_function(function, function->start, function->size)))
+		write_twin(function);
 	dump.load_count++;
 	return commit_records(problem);
 }
