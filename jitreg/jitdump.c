@@ -70,12 +70,23 @@ static size_t begin_record(size_t head_size)
 	return offset;
 }
 
+static int refuse_buffer(const struct writer *buffer, struct problem *problem)
+{
+	return buffer->error == E2BIG
+		       ? refuse(problem, E2BIG, "a function's records are past the limit of 1 GiB")
+		       : refuse_no_memory(problem);
+}
+
 static int commit_records(struct problem *problem)
 {
 	const uint8_t *records = dump.records.bytes;
 	size_t size = dump.records.size;
-	int result = -dump.records.error;
-	uint8_t *room = result ? NULL : mapped_file_room(&dump.out, size, &result);
+	int result;
+
+	if (dump.records.error)
+		return refuse_buffer(&dump.records, problem);
+
+	uint8_t *room = mapped_file_room(&dump.out, size, &result);
 
 	if (!room)
 		return output_file_refuse(&dump.out.file, result, problem);
@@ -238,7 +249,7 @@ static int add(const struct function *function, const void *bytes, struct proble
 {
 	copy_code(bytes, function->size);
 	if (dump.code.error)
-		return refuse_no_memory(problem);
+		return refuse_buffer(&dump.code, problem);
 
 	uint64_t code = twins_hash(0, dump.code.bytes, function->size);
 

@@ -90,7 +90,7 @@ static void forget_range(struct profile_writer *writer, uint64_t start, uint64_t
 		struct PACKED {
 			struct profile_mapping head;
 			char path;
-		} unmapped = {.head = {{PROFILE_MAPPING, sizeof unmapped}}};
+		} unmapped = {.head.record = {PROFILE_MAPPING, sizeof unmapped}};
 
 		if (!old_key || old_key == key || old->start >= end || old->end <= start)
 			continue;

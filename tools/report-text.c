@@ -8,6 +8,9 @@
 
 #include <inttypes.h>
 
+/* Below this, a row of a tree gives its depth as a number. */
+enum { DEEPEST_INDENT = 100 };
+
 enum { WIDEST_NAME_COLUMN = 56, OVERVIEW_DEOPT_SITES = 10 };
 
 static const double list_min_percent = 0.1, tree_min_percent = 1;
@@ -118,7 +121,10 @@ static void print_tree(const struct report *report, enum tree_direction directio
 		printf("%6.1f%%", report_percent(report, node->ticks));
 		if (direction == TREE_TOP_DOWN)
 			printf(" %6.1f%%", report_percent(report, node->own_ticks));
-		printf(" %8" PRIu64 "%*s", node->ticks, (int)node->depth * 2, "");
+		printf(" %8" PRIu64 "%*s", node->ticks,
+		       (int)min_u64(node->depth, DEEPEST_INDENT) * 2, "");
+		if (node->depth > DEEPEST_INDENT)
+			printf("[%u] ", (unsigned)node->depth);
 		print_function(function, function->line, function->column);
 		putchar('\n');
 	}
