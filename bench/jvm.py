@@ -12,7 +12,7 @@ import zipfile
 from pathlib import Path
 
 MODULE = "java.xml"
-SECONDS = 35  # No further pair of runs starts after this long, unless PAIRS is given.
+SECONDS = 30  # No further pair of runs starts after this long, unless PAIRS is given.
 
 
 def unpack(jdk: Path, folder: Path) -> list[Path]:

@@ -53,14 +53,24 @@ static void write_return(struct rules *rules)
 	}
 }
 
-enum stack_pointer_rule { IS_CFA, IS_SAVED, IS_LOST };
-
-/* A lost stack pointer tells a gap in the rules from the outermost frame. */
-static enum stack_pointer_rule stack_pointer_rule(struct frame frame)
+/* A lost stack pointer tells a gap in the rules from the outermost frame. The first row must not
+ * say so: no later one could bring back the default, since lldb restores to the first row. */
+static void write_stack_pointer(struct rules *rules)
 {
-	if (frame.return_place == RETURN_UNKNOWN)
-		return IS_LOST;
-	return frame.saved == SAVED_BOTH_POINTERS ? IS_SAVED : IS_CFA;
+	enum { IS_CFA, IS_SAVED, IS_LOST };
+	uint8_t rule = rules->frame.saved == SAVED_BOTH_POINTERS ? IS_SAVED : IS_CFA;
+
+	if (rules->frame.return_place == RETURN_UNKNOWN && rules->has_row)
+		rule = IS_LOST;
+	if (rule == rules->stack_pointer_rule)
+		return;
+	if (rule == IS_LOST)
+		DWARF_BYTES(&rules->bytes, DW_CFA_undefined, STACK_POINTER);
+	else if (rule == IS_SAVED)
+		DWARF_BYTES(&rules->bytes, DW_CFA_offset | STACK_POINTER, 3);
+	else
+		DWARF_BYTES(&rules->bytes, DW_CFA_restore | STACK_POINTER);
+	rules->stack_pointer_rule = rule;
 }
 
 static void write_row(struct rules *rules)
@@ -84,14 +94,7 @@ static void write_row(struct rules *rules)
 		DWARF_BYTES(out, DW_CFA_offset | FRAME_POINTER, 2);
 	else if (!now.saved && before.saved)
 		DWARF_BYTES(out, DW_CFA_same_value, FRAME_POINTER);
-	if (stack_pointer_rule(now) != stack_pointer_rule(before)) {
-		if (stack_pointer_rule(now) == IS_LOST)
-			DWARF_BYTES(out, DW_CFA_undefined, STACK_POINTER);
-		else if (stack_pointer_rule(now) == IS_SAVED)
-			DWARF_BYTES(out, DW_CFA_offset | STACK_POINTER, 3);
-		else
-			DWARF_BYTES(out, DW_CFA_restore | STACK_POINTER);
-	}
+	write_stack_pointer(rules);
 	rules->written = now;
 	rules->written_offset = rules->offset;
 	rules->has_row = true;

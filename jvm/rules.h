@@ -58,6 +58,7 @@ struct rules {
 	uint32_t size;
 	uint32_t offset, written_offset;
 	struct frame frame, written; /* frame is in force from offset on. */
+	uint8_t stack_pointer_rule;  /* As last written. */
 	bool has_row;
 };
 

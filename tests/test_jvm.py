@@ -72,6 +72,11 @@ def select_thread(debugger, name):
     pytest.fail(f"no thread is in {name}")
 
 
+def pass_faults(debugger):
+    debugger.command("handle SIGSEGV nostop noprint pass" if debugger.name == "gdb"
+                     else "process handle SIGSEGV --stop false --notify false --pass true")
+
+
 def check_stack(frames, folder):
     """The debugger sees what Java itself does, with no frame unnamed, down to the launcher."""
     expected = [line.split("\t") for line in (folder / "java-stack").read_text().splitlines()]
@@ -103,8 +108,7 @@ def test_an_attach_shows_the_stack_that_java_sees(debugger, jdk, start_program, 
 def test_a_launch_shows_the_stack_and_breakpoints_do_no_harm(debugger, jdk, tmp_path):
     java, *arguments = jdk.java(LOAD_AGENT, "-Xint", "Chain", 1)
     debugger.load(java)
-    debugger.command("handle SIGSEGV nostop noprint pass" if debugger.name == "gdb"
-                     else "process handle SIGSEGV --stop false --notify false --pass true")
+    pass_faults(debugger)
     debugger.break_name("stop_here")
     debugger.break_name("Chain.middle")
     assert debugger.run(*arguments) is None
@@ -155,6 +159,18 @@ def test_each_step_of_a_running_loop_has_its_callers(debugger, jdk, start_progra
     assert set(stacks) - {None} <= {("Spin.mix", "Spin.spin", "Spin.main"),
                                     ("Spin.spin", "Spin.main")}
     assert options == ["-Xint"] or len(set(stacks)) == 2, frames
+
+
+def test_a_thread_at_a_safepoint_has_its_callers(debugger, jdk, start_program):
+    program = start_program(*jdk.java(LOAD_AGENT, "-XX:TieredStopAtLevel=1", *UNDISTURBED, "Spin",
+                                      "collect"))
+    debugger.attach(program.pid)
+    pass_faults(debugger)
+    debugger.break_name("SafepointSynchronize::handle_polling_page_exception")
+    assert debugger.cont() is None
+    names = [frame.name for frame in select_thread(debugger, "Spin.main")]
+    assert [name for name in names if is_java(name)][-2:] == ["Spin.spin", "Spin.main"]
+    assert {"SafepointBlob", "JavaMain"} <= set(names)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it steps with the trap flag")

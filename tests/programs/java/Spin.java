@@ -22,6 +22,9 @@ public class Spin {
                 Thread.yield();
             }
             System.out.println("ready");
+            while (arguments.length > 0) {
+                System.gc();
+            }
         });
         for (int i = 0; i < 20000; i++) {
             spin(10);
