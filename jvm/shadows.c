@@ -80,7 +80,8 @@ static void add_method(struct batch *batch, jvmtiEnv *jvmti, jmethodID id)
 		return;
 	}
 
-	struct jitreg_code code = describe(method.name, size);
+	/* A native method is always at its first bytecode, though it has none. */
+	struct jitreg_code code = describe(method.name, size ? size : 1);
 	struct jitreg_position position = {0};
 	size_t first = batch->positions.count;
 
