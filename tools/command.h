@@ -19,14 +19,14 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command gdb_command __attribute__((weak));
-extern const struct command lldb_command __attribute__((weak));
-extern const struct command inspect_command __attribute__((weak));
-extern const struct command doctor_command __attribute__((weak));
-extern const struct command report_command __attribute__((weak));
-extern const struct command record_command __attribute__((weak));
-extern const struct command convert_command __attribute__((weak));
-extern const struct command check_command __attribute__((weak));
+extern const struct command gdb_command;
+extern const struct command lldb_command;
+extern const struct command inspect_command;
+extern const struct command doctor_command;
+extern const struct command report_command;
+extern const struct command record_command;
+extern const struct command convert_command;
+extern const struct command check_command;
 
 /* Names the command in the messages that follow, and runs it. */
 int run_command(const struct command *command, int argc, char **argv);

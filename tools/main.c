@@ -15,8 +15,7 @@ static void print_help(FILE *out)
 	      "Debug and profile code that a JIT generated.\n\nCommands:\n",
 	      out);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (commands[i])
-			fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nOptions:\n"
 	      "  -h, --help  Show this help. 'jitreg COMMAND --help' explains a command.\n"
 	      "  --version   Show the version.\n",
@@ -43,7 +42,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		if (!commands[i] || strcmp(name, commands[i]->name) != 0)
+		if (strcmp(name, commands[i]->name) != 0)
 			continue;
 		if (!wants_help)
 			return run_command(commands[i], argc - 1, argv + 1);
