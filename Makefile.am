@@ -293,6 +293,36 @@ endif
 .PHONY: install-gdb-auto-load uninstall-plugins
 EXTRA_DIST += gdb-scripts/auto-load.py.in
 
+# ---- The JVM agent. It is in $(libdir), where the loader finds it by its bare name.
+
+if WITH_JVM
+lib_LTLIBRARIES += libjitreg-jvm.la
+endif
+libjitreg_jvm_la_SOURCES = \
+	jvm/agent.c \
+	jvm/array.h \
+	jvm/compiled.c jvm/compiled.h \
+	jvm/dwarf.h \
+	jvm/frames.h \
+	jvm/hotspot.c jvm/hotspot.h \
+	jvm/methods.c jvm/methods.h \
+	jvm/rules.c jvm/rules.h \
+	jvm/shadow-expression.c \
+	jvm/shadow-table.c jvm/shadow-table.h \
+	jvm/shadows.c jvm/shadows.h \
+	jvm/stubs.c jvm/stubs.h
+if HOST_X86_64
+libjitreg_jvm_la_SOURCES += jvm/frames-x86-64.c jvm/interpreter-x86-64.c jvm/x86-64.c jvm/x86-64.h
+else
+libjitreg_jvm_la_SOURCES += jvm/frames-aarch64.c
+endif
+libjitreg_jvm_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CPPFLAGS)
+# It finds libjitreg beside itself, built or installed. If libtool knew of that link, it would make
+# it again at each install, and refuse any folder but the configured one.
+libjitreg_jvm_la_LDFLAGS = -module -shared -avoid-version -no-undefined -Wl,-z,nodelete \
+	-Wl,.libs/libjitreg.so '-Wl,-rpath,$$ORIGIN'
+EXTRA_libjitreg_jvm_la_DEPENDENCIES = libjitreg.la
+
 # ---- Examples. Tiny's compilers write x86-64, and a test compiles asmjit.cc.
 
 EXAMPLES = examples/demo
@@ -389,6 +419,7 @@ PYTHON_TESTS = \
 	tests/test_inference.py \
 	tests/test_inspect.py \
 	tests/test_install.py \
+	tests/test_jvm.py \
 	tests/test_load.py \
 	tests/test_load_node.py \
 	tests/test_manners.py \
@@ -463,13 +494,16 @@ tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 
 BENCHMARKS = bench-register bench-debuggers bench-fast bench-inference bench-walk bench-throw \
 	bench-jitdump bench-profile bench-report bench-convert
+if WITH_JVM
+BENCHMARKS += bench-jvm
+endif
 EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdump bench/profile \
 	bench/register bench/throw bench/walk
 if WITH_TOOLS
 check_PROGRAMS += bench/inference
 endif
-EXTRA_DIST += bench/chain.h bench/convert.py bench/debuggers.py bench/fast.py bench/measure.h \
-	bench/report-workload.js bench/report.py bench/workload.h
+EXTRA_DIST += bench/chain.h bench/convert.py bench/debuggers.py bench/fast.py bench/jvm.py \
+	bench/measure.h bench/report-workload.js bench/report.py bench/workload.h
 
 # The baseline is kept as it was written, so it is built without our warnings. It defines the
 # debuggers' symbols, which must be exported.
@@ -514,8 +548,9 @@ bench-inference: bench/inference bench/inference-scaling
 bench-throw: bench/throw
 	@$<
 	@LD_PRELOAD=libunwind.so.1 $<
+bench-jvm: libjitreg-jvm.la
+	@python3 $(srcdir)/bench/jvm.py .libs/libjitreg-jvm.so "$${JAVA_HOME:-$(with_jdk)}"
 bench-report bench-convert: bench-%: tools/jitreg
 	@python3 $(srcdir)/bench/$*.py $<
 
-include am/jvm.am
 include am/hardening.am

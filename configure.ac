@@ -74,6 +74,8 @@ AC_ARG_WITH([gdb-auto-load-dir], [AS_HELP_STRING([--with-gdb-auto-load-dir=DIR],
 		[with_gdb_auto_load_dir='${datadir}/gdb/auto-load'])])
 AC_SUBST([gdbautoloadroot], [$with_gdb_auto_load_dir])
 
+# The agent is a shared object, and links the shared library.
+AS_IF([test "$enable_shared" = no], [: "${with_jdk=no}"])
 JITREG_CHECK_JDK
 
 AC_ARG_ENABLE([examples], [AS_HELP_STRING([--disable-examples],

@@ -184,8 +184,10 @@ static uint8_t *put_initial(uint8_t *at, const struct cfi_writer *fde, uint8_t c
 {
 	const struct architecture *target = fde->target;
 
-	/* lldb restores a column to the FDE's first row instead of to the CIE's. */
-	if (fde->set_at_start[column / 64] >> column % 64 & 1) {
+	/* lldb restores a column to the FDE's first row instead of to the CIE's. The stack
+	 * pointer has no other way back to being the CFA that lldb knows. */
+	if ((fde->set_at_start[column / 64] >> column % 64 & 1) &&
+	    column != target->stack_pointer) {
 		if (column == target->return_column && target->call_push_size)
 			return put_saved(at, column, -target->call_push_size);
 		return put_op(at, DW_CFA_same_value, column);

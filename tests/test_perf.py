@@ -170,7 +170,7 @@ def test_a_full_disk_turns_the_dump_off_and_the_program_goes_on(build, tmp_path)
     in_small_disk = [tools.tool("unshare"), "-rm", "sh", "-c",
                      'mount -t tmpfs -o size=200k none small && "$@"', "sh"]
     if tools.run(*in_small_disk, "true", cwd=tmp_path, check=False).returncode:
-        pytest.skip("this machine allows no private mounts")
+        tools.missing("the right to make private mounts")
     done = tools.run(*in_small_disk, "sh", "-c", '"$0" many && cp small/* .', build("perf-files.c"),
                      cwd=tmp_path, env={**os.environ, "JITREG": "jitdump", "JITREG_DIR": "small"})
     assert re.fullmatch("jitreg: the jitdump output is off: .*No space left.*\n", done.stderr)
