@@ -73,6 +73,26 @@ uint8_t *lines_init_unit(uint8_t *unit, uint32_t file_count)
 	return (uint8_t *)(header + 1);
 }
 
+bool lines_head_is_whole(struct reader in)
+{
+	const struct line_header *found = (const void *)reader_take(&in, sizeof *found);
+	struct line_header usual;
+
+	if (!found)
+		return false;
+
+	struct reader count_field = reader_over(found->file_names_count, FILE_NUMBER_WIDTH);
+	uint64_t file_count = reader_uleb(&count_field);
+
+	lines_init_unit((uint8_t *)&usual, 0);
+	usual.unit_length = found->unit_length;
+	usual.header_length += file_count * sizeof(uint32_t);
+	usual.directory = found->directory;
+	put_padded_uleb(usual.file_names_count, file_count, FILE_NUMBER_WIDTH);
+	return memcmp(&usual, found, sizeof usual) == 0 &&
+	       reader_take(&in, file_count * sizeof(uint32_t));
+}
+
 /* The registers of DWARF's line machine, as the bytes so far have left them. */
 struct line_machine {
 	struct jitreg_position row;

@@ -13,6 +13,9 @@ size_t lines_head_size(uint32_t file_count);
 /* Writes a unit with no function. Returns the file entries, which all name NO_FILE. */
 uint8_t *lines_init_unit(uint8_t *unit, uint32_t file_count);
 
+/* Whether the bytes start with what lines_init_unit() writes. */
+bool lines_head_is_whole(struct reader in);
+
 /* Readers reach the unit by its offset, so they do not mind a section that has grown first. */
 static inline void lines_set_unit_size(uint8_t *unit, uint32_t size)
 {

@@ -47,3 +47,12 @@ def test_a_damaged_location_is_refused(tmp_path, build):
     inputs = [symbols.replace(constant, damaged) for damaged in
               [b"\x00\x00\x02\xfe\xff", b"\x04\x9e\x7f\xfe\xff", b"\x04\x9e\x01\xfe\xff"]]
     assert replay("core", tmp_path, inputs) == ["refused"] * 3
+
+
+def test_a_count_in_a_line_header_is_not_believed(tmp_path, build):
+    symbols = next(seeds.core(tmp_path, build))
+    formats = b"\1\1\x1f\1"  # Of directories, with their count.
+    at = symbols.index(formats) + len(formats) - 1
+    (tmp_path / "damaged").write_bytes(symbols[:at] + b"\xff" * 7 + b"\x0c" + symbols[at + 8:])
+    assert command.jitreg("inspect", "--all", tmp_path / "damaged", status=1).stderr.endswith(
+        "has damaged DWARF\n")  # With no word from libdwarf, which has not seen it.

@@ -49,10 +49,8 @@ static struct line_cursor cursor_over(struct reader lines, uint32_t code_size)
 
 /* Finds each function's part of a line program. libdwarf cannot read the rows: it refuses an
  * inlining id over 255, and keeps only 16 bits of a column. */
-static void index_lines(struct image_details *details, struct reader section, uint64_t offset)
+static void index_lines(struct image_details *details, struct reader section)
 {
-	reader_take(&section, offset);
-
 	struct reader unit = reader_part(&section, reader_u32(&section));
 
 	reader_u32(&unit); /* The version and two sizes. */
@@ -102,7 +100,7 @@ static int index_unit(struct image_details *details, Dwarf_Die unit, struct read
 	Dwarf_Error *error = &details->dwarf.error;
 	struct unit_files files = {0};
 	Dwarf_Attribute attribute;
-	Dwarf_Off offset;
+	Dwarf_Off offset = 0;
 
 	if (dwarf_attr(unit, DW_AT_stmt_list, &attribute, error) != DW_DLV_OK)
 		return DW_DLV_ERROR;
@@ -110,11 +108,13 @@ static int index_unit(struct image_details *details, Dwarf_Die unit, struct read
 	int status = dwarf_global_formref(attribute, &offset, error);
 
 	dwarf_dealloc_attribute(attribute);
-	if (status != DW_DLV_OK ||
+	reader_take(&lines, offset);
+	/* libdwarf allocates for whatever counts a header gives. */
+	if (status != DW_DLV_OK || !lines_head_is_whole(lines) ||
 	    dwarf_srcfiles(unit, &files.names, &files.count, error) != DW_DLV_OK)
 		return DW_DLV_ERROR;
 	ARRAY_PUSH(&details->units, files);
-	index_lines(details, lines, offset);
+	index_lines(details, lines);
 	return index_entries(details, unit);
 }
 
