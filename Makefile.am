@@ -310,6 +310,7 @@ libjitreg_jvm_la_SOURCES = \
 	jvm/shadow-expression.c \
 	jvm/shadow-table.c jvm/shadow-table.h \
 	jvm/shadows.c jvm/shadows.h \
+	jvm/sources.c jvm/sources.h \
 	jvm/stubs.c jvm/stubs.h
 if HOST_X86_64
 libjitreg_jvm_la_SOURCES += jvm/frames-x86-64.c jvm/interpreter-x86-64.c jvm/x86-64.c jvm/x86-64.h

@@ -1,18 +1,40 @@
-"""Times javac on the JDK's own java.xml module, with and without the JVM agent.
+"""Measures what the JVM agent adds to javac, as it compiles the JDK's own java.xml module.
 
-Usage: jvm.py AGENT JDK [PAIRS]
+Usage: jvm.py AGENT JDK [ROUNDS]
 """
+import itertools
+import os
+import re
 import resource
+import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 MODULE = "java.xml"
-SECONDS = 30  # No further pair of runs starts after this long, unless PAIRS is given.
+SECONDS = 75  # A further run starts only if it should end by then, unless ROUNDS is given.
+POLL_SECONDS = 0.05
+LEGEND = """\
+Events     CPU time of the JVM's thread that reports compiled code, as a share of the process's.
+Callbacks  The same for the agent's work on all other threads: classes, stubs and its start.
+Sum        Both. Each share is taken within one run, so the machine's speed cancels out.
+CPU, Clock Seconds for the whole process. Their ranges show how much of a difference is noise.
+Idle agent It asks for compiled code and does nothing: the JVM's own cost for any such agent.
+With either agent the JIT compilers also record more lines. That is in CPU and Clock only."""
+
+
+class Run(NamedTuple):
+    """In seconds."""
+    events: float
+    callbacks: float
+    cpu: float
+    clock: float
 
 
 def unpack(jdk: Path, folder: Path) -> list[Path]:
@@ -25,44 +47,97 @@ def unpack(jdk: Path, folder: Path) -> list[Path]:
     return sorted(folder.rglob("*.java"))
 
 
-def run(command: list[str]) -> tuple[float, float]:
-    """Seconds of CPU time, of all threads, and on the clock."""
-    def used() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
+def build_meter(jdk: Path, folder: Path) -> Path:
+    meter = folder / "meter.so"
+    subprocess.run([*shlex.split(os.environ.get("CC", "cc")), "-O2", "-shared", "-fPIC",
+                    "-D_GNU_SOURCE", f"-I{jdk}/include", f"-I{jdk}/include/linux",
+                    Path(__file__).with_name("jvm-meter.c"), "-o", meter], check=True)
+    return meter
 
-    cpu, clock = used(), time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
-    return used() - cpu, time.perf_counter() - clock
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def watch_event_thread(process: subprocess.Popen[bytes]) -> float:
+    """Waits for the process, and returns the CPU time that the thread was last seen with."""
+    thread, seconds = None, 0.0
+    while process.poll() is None:
+        with suppress(FileNotFoundError, ProcessLookupError):  # Threads end at any time.
+            thread = thread or next((task for task in Path(f"/proc/{process.pid}/task").iterdir()
+                                     if (task / "comm").read_text() == "Service Thread\n"), None)
+            if thread:
+                seconds = int((thread / "schedstat").read_text().split()[0]) / 1e9
+        time.sleep(POLL_SECONDS)
+    return seconds
+
+
+def run(command: list[str]) -> Run:
+    cpu, clock = children_cpu(), time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        with subprocess.Popen(command, stdout=log, stderr=log) as process:
+            events = watch_event_thread(process)
+        log.seek(0)
+        output = log.read()
+    if process.returncode:
+        sys.exit(output)
+    if not events:
+        sys.exit("/proc/PID/task/TID/schedstat gave no time for the JVM's Service Thread")
+    callbacks = sum(map(int, re.findall(r"^callbacks: (\d+) ns$", output, re.MULTILINE))) / 1e9
+    return Run(events, callbacks, children_cpu() - cpu, time.perf_counter() - clock)
+
+
+def interleave(commands: dict[str, list[str]], rounds: int) -> dict[str, list[Run]]:
+    """Goes forth and back, so that a drift in the machine's speed hits all alike."""
+    runs: dict[str, list[Run]] = {}
+    order = itertools.cycle([*commands, *reversed(commands)])
+    begin, longest = time.perf_counter(), 0.0
+    for title in itertools.islice(order, rounds * len(commands) or None):
+        if not rounds and time.perf_counter() - begin + longest > SECONDS:
+            break
+        runs.setdefault(title, []).append(run(commands[title]))
+        longest = max(longest, runs[title][-1].clock)
+    return runs
+
+
+def spread(values: list[float], unit: str) -> str:
+    return f"{statistics.median(values):5.2f}{unit} ({min(values):.2f} to {max(values):.2f})"
+
+
+def report(runs: dict[str, list[Run]]) -> None:
+    print(f"{'':10} Runs {'Events':>7} {'Callbacks':>9}   {'Sum':21} {'CPU':25} Clock")
+    for title, each in runs.items():
+        events = [100 * one.events / one.cpu for one in each]
+        callbacks = [100 * one.callbacks / one.cpu for one in each]
+        both = [sum(pair) for pair in zip(events, callbacks)]
+        print(f"{title:10} {len(each):4} {statistics.median(events):6.2f}% "
+              f"{statistics.median(callbacks):8.2f}%  {spread(both, '%'):23}"
+              f"{spread([one.cpu for one in each], ' s'):25} "
+              f"{spread([one.clock for one in each], ' s')}")
+    print(f"\n{LEGEND}")
 
 
 def main() -> None:
     agent, jdk = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
-    pairs = int(sys.argv[3]) if len(sys.argv) > 3 else 0
-    times: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        meter = build_meter(jdk, folder)
+        agents = {"jitreg": [f"{meter}=before", str(agent), f"{meter}=after"],
+                  "Idle agent": [f"{meter}=idle"], "No agent": []}
         files = unpack(jdk, folder)
         lines = sum(file.read_bytes().count(b"\n") for file in files)
         (folder / "files").write_text("".join(f'"{file}"\n' for file in files))
         javac = [str(jdk / "bin" / "javac"), "-nowarn", "-proc:none", "-d", f"{folder}/classes",
                  "--patch-module", f"{MODULE}={folder / MODULE}", f"@{folder}/files"]
-        begin = time.perf_counter()
-        while len(times[True]) < pairs if pairs else time.perf_counter() - begin < SECONDS:
-            for is_on in (False, True) if len(times[True]) % 2 else (True, False):
-                times[is_on].append(run(javac + [f"-J-agentpath:{agent}"] * is_on))
-
+        runs = interleave({title: javac + [f"-J-agentpath:{path}" for path in paths]
+                           for title, paths in agents.items()},
+                          int(sys.argv[3]) if len(sys.argv) > 3 else 0)
     print(f"javac of {jdk.name} on {len(files):,} files, {lines:,} lines: "
-          f"medians of {len(times[True])} interleaved runs")
-    print(f"{'':6} {'No agent':>9} {'Agent':>9} {'Ratio':>7}  Ratios of pairs")
-    for column, title in enumerate(["CPU", "Clock"]):
-        off, on = ([each[column] for each in times[is_on]] for is_on in (False, True))
-        ratios = [after / before for before, after in zip(off, on)]
-        print(f"{title:6} {statistics.median(off):7.2f} s {statistics.median(on):7.2f} s "
-              f"{statistics.median(on) / statistics.median(off):7.3f}  "
-              f"{min(ratios):.3f} to {max(ratios):.3f}")
+          "medians and ranges of interleaved runs")
+    report(runs)
+    if len(runs) < len(agents):
+        print("The machine is too slow or busy for every row: give ROUNDS to wait for them.")
 
 
 if __name__ == "__main__":

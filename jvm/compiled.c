@@ -1,73 +1,59 @@
 #include "jvm/compiled.h"
 
 #include "jvm/frames.h"
-#include "jvm/methods.h"
+#include "jvm/sources.h"
 #include "jvm/stubs.h"
 
 #include <jvmticmlr.h>
 
 /* A method that was compiled into this code. */
-struct source {
+struct part {
 	jmethodID id;
-	struct java_class class;
-	struct java_method method;
+	struct source *source;
 };
 
 /* A node in the tree of inlined calls. Its index is its inlining id. */
 struct call {
 	jmethodID id;
 	jint index; /* Of the bytecode that calls it. */
-	uint32_t source, first_child, sibling;
+	uint32_t first_child, sibling;
+	const struct source *source;
 };
 
 struct description {
 	jvmtiEnv *jvmti;
 	JNIEnv *jni;
-	struct array sources, calls, inlines, positions;
+	struct array parts, calls, inlines, positions;
 };
 
 enum { NOT_FOUND = UINT32_MAX };
 
-static struct source *source_of(const struct description *code, uint32_t call)
+static const struct source *source_of(const struct description *code, uint32_t call)
 {
-	return (struct source *)code->sources.items +
-	       ((struct call *)code->calls.items)[call].source;
+	return ((struct call *)code->calls.items)[call].source;
 }
 
-static void source_deinit(struct source *source, jvmtiEnv *jvmti)
+static const struct source *find_source(struct description *code, jmethodID id)
 {
-	java_method_deinit(&source->method, jvmti);
-	java_class_deinit(&source->class);
-}
+	const struct part *parts = code->parts.items;
 
-static uint32_t find_source(struct description *code, jmethodID id)
-{
-	const struct source *sources = code->sources.items;
-	struct source source = {.id = id};
-	jclass class;
+	for (size_t i = code->parts.count; i--;)
+		if (parts[i].id == id)
+			return parts[i].source;
 
-	for (uint32_t i = 0; i < code->sources.count; i++)
-		if (sources[i].id == id)
-			return i;
-	if ((*code->jvmti)->GetMethodDeclaringClass(code->jvmti, id, &class))
-		return NOT_FOUND;
+	struct part part = {id, sources_take(code->jvmti, code->jni, id)};
 
-	bool is_known = java_class_init(&source.class, code->jvmti, class) &&
-			java_method_init(&source.method, code->jvmti, &source.class, id) &&
-			ARRAY_PUSH(&code->sources, source);
-
-	(*code->jni)->DeleteLocalRef(code->jni, class);
-	if (is_known)
-		return (uint32_t)code->sources.count - 1;
-	source_deinit(&source, code->jvmti);
-	return NOT_FOUND;
+	if (!part.source || ARRAY_PUSH(&code->parts, part))
+		return part.source;
+	sources_give_back(code->jvmti, part.source);
+	return NULL;
 }
 
 static uint32_t add_call(struct description *code, jmethodID id, jint index)
 {
 	struct call call = {.id = id, .index = index, .source = find_source(code, id)};
 
-	if (call.source == NOT_FOUND || !ARRAY_PUSH(&code->calls, call))
+	if (!call.source || !ARRAY_PUSH(&code->calls, call))
 		return NOT_FOUND;
 	return (uint32_t)code->calls.count - 1;
 }
@@ -207,9 +193,9 @@ void compiled_add(jvmtiEnv *jvmti, JNIEnv *jni, jmethodID id, const void *start,
 		add_positions(&code, &blob, find_inline_record(records), is_fully_noted);
 	if (!is_named || !add_code(&code, &blob))
 		jitreg_remove_range(blob.start, blob.size);
-	for (size_t i = 0; i < code.sources.count; i++)
-		source_deinit((struct source *)code.sources.items + i, jvmti);
-	array_deinit(&code.sources);
+	for (size_t i = 0; i < code.parts.count; i++)
+		sources_give_back(jvmti, ((struct part *)code.parts.items)[i].source);
+	array_deinit(&code.parts);
 	array_deinit(&code.calls);
 	array_deinit(&code.inlines);
 	array_deinit(&code.positions);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { SURROGATE_START = 0xed };
+
 static void release(jvmtiEnv *jvmti, void *memory)
 {
 	if (memory)
@@ -11,15 +13,20 @@ static void release(jvmtiEnv *jvmti, void *memory)
 
 static bool is_surrogate(const unsigned char *text, unsigned half)
 {
-	return text[0] == 0xed && (text[1] & 0xf0) == half && text[2];
+	return text[0] == SURROGATE_START && (text[1] & 0xf0) == half && text[2];
 }
 
 /* The JVM writes a character past U+FFFF as two surrogates of three bytes each. */
 static char *append_utf8(char *out, const char *modified, size_t size)
 {
 	const unsigned char *in = (const unsigned char *)modified;
+	const unsigned char *end = in + size;
 
-	for (const unsigned char *end = in + size; in < end;) {
+	if (!memchr(in, SURROGATE_START, size)) {
+		out = mempcpy(out, in, size);
+		in = end;
+	}
+	while (in < end) {
 		if (end - in < 6 || !is_surrogate(in, 0xa0) || !is_surrogate(in + 3, 0xb0)) {
 			*out++ = (char)*in++;
 			continue;
@@ -117,15 +124,14 @@ void java_method_deinit(struct java_method *method, jvmtiEnv *jvmti)
 
 uint32_t java_method_line(const struct java_method *method, jint index)
 {
-	jint low = 0;
+	const jvmtiLineNumberEntry *entry = method->lines;
 
-	for (jint high = method->line_count; low < high;) {
-		jint middle = low + (high - low) / 2;
-
-		if (method->lines[middle].start_location <= (index < 0 ? 0 : index))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? (uint32_t)method->lines[low - 1].line_number : 0;
+	if (index < 0)
+		index = 0;
+	if (!method->line_count || entry->start_location > index)
+		return 0;
+	/* In this form it has no branch to mispredict. */
+	for (jint count = method->line_count; count > 1; count -= count / 2)
+		entry += entry[count / 2].start_location <= index ? count / 2 : 0;
+	return (uint32_t)entry->line_number;
 }

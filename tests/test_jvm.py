@@ -2,6 +2,7 @@
 import os
 import platform
 import re
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -207,6 +208,47 @@ def test_unloaded_methods_lose_their_names(jdk):
     for before, after in (line.split("\t") for line in output.splitlines()):
         assert re.fullmatch(r"Unload\$Guest/0x\w+\.getAsLong", before)
         assert after != before
+
+
+REDEFINE = """import java.lang.instrument.*;
+import java.nio.file.*;
+public class Redefine {
+    static Instrumentation tool;
+    public static void premain(String options, Instrumentation given) { tool = given; }
+    public static void main(String[] versions) throws Exception {
+        for (String version : versions) {
+            tool.redefineClasses(
+                new ClassDefinition(Guest.class, Files.readAllBytes(Path.of(version))));
+            for (int i = 0; i < 20000; i++) Guest.run(false);
+            Guest.run(true);
+        }
+    }
+}"""
+GUEST = """class Guest {
+    static void run(boolean stop) throws Exception { if (stop) %s; } }"""
+
+
+def test_code_of_a_redefined_class_has_the_new_lines(jdk, start_debugger, start_program, tmp_path):
+    versions = {"old": GUEST % "Probe.caller()",
+                "new": "\n" * 10 + GUEST % "{ Probe.caller(); Probe.pause(); }"}
+    (tmp_path / "Redefine.java").write_text(REDEFINE)
+    for name, text in versions.items():
+        (tmp_path / "Guest.java").write_text(text)
+        tools.run(jdk.tool("javac"), "-cp", jdk.classes, "-d", tmp_path / name,
+                  *tmp_path.glob("*.java"))
+    with zipfile.ZipFile(tmp_path / "redefine.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF",
+                     "Premain-Class: Redefine\nCan-Redefine-Classes: true\n")
+        for file in (tmp_path / "old").iterdir():
+            jar.write(file, file.name)
+    program = start_program(*jdk.java(
+        LOAD_AGENT, f"-javaagent:{jar.filename}", "-XX:TieredStopAtLevel=1", "Redefine",
+        *(tmp_path / name / "Guest.class" for name in versions)))
+    gdb = start_debugger("gdb")
+    gdb.attach(program.pid)
+    frames = select_thread(gdb, "Probe.pause")
+    assert ("Guest.run", 12) in [(frame.name, frame.line) for frame in frames]
+    assert "Guest.run" not in interpreted(frames)
 
 
 def test_names_beyond_the_basic_plane_are_utf8(jdk, start_debugger, start_program, tmp_path):
