@@ -386,7 +386,9 @@ uninstall-hook:
 		[ ! -d "$$folder" ] || find "$$folder" -depth -type d -empty -delete; done
 	$(REFRESH_LINKER_CACHE)
 
-dist-hook:
+# `rpmbuild -tb` needs the spec in the tarball.
+dist-hook: packaging/jitreg.spec
+	cp packaging/jitreg.spec "$(distdir)"
 	find "$(distdir)" -name __pycache__ -prune -exec rm -r {} +
 
 # The manual pages are made from --help and the header. They are kept in the tree, since a cross
