@@ -506,7 +506,7 @@ if WITH_TOOLS
 check_PROGRAMS += bench/inference
 endif
 EXTRA_DIST += bench/chain.h bench/convert.py bench/debuggers.py bench/fast.py bench/jvm.py \
-	bench/measure.h bench/report-workload.js bench/report.py bench/workload.h
+	bench/jvm-meter.c bench/measure.h bench/report-workload.js bench/report.py bench/workload.h
 
 # The baseline is kept as it was written, so it is built without our warnings. It defines the
 # debuggers' symbols, which must be exported.
