@@ -22,8 +22,8 @@ libcore_la_SOURCES = \
 	dwarfgen/architecture.h \
 	dwarfgen/basics.h \
 	dwarfgen/capacity.h \
-	dwarfgen/cfi-import.c dwarfgen/cfi-import.h \
-	dwarfgen/cfi-read.c dwarfgen/cfi-read.h \
+	dwarfgen/cfi-import.h \
+	dwarfgen/cfi-read.h \
 	dwarfgen/cfi-row.c \
 	dwarfgen/cfi-rows.c dwarfgen/cfi-rows.h \
 	dwarfgen/cfi-write.h \
@@ -53,7 +53,7 @@ libcore_la_SOURCES = \
 	dwarfgen/reader.h \
 	dwarfgen/scopes.h \
 	dwarfgen/steps.h \
-	dwarfgen/trailer.c dwarfgen/trailer.h \
+	dwarfgen/trailer.h \
 	dwarfgen/unwind.h \
 	dwarfgen/variables.c dwarfgen/variables.h \
 	dwarfgen/writer.c dwarfgen/writer.h \
@@ -117,6 +117,8 @@ endif
 # jitreg/add-path.c includes these.
 EXTRA_DIST += \
 	dwarfgen/capacity.c \
+	dwarfgen/cfi-import.c \
+	dwarfgen/cfi-read.c \
 	dwarfgen/cfi-write.c \
 	dwarfgen/description.c \
 	dwarfgen/draft.c \
@@ -127,6 +129,7 @@ EXTRA_DIST += \
 	dwarfgen/notes.c \
 	dwarfgen/scopes.c \
 	dwarfgen/steps.c \
+	dwarfgen/trailer.c \
 	jitreg/group.c \
 	jitreg/map.c \
 	jitreg/placement.c \

@@ -270,7 +270,7 @@ static int place_pieces(const struct jitreg_code *code, struct piece *pieces, si
 	return 0;
 }
 
-int cfi_import(struct writer *out, const struct architecture *target,
+FLATTEN OUT_OF_LINE int cfi_import(struct writer *out, const struct architecture *target,
 	       const struct jitreg_code *code, const struct cfi_section *section, const char *field,
 	       struct problem *problem)
 {

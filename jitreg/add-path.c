@@ -4,6 +4,8 @@
  */
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "dwarfgen/capacity.c"
+#include "dwarfgen/cfi-import.c"
+#include "dwarfgen/cfi-read.c"
 #include "dwarfgen/cfi-write.c"
 #include "dwarfgen/description.c"
 #include "dwarfgen/draft.c"
@@ -14,6 +16,7 @@
 #include "dwarfgen/notes.c"
 #include "dwarfgen/scopes.c"
 #include "dwarfgen/steps.c"
+#include "dwarfgen/trailer.c"
 #include "jitreg/group.c"
 #include "jitreg/map.c"
 #include "jitreg/placement.c"
