@@ -55,6 +55,7 @@ libcore_la_SOURCES = \
 	dwarfgen/steps.h \
 	dwarfgen/trailer.h \
 	dwarfgen/unwind.h \
+	dwarfgen/utf8.h \
 	dwarfgen/variables.c dwarfgen/variables.h \
 	dwarfgen/writer.c dwarfgen/writer.h \
 	dwarfgen/x86-64.c \
@@ -422,13 +423,16 @@ PYTHON_TESTS = \
 	tests/test_command.py \
 	tests/test_compiled_code.py \
 	tests/test_convert.py \
+	tests/test_fuzz.py \
 	tests/test_inference.py \
 	tests/test_inspect.py \
 	tests/test_install.py \
 	tests/test_jvm.py \
+	tests/test_limits.py \
 	tests/test_load.py \
 	tests/test_load_node.py \
 	tests/test_manners.py \
+	tests/test_odd_text.py \
 	tests/test_other_jits.py \
 	tests/test_perf.py \
 	tests/test_plugin_commands.py \
@@ -559,4 +563,40 @@ bench-jvm: libjitreg-jvm.la
 bench-report bench-convert: bench-%: tools/jitreg
 	@python3 $(srcdir)/bench/$*.py $<
 
-include am/hardening.am
+# ---- Fuzz targets. They get main() from libreplay, unless scripts/fuzz links libFuzzer ahead of it.
+
+FUZZ_TARGETS = \
+	tests/fuzz/core \
+	tests/fuzz/inference \
+	tests/fuzz/jitdump \
+	tests/fuzz/perf-map \
+	tests/fuzz/profile \
+	tests/fuzz/unwind \
+	tests/fuzz/v8-log
+if WITH_TOOLS
+check_PROGRAMS += $(FUZZ_TARGETS)
+endif
+
+EXTRA_LTLIBRARIES += tests/fuzz/libreplay.la
+tests_fuzz_libreplay_la_SOURCES = tests/fuzz/replay.c tests/fuzz/read-back.c tests/fuzz/fuzz.h \
+	tests/fuzz/commands.c tests/fuzz/commands.h
+FUZZ_LIBS = tests/fuzz/libreplay.la libcore.la
+FUZZ_COMMAND = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) tests/fuzz/libreplay.la
+
+tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)
+tests_fuzz_inference_LDADD = $(FUZZ_LIBS)
+tests_fuzz_core_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
+tests_fuzz_core_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
+tests_fuzz_jitdump_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
+tests_fuzz_jitdump_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
+tests_fuzz_perf_map_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
+tests_fuzz_perf_map_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
+tests_fuzz_profile_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
+tests_fuzz_profile_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
+tests_fuzz_v8_log_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
+tests_fuzz_v8_log_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
+
+.PHONY: fuzz-targets list-fuzz-targets
+fuzz-targets: $(FUZZ_TARGETS)
+list-fuzz-targets:
+	@echo $(notdir $(FUZZ_TARGETS))

@@ -89,7 +89,7 @@ static const char *follow_change(struct translation *state, struct unwind_change
 static const char *copy_changes(struct translation *state, struct reader rules)
 {
 	struct cfi_changes changes = cfi_changes_of(&state->piece->fde, rules);
-	struct unwind_change change;
+	struct unwind_change change = {0};
 	bool untouched = state->in_cie;
 
 	while (cfi_next_change(&changes, &change)) {
