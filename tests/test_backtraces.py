@@ -150,7 +150,7 @@ def test_the_caller_is_found_at_every_instruction(debugger, build, scenario, nam
     debugger.break_name("entered")
     debugger.run(scenario)
     expected = debugger.registers(1, ["rbx", "rbp", "rsp"])
-    start = debugger.frames()[0].pc
+    start = debugger.address_of("entered")
     seen = set()
     while (stack := debugger.names())[0] != "enter":
         if scenario == "chain" and debugger.frames()[0].pc == start + 11:
