@@ -5,7 +5,7 @@
 
 /* The bytes of functions in a new group. With spare room it is likely to be rebuilt again, and
  * smaller is cheaper. Otherwise larger is better for debuggers. */
-enum { SPARE_GROUP_BYTES = 72 << 10, EXACT_GROUP_BYTES = 208 << 10 };
+enum { SPARE_GROUP_BYTES = 36 << 10, EXACT_GROUP_BYTES = 208 << 10 };
 
 static int compare_starts(const void *left, const void *right)
 {
