@@ -2,7 +2,7 @@
 
     debuggers.py PROGRAM [WORD]
 
-WORD picks the rows that contain it. The baseline's larger runs take minutes.
+WORD picks the rows that contain it. All of them take about ten minutes.
 """
 import os
 import re
@@ -74,7 +74,7 @@ def attach(debugger: str, library: str, count: int, variant: str) -> float:
         assert program.stdout and program.stdout.readline()
         output, seconds = debug(debugger, [f"b fn_{count - 1}"], [PROGRAM, "-p", str(program.pid)])
         program.kill()
-    require("app.js", output)
+    require("Breakpoint 1 at" if debugger == "gdb" else "where = JIT", output)
     return seconds
 
 
