@@ -271,8 +271,9 @@ static int place_pieces(const struct jitreg_code *code, struct piece *pieces, si
 }
 
 FLATTEN OUT_OF_LINE int cfi_import(struct writer *out, const struct architecture *target,
-	       const struct jitreg_code *code, const struct cfi_section *section, const char *field,
-	       struct problem *problem)
+				   const struct jitreg_code *code,
+				   const struct cfi_section *section, const char *field,
+				   struct problem *problem)
 {
 	struct piece storage[2];
 	struct writer list;
