@@ -167,7 +167,8 @@ def test_a_limit_on_file_size_turns_the_outputs_off_at_a_whole_function(start):
 
 def test_a_full_disk_turns_the_dump_off_and_the_program_goes_on(build, tmp_path):
     (tmp_path / "small").mkdir()
-    in_small_disk = [tools.tool("unshare"), "-rm", "sh", "-c",
+    # Root needs no user namespace, and could not have one in a chroot.
+    in_small_disk = [tools.tool("unshare"), "-rm" if os.geteuid() else "-m", "sh", "-c",
                      'mount -t tmpfs -o size=200k none small && "$@"', "sh"]
     if tools.run(*in_small_disk, "true", cwd=tmp_path, check=False).returncode:
         tools.missing("the right to make private mounts")
