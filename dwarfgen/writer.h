@@ -99,11 +99,6 @@ static inline void writer_u8(struct writer *out, uint8_t value)
 	writer_bytes(out, &value, sizeof value);
 }
 
-static inline void writer_u16(struct writer *out, uint16_t value)
-{
-	writer_bytes(out, &value, sizeof value);
-}
-
 static inline void writer_u32(struct writer *out, uint32_t value)
 {
 	writer_bytes(out, &value, sizeof value);
