@@ -1,5 +1,5 @@
 /* An output file that appears whole or not at all: it is written under another name, and then
- * renamed. A device or a pipe is written in place. */
+ * renamed. A device or a pipe is written in place. Only one may be open at a time. */
 #ifndef TOOLS_WHOLE_FILE_H
 #define TOOLS_WHOLE_FILE_H
 

@@ -7,7 +7,12 @@ import functools
 import itertools
 import os
 import shutil
+import subprocess
 import tempfile
+
+# lldb never runs Python's exit handlers, and no debugger does when it is killed. So a shell, which
+# is no child of the debugger, waits for the end of a pipe that only the debugger holds.
+SWEEPER = """trap '' HUP INT TERM; exec 3<&0; { read -r _ <&3; command -p rm -rf -- "$1"; } &"""
 
 numbers = itertools.count(1)
 
@@ -15,7 +20,12 @@ numbers = itertools.count(1)
 @functools.lru_cache(None)
 def folder() -> str:
     path = os.path.realpath(tempfile.mkdtemp(prefix="jitreg-"))
+    # As the first process of a container, gdb takes the sweeper with it.
     atexit.register(shutil.rmtree, path, ignore_errors=True)
+    watched, _held_for_good = os.pipe()
+    subprocess.run(["/bin/sh", "-c", SWEEPER, "jitreg-sweeper", path], stdin=watched, cwd="/",
+                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
+    os.close(watched)
     return path
 
 
