@@ -2,7 +2,6 @@
 
 #include "tools/command.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,6 +27,11 @@ void *reallocate(void *memory, size_t count, size_t size)
 	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
 }
 
+void *copy_array(const void *items, size_t count, size_t size)
+{
+	return items && count ? memcpy(reallocate(NULL, count, size), items, count * size) : NULL;
+}
+
 char *copy_text(const void *bytes, size_t size)
 {
 	char *copy = checked(malloc(size + 1));
@@ -43,14 +47,23 @@ char *copy_string(const char *text)
 	return copy_text(text, strlen(text));
 }
 
+char *format_list(const char *format, va_list arguments)
+{
+	char *text;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		out_of_memory();
+	return text;
+}
+
 char *format_string(const char *format, ...)
 {
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		out_of_memory();
+
+	char *text = format_list(format, arguments);
+
 	va_end(arguments);
 	return text;
 }

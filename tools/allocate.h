@@ -5,6 +5,7 @@
 
 #include "dwarfgen/basics.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 _Noreturn void out_of_memory(void);
@@ -13,10 +14,15 @@ _Noreturn void out_of_memory(void);
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t count, size_t size);
 
+/* NULL if there is nothing to copy. */
+void *copy_array(const void *items, size_t count, size_t size);
+
 /* A copy of size bytes, with a zero byte after them. */
 __attribute__((returns_nonnull)) char *copy_text(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) char *copy_string(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_string(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *format_list(const char *format,
+									 va_list arguments);
 
 /* A growing array, which starts as all zeros. The macros evaluate it more than once.
  *
@@ -49,19 +55,22 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_string(const
 				sizeof(__typeof__(*(array)->items)), compare)                      \
 			: (void)0)
 
-/* In an array that is sorted by field, how many items have that field below key. */
-#define ARRAY_COUNT_BELOW(array, field, key)                                                       \
+/* How many items are below key. They are sorted by field, which is ".NAME", or empty for numbers.
+ */
+#define COUNT_BELOW(items, count, field, key)                                                      \
 	({                                                                                         \
 		size_t below = 0;                                                                  \
-		for (size_t limit = (array)->count; below < limit;) {                              \
+		for (size_t limit = (count); below < limit;) {                                     \
 			size_t middle = below + (limit - below) / 2;                               \
-			if ((array)->items[middle].field < (key))                                  \
+			if ((items)[middle] field <                                                \
+			    (key)) /* NOLINT(bugprone-macro-parentheses) */                        \
 				below = middle + 1;                                                \
 			else                                                                       \
 				limit = middle;                                                    \
 		}                                                                                  \
 		below;                                                                             \
 	})
+#define ARRAY_COUNT_BELOW(array, field, key) COUNT_BELOW((array)->items, (array)->count, field, key)
 
 /* For qsort(): -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -6,27 +6,21 @@
 #include "tools/file-kind.h"
 #include "tools/images.h"
 #include "tools/jitdump-reader.h"
+#include "tools/name-patterns.h"
 #include "tools/progress.h"
+#include "tools/text.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <unistd.h>
 
 struct check_job {
-	char **patterns;
-	bool *matched;
-	size_t pattern_count;
+	struct name_patterns patterns;
 	size_t results[CHECK_RESULT_COUNT];
 };
 
 static bool is_wanted(struct check_job *job, const char *name)
 {
-	bool wanted = !job->pattern_count;
-
-	for (size_t i = 0; i < job->pattern_count; i++)
-		if (strcmp(job->patterns[i], name) == 0 || fnmatch(job->patterns[i], name, 0) == 0)
-			wanted = job->matched[i] = true;
-	return wanted;
+	return !job->patterns.list.count || name_patterns_match(&job->patterns, name);
 }
 
 /* A registered function, with a copy of its code. */
@@ -112,18 +106,15 @@ static int summarize(const struct check_job *job, const char *operand)
 	for (int i = 0; i < CHECK_RESULT_COUNT; i++)
 		total += job->results[i];
 	if (total) {
-		printf("%zu function%s:", total, total == 1 ? "" : "s");
+		printf("%zu function%s:", total, plural(total));
 		for (int i = 0; i < CHECK_RESULT_COUNT; i++)
 			if (i <= CHECK_DIFFERS || job->results[i])
 				printf("%s %zu %s", i ? "," : "", job->results[i], labels[i]);
 		putchar('\n');
-	} else if (!job->pattern_count) {
+	} else if (!job->patterns.list.count) {
 		note("%s has no registered code", operand);
 	}
-	for (size_t i = 0; i < job->pattern_count; i++)
-		if (!job->matched[i])
-			status = failure("no function matches \"%s\"", job->patterns[i]);
-	return status;
+	return name_patterns_all_matched(&job->patterns) ? status : EXIT_FAILURE;
 }
 
 static int check_process_or_core(struct check_job *job, const char *operand)
@@ -199,16 +190,11 @@ static void check_loaded(void *context, const struct runtime_code *code)
 static int check_jitdump(struct check_job *job, int fd, const char *path)
 {
 	struct dump_check check = {.job = job};
-	FILE *in = fdopen(fd, "r");
-
-	if (!in)
-		out_of_memory();
-
 	int status =
-		jitdump_read(in, path, NULL,
+		jitdump_read(fd, path, NULL,
 			     &(struct runtime_handler){&check, set_target, .code = check_loaded});
 
-	fclose(in);
+	close(fd);
 	return status == EXIT_SUCCESS ? summarize(job, path) : status;
 }
 
@@ -237,13 +223,14 @@ static int run(int argc, char **argv)
 	if (optind == argc)
 		return usage_error("name a process id, a core or a jitdump");
 
-	struct check_job job = {.patterns = argv + optind + 1, .pattern_count = argc - optind - 1};
+	struct check_job job = {0};
 
-	job.matched = allocate(job.pattern_count, sizeof *job.matched);
+	for (int i = optind + 1; i < argc; i++)
+		name_patterns_add(&job.patterns, argv[i]);
 
 	int status = check_operand(&job, argv[optind]);
 
-	free(job.matched);
+	free(job.patterns.list.items);
 	return status;
 }
 

@@ -1,14 +1,9 @@
 #include "tools/code-history.h"
 
-#include "tools/command.h"
 #include "tools/jitdump-reader.h"
 #include "tools/perf-map.h"
 #include "tools/runtime-labels.h"
 #include "tools/v8-log.h"
-
-#include <errno.h>
-#include <search.h>
-#include <unistd.h>
 
 void code_history_init(struct code_history *history, struct intern_table *strings)
 {
@@ -26,60 +21,38 @@ void code_history_deinit(struct code_history *history)
 	for (uint32_t i = 0; i < intern_count(&history->ranges); i++)
 		kept_code_destroy(
 			((struct range_history *)intern_value(&history->ranges, i))->code);
-	tdestroy(history->present, leave_alone);
+	range_tree_deinit(&history->present, leave_alone);
 	intern_deinit(&history->ranges);
 }
 
-/* The tree's ranges never overlap, so a range is equal to any that it touches. */
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct code_range *a = left, *b = right;
-
-	return a->start + a->size <= b->start ? -1 : a->start >= b->start + b->size;
-}
-
 static struct range_history *history_of(struct code_history *history,
-					const struct code_range *range)
+					const struct address_range *range)
 {
 	return intern_value_of(&history->ranges, range, sizeof *range);
 }
 
-static const struct code_range *range_starting_at(struct code_history *history, uint64_t start)
-{
-	const struct code_range **found =
-		tfind(&(struct code_range){start, 1}, &history->present, compare_ranges);
-
-	return found && (*found)->start == start ? *found : NULL;
-}
-
-static struct runtime_code *take_out(struct code_history *history, const struct code_range *range)
+static struct runtime_code *take_out(struct code_history *history,
+				     const struct address_range *range)
 {
 	struct range_history *there = history_of(history, range);
 	struct runtime_code *code = there->code;
 
 	there->code = NULL;
-	tdelete(range, &history->present, compare_ranges);
+	range_tree_remove(&history->present, range);
 	return code;
 }
 
 static void put_in(struct code_history *history, struct runtime_code *code)
 {
-	struct code_range key = {code_start(code), code->code.size};
+	struct address_range key = {code_start(code), code->code.size};
 	uint32_t number = intern(&history->ranges, &key, sizeof key);
-	const struct code_range *range = intern_key(&history->ranges, number);
+	const struct address_range *range = intern_key(&history->ranges, number);
 	struct range_history *there = intern_value(&history->ranges, number);
 
 	/* A file may tell of the same code twice. */
 	there->uses += !there->code || there->code->code.name != code->code.name;
-	for (;;) {
-		const struct code_range **found = tsearch(range, &history->present, compare_ranges);
-
-		if (!found)
-			out_of_memory();
-		if (*found == range)
-			break;
-		kept_code_destroy(take_out(history, *found));
-	}
+	for (const struct address_range *old; (old = range_tree_insert(&history->present, range));)
+		kept_code_destroy(take_out(history, old));
 	kept_code_destroy(there->code);
 	there->code = code;
 }
@@ -96,9 +69,10 @@ static void on_code(void *context, const struct runtime_code *code)
 	put_in(history, kept_code_create(code, history->strings));
 }
 
-static void on_move(void *history, uint64_t from, uint64_t to)
+static void on_move(void *context, uint64_t from, uint64_t to)
 {
-	const struct code_range *range = range_starting_at(history, from);
+	struct code_history *history = context;
+	const struct address_range *range = range_tree_starting_at(&history->present, from);
 
 	if (!range || !is_code_range(to, range->size))
 		return;
@@ -110,9 +84,10 @@ static void on_move(void *history, uint64_t from, uint64_t to)
 	put_in(history, code);
 }
 
-static void on_remove(void *history, uint64_t start)
+static void on_remove(void *context, uint64_t start)
 {
-	const struct code_range *range = range_starting_at(history, start);
+	struct code_history *history = context;
+	const struct address_range *range = range_tree_starting_at(&history->present, start);
 
 	if (range)
 		kept_code_destroy(take_out(history, range));
@@ -121,7 +96,7 @@ static void on_remove(void *history, uint64_t start)
 static void on_deopt(void *context, uint64_t start, const struct jitreg_deopt *deopt)
 {
 	struct code_history *history = context;
-	const struct code_range *range = range_starting_at(history, start);
+	const struct address_range *range = range_tree_starting_at(&history->present, start);
 
 	if (range)
 		kept_code_add_deopt(history_of(history, range)->code, deopt, history->strings);
@@ -150,15 +125,7 @@ int code_history_read(struct code_history *history, int fd, enum file_kind kind,
 
 	if (kind == FILE_V8_LOG)
 		return v8_log_read(fd, path, &v8_handler);
-
-	FILE *in = fdopen(dup(fd), "r");
-
-	if (!in)
-		return failure("cannot read %s: %s", path, strerror(errno));
-
-	int status = kind == FILE_JITDUMP ? jitdump_read(in, path, unwritten, &handler)
-					  : perf_map_read(in, path, &handler);
-
-	fclose(in);
-	return status;
+	if (kind == FILE_JITDUMP)
+		return jitdump_read(fd, path, unwritten, &handler);
+	return perf_map_read(fd, path, &handler);
 }

@@ -5,11 +5,8 @@
 
 #include "tools/file-kind.h"
 #include "tools/kept-code.h"
+#include "tools/range-tree.h"
 #include "tools/stdio-buffers.h"
-
-struct code_range {
-	uint64_t start, size;
-};
 
 struct range_history {
 	uint64_t uses;
@@ -18,8 +15,8 @@ struct range_history {
 
 struct code_history {
 	struct intern_table *strings;
-	struct intern_table ranges; /* From a struct code_range to its struct range_history. */
-	void *present;		    /* A search tree of the ranges that have code. */
+	struct intern_table ranges; /* From a struct address_range to its struct range_history. */
+	struct range_tree present;  /* Those that have code. */
 	const struct architecture *target; /* NULL if the file does not say. */
 	uint64_t builtins_distance;	   /* To a second copy of V8's builtins, or 0. */
 };
@@ -29,8 +26,8 @@ void code_history_init(struct code_history *history, struct intern_table *string
 /* Destroys the code that is still in the ranges. */
 void code_history_deinit(struct code_history *history);
 
-/* Reads a jitdump, a perf map or a V8 log, from fd's position on. Returns EXIT_SUCCESS, or
- * EXIT_FAILURE after a message. */
+/* Reads a jitdump, a perf map or a V8 log, from its start. Returns EXIT_SUCCESS, or EXIT_FAILURE
+ * after a message. */
 int code_history_read(struct code_history *history, int fd, enum file_kind kind, const char *path,
 		      const struct stdio_buffers *unwritten);
 

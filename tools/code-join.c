@@ -44,7 +44,7 @@ void code_join_add(struct code_join *join, struct code_history *history)
 		struct range_history *added = intern_value(&history->ranges, i);
 
 		join_range(intern_value_of(&join->ranges, intern_key(&history->ranges, i),
-					   sizeof(struct code_range)),
+					   sizeof(struct address_range)),
 			   *added, join->file_count);
 		added->code = NULL;
 	}

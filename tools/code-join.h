@@ -10,7 +10,7 @@
 
 struct code_join {
 	struct intern_table strings;
-	struct intern_table ranges; /* From a struct code_range to a struct joined_range. */
+	struct intern_table ranges; /* From a struct address_range to a struct joined_range. */
 	ARRAY(struct joined_code {
 		uint64_t start;
 		size_t rank;

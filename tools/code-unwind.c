@@ -6,6 +6,7 @@
 #include "dwarfgen/infer.h"
 #include "tools/command.h"
 #include "tools/progress.h"
+#include "tools/text.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -135,7 +136,7 @@ static void warn_of_refusals(const struct unwind_chooser *choosers, size_t count
 	}
 	if (example)
 		warning("left out the damaged unwind information of %zu function%s, such as %s: %s",
-			total, total == 1 ? "" : "s", example->refused_name, example->refusal.text);
+			total, plural(total), example->refused_name, example->refusal.text);
 }
 
 void choose_unwinding(struct code_join *join, const struct architecture *target)

@@ -7,6 +7,7 @@
 #include "tools/process-files.h"
 #include "tools/progress.h"
 #include "tools/symbol-file.h"
+#include "tools/text.h"
 #include "tools/whole-file.h"
 
 #include <sys/stat.h>
@@ -153,7 +154,7 @@ static int write_output(struct conversion *job, const struct symbol_source *sour
 
 	status = whole_file_close(&output, status);
 	if (status == EXIT_SUCCESS)
-		note("described %zu function%s", source->count, source->count == 1 ? "" : "s");
+		note("described %zu function%s", source->count, plural(source->count));
 	return status;
 }
 

@@ -1,10 +1,10 @@
 /* Makes an address space of a core: its segments, and the names that its notes give them. */
 #include "tools/address-space.h"
 
-#include "dwarfgen/reader.h"
 #include "tools/command.h"
+#include "tools/elf-facts.h"
+#include "tools/parse.h"
 
-#include <gelf.h>
 #include <sys/procfs.h>
 #include <sys/stat.h>
 
@@ -27,14 +27,13 @@ static void read_file_note(struct address_space *space, struct reader in)
 		struct mapping file = {.start = reader_u64(&entries), .executable = true};
 		struct mapping *segment =
 			(struct mapping *)address_space_mapping(space, file.start);
-		size_t length = strnlen((const char *)in.at, reader_left(&in));
-		const uint8_t *path = reader_take(&in, length + 1);
+		const char *path = take_string(&in);
 
 		file.end = reader_u64(&entries);
 		file.file_offset = reader_u64(&entries) * page_size;
 		if (!path || file.end <= file.start || (segment && segment->path))
 			continue;
-		file.path = copy_text(path, length);
+		file.path = copy_string(path);
 		if (segment) {
 			segment->path = file.path;
 			segment->file_offset = file.file_offset;
@@ -62,20 +61,12 @@ static void read_notes(struct address_space *space, Elf *elf, const GElf_Phdr *s
 {
 	Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz,
 					      ELF_T_NHDR);
-	size_t name;
-	size_t contents;
-	GElf_Nhdr note;
 
-	for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &contents));) {
-		struct reader in = reader_over((char *)data->d_buf + contents, note.n_descsz);
-
-		if (note.n_namesz != sizeof "CORE" ||
-		    memcmp((char *)data->d_buf + name, "CORE", sizeof "CORE") != 0)
-			continue;
-		if (note.n_type == NT_FILE)
-			read_file_note(space, in);
-		if (note.n_type == NT_PRPSINFO)
-			read_process_note(space, in);
+	for (struct elf_note note = {0}; elf_next_note(data, "CORE", &note);) {
+		if (note.type == NT_FILE)
+			read_file_note(space, note.contents);
+		if (note.type == NT_PRPSINFO)
+			read_process_note(space, note.contents);
 	}
 }
 

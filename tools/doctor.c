@@ -16,22 +16,22 @@
 
 static bool found_problem;
 
-void finding(enum verdict verdict, const char *format, ...)
+void finding(enum finding_kind kind, const char *format, ...)
 {
 	static const char *const labels[] = {
 		[FINE] = "ok:", [CAUTION] = "warning:", [PROBLEM] = "problem:", [FIX] = "  fix:"};
 	va_list arguments;
-	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		out_of_memory();
+
+	char *text = format_list(format, arguments);
+
 	va_end(arguments);
-	printf("%-9s", labels[verdict]);
+	printf("%-9s", labels[kind]);
 	print_text(stdout, text);
 	putchar('\n');
 	free(text);
-	found_problem |= verdict == PROBLEM;
+	found_problem |= kind == PROBLEM;
 }
 
 static void check_symbols(const struct module *ours)
@@ -141,7 +141,7 @@ static void check_registered_code(const char *operand)
 		finding(FIX, "look for a stray write, with a sanitizer or valgrind");
 	} else if (count) {
 		finding(FINE, "%s has %zu registered function%s", images.name, count,
-			count == 1 ? "" : "s");
+			plural(count));
 	} else if (opened) {
 		finding(PROBLEM, "%s has no registered code", images.name);
 		finding(FIX, "check that it calls jitreg_add(), and print jitreg_last_error() if "

@@ -2,8 +2,8 @@
 
 #include "dwarfgen/basics.h"
 #include "tools/command.h"
+#include "tools/parse.h"
 
-#include <ctype.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -38,66 +38,46 @@ static const char *const v8_records[] = {
 	"v8-version,", "v8-platform,", "shared-library,", "profiler,", "code-creation,", "tick,",
 };
 
-static bool starts_with(const char *text, const char *prefix)
+static enum file_kind text_kind(char *text)
 {
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+	uint64_t number;
 
-/* What follows a hexadecimal number and its blanks, or NULL. */
-static const char *after_hex_field(const char *text)
-{
-	char *end;
-
-	if (!isxdigit((unsigned char)*text))
-		return NULL;
-	(void)strtoull(text, &end, 16);
-	return isblank((unsigned char)*end) ? end + strspn(end, " \t") : NULL;
-}
-
-size_t byte_order_mark_size(const char *text)
-{
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-
-	return starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-}
-
-static enum file_kind text_kind(const char *text)
-{
 	text += byte_order_mark_size(text);
 	text += strspn(text, " \t\r\n");
 	for (size_t i = 0; i < COUNT_OF(v8_records); i++)
-		if (starts_with(text, v8_records[i]))
+		if (after_prefix(text, v8_records[i]))
 			return FILE_V8_LOG;
 
-	const char *size_field = after_hex_field(text);
+	char *rest = text;
 
-	if (size_field && after_hex_field(size_field))
+	if (take_hex_field(&rest, &number) && take_hex_field(&rest, &number) &&
+	    isblank((unsigned char)rest[-1]))
 		return FILE_PERF_MAP;
 	if (!*text)
 		return FILE_EMPTY;
 	return *text == '{' || *text == '[' ? FILE_JSON : FILE_TEXT;
 }
 
-enum file_kind file_kind(const void *first_bytes, size_t size)
+enum file_kind file_kind(int fd)
 {
+	enum { HEAD_SIZE = 4096 };
 	union {
-		char text[FILE_KIND_BYTES + 1];
+		char text[HEAD_SIZE + 1];
 		Elf64_Ehdr elf;
 	} head = {{0}};
+	ssize_t size = pread(fd, head.text, HEAD_SIZE, 0);
 
-	if (!size)
+	if (size <= 0)
 		return FILE_EMPTY;
-	size = min_u64(size, FILE_KIND_BYTES);
-	memcpy(head.text, first_bytes, size);
 	for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-		if (kinds[kind].magic && starts_with(head.text, kinds[kind].magic))
+		if (kinds[kind].magic && after_prefix(head.text, kinds[kind].magic))
 			return kind == FILE_ELF && head.elf.e_type == ET_CORE ? FILE_CORE : kind;
 
 	enum file_kind kind = text_kind(head.text);
 
 	if (kind == FILE_V8_LOG || kind == FILE_PERF_MAP)
 		return kind;
-	return strlen(head.text) < size ? FILE_BINARY : kind;
+	return strlen(head.text) < (size_t)size ? FILE_BINARY : kind;
 }
 
 const char *file_kind_name(enum file_kind kind)
@@ -108,19 +88,16 @@ const char *file_kind_name(enum file_kind kind)
 /* Returns why it cannot, or NULL. */
 static const char *read_kind(int fd, enum file_kind *kind)
 {
-	char head[FILE_KIND_BYTES];
+	char first_byte;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) != 0)
 		return strerror(errno);
 	if (!S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file";
-
-	ssize_t size = pread(fd, head, sizeof head, 0);
-
-	if (size < 0)
+	if (pread(fd, &first_byte, 1, 0) < 0)
 		return strerror(errno);
-	*kind = file_kind(head, size);
+	*kind = file_kind(fd);
 	return NULL;
 }
 

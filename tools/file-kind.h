@@ -3,8 +3,6 @@
 #ifndef TOOLS_FILE_KIND_H
 #define TOOLS_FILE_KIND_H
 
-#include <stddef.h>
-
 enum file_kind {
 	FILE_BINARY, /* None of the others. */
 	FILE_EMPTY,
@@ -26,13 +24,8 @@ enum file_kind {
 	FILE_ZIP
 };
 
-/* No more of a file than this is looked at. */
-enum { FILE_KIND_BYTES = 4096 };
-
-enum file_kind file_kind(const void *first_bytes, size_t size);
-
-/* The size of the byte order mark that opens the text, or 0. */
-size_t byte_order_mark_size(const char *text);
+/* A file that cannot be read counts as empty. */
+enum file_kind file_kind(int fd);
 
 /* With its article: "a perf map". */
 const char *file_kind_name(enum file_kind kind);

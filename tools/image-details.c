@@ -273,7 +273,7 @@ int image_describe(struct image_details *details, const struct image_function *f
 	/* The variables' reader relies on the rest, so that is checked first. */
 	int error = description_check(details->image->target, code, &reason);
 
-	if (!error && with_variables && dwarf->entry &&
+	if (!error && with_variables && dwarf->entry && reader_left(&details->location_lists) &&
 	    !image_read_variables(details, dwarf->entry, code))
 		return refuse_dwarf(details, problem);
 	if (!error && code->variable_count)
@@ -283,15 +283,4 @@ int image_describe(struct image_details *details, const struct image_function *f
 		return 0;
 	return refuse(problem, EINVAL, "has a damaged function at %#" PRIx64 ": %s",
 		      function->start, reason.text);
-}
-
-struct jitreg_position code_position_at(const struct jitreg_code *code, uint64_t offset)
-{
-	struct {
-		const struct jitreg_position *items;
-		size_t count;
-	} positions = {code->positions, code->position_count};
-	size_t count = ARRAY_COUNT_BELOW(&positions, offset, offset + 1);
-
-	return count ? code->positions[count - 1] : (struct jitreg_position){0};
 }

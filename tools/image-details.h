@@ -42,9 +42,6 @@ void image_details_deinit(struct image_details *details);
 int image_describe(struct image_details *details, const struct image_function *function,
 		   bool with_variables, struct jitreg_code *code, struct problem *problem);
 
-/* The position in force at an offset. Its line is 0 if there is none. */
-struct jitreg_position code_position_at(const struct jitreg_code *code, uint64_t offset);
-
 /* For image_describe(). Adds the variables under the function's entry to a description that has
  * all else. False if the DWARF is damaged. */
 bool image_read_variables(struct image_details *details, Dwarf_Off entry, struct jitreg_code *code);

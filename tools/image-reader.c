@@ -1,30 +1,15 @@
 #include "tools/image-reader.h"
 
 #include "dwarfgen/description.h"
+#include "tools/elf-facts.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-static Elf_Scn *find_section(Elf *elf, const char *name)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const Elf64_Shdr *header = elf64_getshdr(section);
-		const char *found = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-
-		if (found && strcmp(found, name) == 0)
-			return section;
-	}
-	return NULL;
-}
-
 int image_section(const struct image_reader *image, const char *name, struct reader *in,
 		  struct problem *problem)
 {
-	Elf_Scn *section = find_section(image->elf, name);
+	Elf_Scn *section = elf_section_named(image->elf, name);
 	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
 
 	if (!section)
@@ -181,11 +166,8 @@ static int read_header(struct image_reader *image, struct problem *problem)
 			return refuse(problem, EINVAL, "is cut short: section %zu is not all there",
 				      elf_ndxscn(section));
 	}
-	if (header->e_machine == architecture_x86_64.elf_machine)
-		image->target = &architecture_x86_64;
-	else if (header->e_machine == architecture_aarch64.elf_machine)
-		image->target = &architecture_aarch64;
-	else
+	image->target = architecture_of(header->e_machine);
+	if (!image->target)
 		return refuse(problem, ENOTSUP, "is for neither x86-64 nor aarch64");
 	return 0;
 }
@@ -201,7 +183,7 @@ int image_reader_init(struct image_reader *image, void *bytes, size_t size, stru
 	*image = (struct image_reader){.elf = elf_memory(bytes, size), .size = size};
 	if (read_header(image, problem))
 		return -EINVAL;
-	if (!find_section(image->elf, ".jitreg.deopt"))
+	if (!elf_section_named(image->elf, ".jitreg.deopt"))
 		return refuse(problem, EINVAL,
 			      "is not a symbol file of jitreg's: it has no .jitreg.deopt section");
 	if (image_section(image, ".jitreg.deopt", &notes, problem) ||
@@ -227,7 +209,7 @@ void image_reader_deinit(struct image_reader *image)
 
 const struct image_function *image_function_at(const struct image_reader *image, uint64_t address)
 {
-	size_t count = ARRAY_COUNT_BELOW(&image->functions, start, address + 1);
+	size_t count = ARRAY_COUNT_BELOW(&image->functions, .start, address + 1);
 	const struct image_function *function = count ? &image->functions.items[count - 1] : NULL;
 
 	return function && address - function->start < function->size ? function : NULL;
@@ -238,7 +220,7 @@ bool image_function_fde(const struct image_reader *image, const struct image_fun
 {
 	struct cfi_record record;
 
-	index += ARRAY_COUNT_BELOW(&image->fdes, start, function->start);
+	index += ARRAY_COUNT_BELOW(&image->fdes, .start, function->start);
 	if (index >= image->fdes.count ||
 	    image->fdes.items[index].start - function->start >= function->size)
 		return false;

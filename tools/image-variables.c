@@ -2,13 +2,16 @@
 #include "tools/image-details.h"
 
 #include "dwarfgen/description.h"
+#include "dwarfgen/entry-layout.h"
 #include "dwarfgen/variables.h"
+#include "tools/positions.h"
 
 struct search {
 	struct image_details *details;
 	const struct jitreg_code *code;
 	Dwarf_Debug debug;
 	Dwarf_Error *error;
+	Dwarf_Off next_entry;
 };
 
 static bool read_constant(struct search *search, Dwarf_Die entry, Dwarf_Half name,
@@ -147,49 +150,86 @@ static uint32_t inlining_id(struct search *search, Dwarf_Die call, uint32_t pare
 	if (!read_first_offset(search, call, &offset))
 		return 0;
 
-	uint32_t id = code_position_at(search->code, offset).inlined;
+	uint32_t id =
+		position_at(search->code->positions, search->code->position_count, offset).inlined;
 
 	while (id && search->code->inlines[id - 1].parent != parent)
 		id = search->code->inlines[id - 1].parent;
 	return id;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the inlining, which has been checked. */
-static bool read_scope(struct search *search, Dwarf_Die scope, uint32_t id)
+/* libdwarf finds the sibling of an entry by passing over all that is under it. With these sizes,
+ * each entry is visited once, however deep it is. 0 for a tag that no function has under it. */
+static size_t entry_size(Dwarf_Half tag)
 {
-	Dwarf_Die next;
-	int status = dwarf_child(scope, &next, search->error);
-
-	while (status == DW_DLV_OK) {
-		Dwarf_Die entry = next;
-		Dwarf_Half tag = 0;
-		bool intact = dwarf_tag(entry, &tag, search->error) == DW_DLV_OK;
-
-		if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable) {
-			intact = read_variable(search, entry, tag == DW_TAG_formal_parameter, id);
-		} else if (tag == DW_TAG_inlined_subroutine) {
-			uint32_t callee = inlining_id(search, entry, id);
-
-			intact = callee && read_scope(search, entry, callee);
-		}
-		status =
-			intact ? dwarf_siblingof_b(search->debug, entry, true, &next, search->error)
-			       : DW_DLV_ERROR;
-		dwarf_dealloc_die(entry);
+	switch (tag) {
+	case DW_TAG_formal_parameter:
+	case DW_TAG_variable:
+		return sizeof(struct variable_entry);
+	case DW_TAG_inlined_subroutine:
+		return sizeof(struct inlined_entry);
+	case DW_TAG_base_type:
+		return sizeof(struct base_type_entry);
+	case DW_TAG_pointer_type:
+		return sizeof(struct pointer_type_entry);
+	default:
+		return 0;
 	}
-	return status != DW_DLV_ERROR;
+}
+
+/* id is that of the scope which the entry is in, and then of that which the next one is in. */
+static bool read_entry(struct search *search, Dwarf_Die entry, uint32_t *id)
+{
+	Dwarf_Half tag;
+
+	if (dwarf_tag(entry, &tag, search->error) != DW_DLV_OK || !entry_size(tag))
+		return false;
+	search->next_entry += entry_size(tag);
+	if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable)
+		return read_variable(search, entry, tag == DW_TAG_formal_parameter, *id);
+	if (tag != DW_TAG_inlined_subroutine)
+		return true;
+	*id = inlining_id(search, entry, *id);
+	return *id;
+}
+
+static bool read_scopes(struct search *search)
+{
+	for (uint32_t id = 0;;) {
+		Dwarf_Die entry;
+		int status = dwarf_offdie_b(search->debug, search->next_entry, true, &entry,
+					    search->error);
+
+		if (status == DW_DLV_NO_ENTRY) { /* The zero that ends a scope. */
+			if (!id)
+				return true;
+			id = search->code->inlines[id - 1].parent;
+			search->next_entry++;
+			continue;
+		}
+		if (status != DW_DLV_OK)
+			return false;
+
+		bool intact = read_entry(search, entry, &id);
+
+		dwarf_dealloc_die(entry);
+		if (!intact)
+			return false;
+	}
 }
 
 bool image_read_variables(struct image_details *details, Dwarf_Off entry, struct jitreg_code *code)
 {
-	struct search search = {details, code, details->dwarf.debug, &details->dwarf.error};
+	struct search search = {details, code, details->dwarf.debug, &details->dwarf.error,
+				entry + sizeof(struct parent_function_entry)};
 	Dwarf_Die function;
 
 	details->variables.count = details->locations.count = 0;
 	if (dwarf_offdie_b(search.debug, entry, true, &function, search.error) != DW_DLV_OK)
 		return false;
 
-	bool intact = read_scope(&search, function, 0);
+	bool intact =
+		dwarf_die_abbrev_code(function) != ABBREV_PARENT_FUNCTION || read_scopes(&search);
 
 	dwarf_dealloc_die(function);
 	ARRAY_RESERVE(&details->locations, 0);

@@ -4,18 +4,14 @@
 #include "tools/command.h"
 #include "tools/image-details.h"
 #include "tools/images.h"
+#include "tools/name-patterns.h"
+#include "tools/positions.h"
 #include "tools/progress.h"
 #include "tools/text.h"
 
-#include <fnmatch.h>
 #include <unistd.h>
 
 enum { WIDEST_NAME_COLUMN = 40 };
-
-struct pattern {
-	const char *text;
-	bool matched;
-};
 
 struct inspected_image {
 	size_t copy;	/* Its index in images. */
@@ -28,7 +24,7 @@ struct inspected_image {
 struct inspection {
 	const struct inspect_form *form;
 	bool all, as_table;
-	ARRAY(struct pattern) patterns;
+	struct name_patterns patterns;
 	ARRAY(uint64_t) addresses;
 
 	struct images images;
@@ -97,15 +93,9 @@ static bool describe(struct inspection *job, struct inspected_image *image,
 
 static bool is_wanted(struct inspection *job, const struct image_function *function)
 {
-	bool wanted = !job->patterns.count && !job->addresses.count;
+	bool wanted = (!job->patterns.list.count && !job->addresses.count) ||
+		      name_patterns_match(&job->patterns, function->name);
 
-	for (size_t i = 0; i < job->patterns.count; i++) {
-		struct pattern *pattern = &job->patterns.items[i];
-
-		if (strcmp(pattern->text, function->name) == 0 ||
-		    fnmatch(pattern->text, function->name, 0) == 0)
-			wanted = pattern->matched = true;
-	}
 	for (size_t i = 0; job->all && i < job->addresses.count; i++)
 		wanted |= job->addresses.items[i] - function->start < function->size;
 	return wanted;
@@ -172,7 +162,7 @@ static void show_functions(struct inspection *job)
 
 static void show_address(struct inspection *job, uint64_t address)
 {
-	size_t count = ARRAY_COUNT_BELOW(&job->readable, start, address + 1);
+	size_t count = ARRAY_COUNT_BELOW(&job->readable, .start, address + 1);
 	struct inspected_image *image = count ? &job->readable.items[count - 1] : NULL;
 	const struct image_function *function =
 		image ? image_function_at(&image->reader, address) : NULL;
@@ -185,7 +175,8 @@ static void show_address(struct inspection *job, uint64_t address)
 	if (!function || !describe(job, image, function, false, &code))
 		return;
 
-	struct jitreg_position at = code_position_at(&code, address - function->start);
+	struct jitreg_position at =
+		position_at(code.positions, code.position_count, address - function->start);
 
 	job->form->address(address, &code, innermost_frame(&code, at.inlined, at.line, at.column),
 			   job->shown_count++);
@@ -206,10 +197,7 @@ static int inspect(struct inspection *job)
 	job->form->end();
 	if (!job->readable.count)
 		note("%s has no registered code", job->images.name);
-	for (size_t i = 0; i < job->patterns.count; i++)
-		if (!job->patterns.items[i].matched)
-			job->missed =
-				failure("no function matches \"%s\"", job->patterns.items[i].text);
+	job->missed |= !name_patterns_all_matched(&job->patterns);
 	return job->missed || job->images.damaged ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -230,7 +218,7 @@ static int parse_arguments(struct inspection *job, int argc, char **argv)
 		uint64_t address;
 
 		if (strncasecmp(argv[i], "0x", 2) != 0)
-			ARRAY_PUSH(&job->patterns, (struct pattern){argv[i], false});
+			name_patterns_add(&job->patterns, argv[i]);
 		else if (parse_number(argv[i], &address))
 			ARRAY_PUSH(&job->addresses, address);
 		else
@@ -256,7 +244,7 @@ static int run(int argc, char **argv)
 	}
 	images_deinit(&job.images);
 	free(job.readable.items);
-	free(job.patterns.items);
+	free(job.patterns.list.items);
 	free(job.addresses.items);
 	return status;
 }

@@ -1,7 +1,8 @@
 #include "tools/jitdump-lines.h"
 
 #include "dwarfgen/description.h"
-#include "tools/text.h"
+#include "dwarfgen/utf8.h"
+#include "tools/parse.h"
 
 enum {
 	V8_ADDRESS_EXCESS = 0x40, /* The size of the header that old versions of perf put first. */
@@ -86,8 +87,7 @@ static bool read_entries(struct jitdump_lines *lines, const struct jitreg_code *
 			entry.file = take_v8_file(&in, code, i + 1 == count);
 		} else {
 			entry.column = 0;
-			entry.file = (const char *)reader_take(
-				&in, strnlen((const char *)in.at, reader_left(&in)) + 1);
+			entry.file = take_string(&in);
 		}
 		if (entry.file && strcmp(entry.file, same_file) == 0)
 			entry.file = previous;

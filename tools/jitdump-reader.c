@@ -1,12 +1,15 @@
 #include "tools/jitdump-reader.h"
 
 #include "jitreg/jitdump-format.h"
+#include "tools/elf-facts.h"
 #include "tools/jitdump-lines.h"
+#include "tools/parse.h"
 #include "tools/progress.h"
 #include "tools/read-losses.h"
 #include "tools/runtime-labels.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -71,10 +74,7 @@ static bool describe_load(struct jitdump *dump, struct runtime_code *code)
 	if (!take_fields(&in, &load, sizeof load))
 		return false;
 
-	char *label = (char *)in.at;
-
-	reader_take(&in, strnlen(label, reader_left(&in)) + 1);
-
+	char *label = (char *)take_string(&in);
 	const uint8_t *bytes = reader_take(&in, load.size);
 
 	if (in.failed || !is_code_range(load.start, load.size))
@@ -254,8 +254,8 @@ pid_t jitdump_pid(int fd)
 	return pread(fd, &header, sizeof header, 0) == sizeof header ? (pid_t)header.pid : 0;
 }
 
-int jitdump_read(FILE *in, const char *path, const struct stdio_buffers *unwritten,
-		 const struct runtime_handler *handler)
+static int read_stream(FILE *in, const char *path, const struct stdio_buffers *unwritten,
+		       const struct runtime_handler *handler)
 {
 	struct jitdump_header header;
 
@@ -265,15 +265,11 @@ int jitdump_read(FILE *in, const char *path, const struct stdio_buffers *unwritt
 	if (header.version > NEWEST_VERSION)
 		return failure("%s is a jitdump of version %u, and this jitreg reads up to %d",
 			       path, header.version, NEWEST_VERSION);
-	if (header.elf_machine != architecture_x86_64.elf_machine &&
-	    header.elf_machine != architecture_aarch64.elf_machine)
+	if (!architecture_of(header.elf_machine))
 		return failure("%s is for ELF machine %u, which is neither x86-64 nor aarch64",
 			       path, header.elf_machine);
 	if (handler->target)
-		handler->target(handler->context,
-				header.elf_machine == architecture_x86_64.elf_machine
-					? &architecture_x86_64
-					: &architecture_aarch64);
+		handler->target(handler->context, architecture_of(header.elf_machine));
 
 	struct jitdump dump = {
 		.handler = handler, .path = path, .is_from_v8 = header.padding == V8_PADDING};
@@ -284,5 +280,19 @@ int jitdump_read(FILE *in, const char *path, const struct stdio_buffers *unwritt
 	free(dump.debug.bytes.items);
 	free(dump.unwinding.bytes.items);
 	jitdump_lines_deinit(&dump.lines);
+	return status;
+}
+
+int jitdump_read(int fd, const char *path, const struct stdio_buffers *unwritten,
+		 const struct runtime_handler *handler)
+{
+	FILE *in = fdopen(dup(fd), "r");
+
+	if (!in)
+		return failure("cannot read %s: %s", path, strerror(errno));
+
+	int status = read_stream(in, path, unwritten, handler);
+
+	fclose(in);
 	return status;
 }

@@ -9,11 +9,6 @@
 		(b) = swapped;                                                                     \
 	} while (0)
 
-static void *copy_array(const void *items, size_t count, size_t size)
-{
-	return items && count ? memcpy(reallocate(NULL, count, size), items, count * size) : NULL;
-}
-
 struct runtime_code *kept_code_create(const struct runtime_code *code, struct intern_table *strings)
 {
 	struct runtime_code *kept = copy_array(code, 1, sizeof *code);

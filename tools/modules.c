@@ -1,5 +1,6 @@
 #include "tools/modules.h"
 
+#include "tools/procfs.h"
 #include "tools/programs.h"
 
 #include <errno.h>
@@ -156,18 +157,16 @@ static bool is_in_use(const struct address_space *space, uint64_t descriptor)
 void modules_init_process(struct modules *modules, const struct address_space *space)
 {
 	char *link = format_string("/proc/%d/exe", space->pid);
-	char program[4096] = "";
+	char *program = proc_link(space->pid, "exe");
 
 	*modules = (struct modules){0};
-	if (readlink(link, program, sizeof program - 1) < 0)
-		program[0] = '\0';
 	for (size_t i = 0; i < space->mappings.count; i++) {
 		const struct mapping *mapping = &space->mappings.items[i];
 
 		if (!starts_an_elf_file(space, mapping) || has_module(modules, mapping->path))
 			continue;
 
-		bool is_program = strcmp(mapping->path, program) == 0;
+		bool is_program = program && strcmp(mapping->path, program) == 0;
 		char *place = format_string("/proc/%d/root%s", space->pid, mapping->path);
 		struct module module = read_module(mapping->path, is_program ? link : place);
 
@@ -181,6 +180,7 @@ void modules_init_process(struct modules *modules, const struct address_space *s
 		}
 		free(place);
 	}
+	free(program);
 	free(link);
 }
 

@@ -3,6 +3,7 @@
 #include "dwarfgen/basics.h"
 #include "tools/allocate.h"
 #include "tools/command.h"
+#include "tools/elf-facts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,17 +75,11 @@ static struct build_id read_build_id(Elf *elf)
 			continue;
 
 		Elf_Data *data = elf_getdata(section, NULL);
-		size_t at = 0, name, value;
-		GElf_Nhdr note;
 
-		while (data && (at = gelf_getnote(data, at, &note, &name, &value))) {
-			const uint8_t *bytes = data->d_buf;
-
-			if (note.n_type == NT_GNU_BUILD_ID &&
-			    note.n_namesz == sizeof ELF_NOTE_GNU &&
-			    memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
-				return (struct build_id){bytes + value, note.n_descsz};
-		}
+		for (struct elf_note note = {0}; elf_next_note(data, ELF_NOTE_GNU, &note);)
+			if (note.type == NT_GNU_BUILD_ID)
+				return (struct build_id){note.contents.at,
+							 reader_left(&note.contents)};
 	}
 	return (struct build_id){0};
 }
@@ -169,28 +164,16 @@ struct debug_link {
 static struct debug_link read_debug_link(Elf *elf)
 {
 	struct debug_link link = {.build_id = read_build_id(elf)};
-	GElf_Shdr header;
-	size_t names;
+	Elf_Data *data = elf_getdata(elf_section_named(elf, ".gnu_debuglink"), NULL);
 
-	if (elf_getshdrstrndx(elf, &names) != 0)
+	if (!data || !data->d_buf || data->d_size <= sizeof link.checksum)
 		return link;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-		Elf_Data *data = name && strcmp(name, ".gnu_debuglink") == 0
-					 ? elf_getdata(section, NULL)
-					 : NULL;
 
-		if (!data || !data->d_buf || data->d_size <= sizeof link.checksum)
-			continue;
+	size_t name_size = data->d_size - sizeof link.checksum;
 
-		size_t name_size = data->d_size - sizeof link.checksum;
-
-		if (memchr(data->d_buf, 0, name_size)) {
-			link.name = data->d_buf;
-			link.checksum = load_u32(link.name + name_size);
-		}
+	if (memchr(data->d_buf, 0, name_size)) {
+		link.name = data->d_buf;
+		link.checksum = load_u32(link.name + name_size);
 	}
 	return link;
 }

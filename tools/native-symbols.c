@@ -155,16 +155,8 @@ static bool is_better(const struct symbol *a, const struct symbol *b)
 static const struct symbol *symbol_at(const struct native_symbols *symbols, uint64_t address)
 {
 	const struct symbol *all = symbols->all.items, *best = NULL;
-	size_t low = 0, high = symbols->all.count;
+	size_t low = ARRAY_COUNT_BELOW(&symbols->all, .start, address + 1);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (low-- && all[low].reach > address)
 		if (symbol_end(&all[low]) > address && (!best || is_better(&all[low], best)))
 			best = &all[low];

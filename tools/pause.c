@@ -1,5 +1,7 @@
 #include "tools/pause.h"
 
+#include "tools/procfs.h"
+
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,20 +19,11 @@ static bool is_paused(const struct pause *pause, pid_t id)
 /* Whether the thread is stopped or has ended. */
 static bool is_still(pid_t id)
 {
-	char text[128] = "";
+	char *fields = proc_stat_fields(id);
+	bool is_stopped = !fields || strchr("tTZX", *fields);
 
-	snprintf(text, sizeof text, "/proc/%d/stat", id);
-
-	FILE *file = fopen(text, "re");
-
-	if (!file)
-		return true;
-	text[fread(text, 1, sizeof text - 1, file)] = '\0';
-	fclose(file);
-
-	const char *name_end = strrchr(text, ')');
-
-	return !name_end || !name_end[1] || strchr("tTZX", name_end[2]);
+	free(fields);
+	return is_stopped;
 }
 
 static bool pause_thread(struct pause *pause, pid_t id)

@@ -6,9 +6,7 @@
 
 #include "tools/runtime-code.h"
 
-#include <stdio.h>
-
 /* path is for messages and progress. Returns EXIT_SUCCESS, or EXIT_FAILURE after a message. */
-int perf_map_read(FILE *in, const char *path, const struct runtime_handler *handler);
+int perf_map_read(int fd, const char *path, const struct runtime_handler *handler);
 
 #endif

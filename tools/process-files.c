@@ -3,10 +3,12 @@
 #include "tools/command.h"
 #include "tools/intern.h"
 #include "tools/jitdump-reader.h"
+#include "tools/procfs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -59,14 +61,6 @@ static const char *objection(const struct search *search, const struct runtime_f
 	return NULL;
 }
 
-static enum file_kind kind_of(int fd)
-{
-	char head[FILE_KIND_BYTES];
-	ssize_t size = pread(fd, head, sizeof head, 0);
-
-	return file_kind(head, size > 0 ? size : 0);
-}
-
 /* The file is opened at place, and shown as path. One of each name is enough. */
 static void consider(struct search *search, const char *place, const char *path)
 {
@@ -80,7 +74,7 @@ static void consider(struct search *search, const char *place, const char *path)
 	if (fd >= 0)
 		fstat(fd, &status);
 
-	struct runtime_file file = {.fd = fd, .kind = kind_of(fd)};
+	struct runtime_file file = {.fd = fd, .kind = file_kind(fd)};
 	uint64_t identity[] = {status.st_dev, status.st_ino};
 	const char *name = basename(path);
 
@@ -157,15 +151,6 @@ static void search_mappings(struct search *search)
 	}
 }
 
-/* The target of a link, to free(), or NULL. */
-static char *follow(const char *link)
-{
-	char target[PATH_MAX];
-	ssize_t size = readlink(link, target, sizeof target);
-
-	return size > 0 ? copy_text(target, size) : NULL;
-}
-
 /* This finds a log of any name. A link's mode tells whether the file is open for writing. */
 static void search_open_files(struct search *search)
 {
@@ -174,7 +159,7 @@ static void search_open_files(struct search *search)
 
 	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
 		char *link = format_string("%s/%s", folder, entry->d_name);
-		char *path = follow(link);
+		char *path = proc_link(search->space->pid, strstr(link, "fd/"));
 		struct stat status;
 
 		if (path && lstat(link, &status) == 0 && (status.st_mode & S_IWUSR))
@@ -187,36 +172,15 @@ static void search_open_files(struct search *search)
 	free(folder);
 }
 
-/* The last line of /proc/PID/NAME that has the prefix, to free(), or NULL. */
-static char *line_in_proc(pid_t pid, const char *name, const char *prefix)
-{
-	char *path = format_string("/proc/%d/%s", pid, name);
-	FILE *in = fopen(path, "re");
-	char *line = NULL, *found = NULL;
-	size_t capacity = 0;
-
-	while (in && getline(&line, &capacity, in) > 0) {
-		if (strncmp(line, prefix, strlen(prefix)) == 0) {
-			free(found);
-			found = copy_string(line);
-		}
-	}
-	if (in)
-		fclose(in);
-	free(line);
-	free(path);
-	return found;
-}
-
 static void identify_live_process(struct search *search)
 {
-	enum { START_TIME_AFTER_NAME = 20 };
-	char *ids = line_in_proc(search->pid, "status", "NSpid:\t");
-	char *fields = line_in_proc(search->pid, "stat", "");
-	const char *field = fields ? strrchr(fields, ')') : NULL;
+	enum { FIELDS_BEFORE_START_TIME = 19 };
+	char *ids = proc_status_field(search->pid, "NSpid:");
+	char *fields = proc_stat_fields(search->pid);
+	const char *field = fields;
 	struct timespec uptime;
 
-	for (int i = 0; field && i < START_TIME_AFTER_NAME; i++)
+	for (int i = 0; field && i < FIELDS_BEFORE_START_TIME; i++)
 		field = strchr(field + 1, ' ');
 	if (field && clock_gettime(CLOCK_BOOTTIME, &uptime) == 0)
 		search->start_time =
@@ -229,15 +193,13 @@ static void identify_live_process(struct search *search)
 
 static void search_live_process(struct search *search)
 {
-	char *link = format_string("/proc/%d/cwd", search->pid);
-	char *folder = follow(link);
+	char *folder = proc_link(search->pid, "cwd");
 
 	identify_live_process(search);
 	search_open_files(search);
 	if (folder)
 		search_folder(search, search->root, folder);
 	free(folder);
-	free(link);
 }
 
 void process_files_find(struct runtime_files *files, const struct address_space *space)

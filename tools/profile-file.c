@@ -1,9 +1,9 @@
 /* Turns the records of one of our own profiles into a report's events, one record at a time. */
-#include "dwarfgen/reader.h"
 #include "jitreg/profile-format.h"
 #include "tools/allocate.h"
-#include "tools/command.h"
+#include "tools/parse.h"
 #include "tools/progress.h"
+#include "tools/read-losses.h"
 #include "tools/report-events.h"
 
 #include <errno.h>
@@ -21,25 +21,18 @@ struct reading {
 	ARRAY(struct jitreg_inline) inlines;
 	ARRAY(struct jitreg_deopt) points;
 	ARRAY(struct jitreg_position) positions;
-	uint64_t lost_ticks, damaged_count, first_damage;
+	uint64_t lost_ticks;
+	struct read_losses losses;
 	bool has_end, has_unwritten_rest;
 };
 
 #define TAKE(in, type) ((const struct type *)reader_take(in, sizeof(struct type)))
 
-/* "" if there is none. */
-static const char *take_string(struct reader *in)
-{
-	const char *text = (const char *)in->at;
-
-	return reader_take(in, strnlen(text, reader_left(in)) + 1) ? text : "";
-}
-
 static const char *take_string_or_null(struct reader *in)
 {
 	const char *text = take_string(in);
 
-	return *text ? text : NULL;
+	return text && *text ? text : NULL;
 }
 
 static void take_tables(struct reading *reading, struct reader *in, const struct profile_code *head)
@@ -198,9 +191,8 @@ static bool read_next(struct reading *reading)
 	memcpy(words, &head, sizeof head);
 	if (fread_unlocked(words + 1, 1, rest, reading->file) != rest)
 		return false;
-	if (!read_record(reading, head.type, reader_over(words, head.size)) &&
-	    !reading->damaged_count++)
-		reading->first_damage = reading->offset;
+	if (!read_record(reading, head.type, reader_over(words, head.size)))
+		losses_add(&reading->losses, reading->offset);
 	reading->offset += head.size;
 	return true;
 }
@@ -232,10 +224,7 @@ static int read_records(struct reading *reading)
 	if (ferror(reading->file))
 		return failure("cannot read %s: %s", reading->path, strerror(errno));
 	report_lose_samples(reading->report, reading->lost_ticks);
-	if (reading->damaged_count)
-		warning("%s: skipped %" PRIu64 " damaged record%s, the first at byte %" PRIu64,
-			reading->path, reading->damaged_count,
-			reading->damaged_count == 1 ? "" : "s", reading->first_damage);
+	losses_warn_of_damage(&reading->losses, reading->path, "at byte", "");
 	if (reading->offset < reading->size && !reading->has_unwritten_rest)
 		warning("%s is cut short or damaged at byte %" PRIu64 "; this is all before that",
 			reading->path, reading->offset);

@@ -3,7 +3,6 @@
 #include "dwarfgen/basics.h"
 #include "tools/text.h"
 
-#include <inttypes.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,11 +40,7 @@ void progress(const char *verb, const char *subject, uint64_t done, uint64_t tot
 
 	fprintf(stderr, CLEAR_LINE "%s %s", verb, size > MAX_SUBJECT ? "..." : "");
 	print_text(stderr, subject + size - min_u64(size, MAX_SUBJECT));
-	if (total)
-		fprintf(stderr, ": %d%%",
-			(int)(100.0 * (double)min_u64(done, total) / (double)total));
-	else
-		fprintf(stderr, ": %" PRIu64, done);
+	fprintf(stderr, ": %d%%", done < total ? (int)(100.0 * (double)done / (double)total) : 100);
 	fflush(stderr);
 }
 

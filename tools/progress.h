@@ -5,8 +5,7 @@
 
 #include <stdint.h>
 
-/* Shows "Reading v8.log: 42%", or "Reading v8.log: 1234" if total is 0, for unknown. A call reads
- * the clock at most, so one for each record or buffer is fine. */
+/* Shows "Reading v8.log: 42%". A call reads the clock at most, so one for each record is fine. */
 void progress(const char *verb, const char *subject, uint64_t done, uint64_t total);
 void progress_clear(void);
 

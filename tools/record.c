@@ -1,9 +1,9 @@
 /* jitreg record: runs a program with the library's profiler on. */
 #include "jitreg/output-file.h"
-#include "jitreg/profile-format.h"
 #include "jitreg/profile.h"
 #include "tools/allocate.h"
 #include "tools/command.h"
+#include "tools/file-kind.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,13 +27,12 @@ static volatile pid_t program;
 
 static bool is_profile(const char *path)
 {
-	char magic[sizeof PROFILE_MAGIC] = "";
 	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	bool is_read = fd >= 0 && read(fd, magic, sizeof magic - 1) > 0;
+	enum file_kind kind = file_kind(fd);
 
 	if (fd >= 0)
 		close(fd);
-	return is_read && strcmp(magic, PROFILE_MAGIC) == 0;
+	return kind == FILE_PROFILE;
 }
 
 /* Finds out before the program runs whether it can write there. */

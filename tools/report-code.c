@@ -1,8 +1,7 @@
 #include "tools/report-code.h"
 
 #include "dwarfgen/description.h"
-
-#include <search.h>
+#include "tools/positions.h"
 
 enum { CACHE_BITS = 14 };
 
@@ -32,39 +31,20 @@ void report_code_init(struct report *report)
 void report_code_deinit(struct report *report)
 {
 	native_map_deinit(&report->native);
-	tdestroy(report->code, free_code);
+	range_tree_deinit(&report->code, free_code);
 	free(report->cache);
-}
-
-/* The tree's ranges never overlap, so a range is equal to any that it touches. */
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct report_code *a = left, *b = right;
-
-	if (a->start < b->start)
-		return b->start - a->start < a->size ? 0 : -1;
-	return a->start - b->start < b->size ? 0 : 1;
-}
-
-static struct report_code *find_overlap(const struct report *report, uint64_t start, uint64_t size)
-{
-	struct report_code range = {.start = start, .size = size};
-	struct report_code **found = tfind(&range, &report->code, compare_ranges);
-
-	return found ? *found : NULL;
 }
 
 const struct report_code *report_code_starting_at(const struct report *report, uint64_t start)
 {
-	const struct report_code *code = find_overlap(report, start, 1);
-
-	return code && code->start == start ? code : NULL;
+	return range_tree_starting_at(&report->code, start);
 }
 
 void report_remove_code(struct report *report, uint64_t start, uint64_t size)
 {
-	for (struct report_code *code; size && (code = find_overlap(report, start, size));) {
-		tdelete(code, &report->code, compare_ranges);
+	for (struct report_code *code;
+	     size && (code = range_tree_find(&report->code, start, size));) {
+		range_tree_remove(&report->code, &code->range);
 		free_code(code);
 	}
 	report->generation++;
@@ -72,19 +52,18 @@ void report_remove_code(struct report *report, uint64_t start, uint64_t size)
 
 static void place_code(struct report *report, struct report_code *code)
 {
-	report_remove_code(report, code->start, code->size);
-	if (!tsearch(code, &report->code, compare_ranges))
-		out_of_memory();
+	report_remove_code(report, code->range.start, code->range.size);
+	range_tree_insert(&report->code, &code->range);
 }
 
 void report_move_code(struct report *report, uint64_t from, uint64_t to)
 {
-	struct report_code *code = find_overlap(report, from, 1);
+	struct report_code *code = range_tree_starting_at(&report->code, from);
 
-	if (!code || code->start != from)
+	if (!code)
 		return;
-	tdelete(code, &report->code, compare_ranges);
-	code->start = to;
+	range_tree_remove(&report->code, &code->range);
+	code->range.start = to;
 	place_code(report, code);
 }
 
@@ -101,11 +80,6 @@ const struct jitreg_deopt *report_code_deopt(const struct report_code *code, uin
 		return NULL;
 	return bsearch(&(struct jitreg_deopt){.id = id}, code->deopts, code->deopt_count,
 		       sizeof *code->deopts, compare_deopts);
-}
-
-static void *copy_items(const void *items, size_t count, size_t size)
-{
-	return count ? memcpy(allocate(count, size), items, count * size) : NULL;
 }
 
 static struct code_call *copy_calls(struct report *report, const struct jitreg_code *code,
@@ -141,8 +115,7 @@ int report_add_code(struct report *report, const struct jitreg_code *code, const
 	struct report_code *copy = allocate(1, sizeof *copy);
 
 	*copy = (struct report_code){
-		.start = (uintptr_t)code->start,
-		.size = code->size,
+		.range = {(uintptr_t)code->start, code->size},
 		.serial = ++report->code_count,
 		.kind = code->kind,
 		.call_count = code->inline_count + 1,
@@ -150,8 +123,8 @@ int report_add_code(struct report *report, const struct jitreg_code *code, const
 		.deopt_count = code->deopt_count,
 		.calls = copy_calls(report, code, columns),
 		.positions =
-			copy_items(code->positions, code->position_count, sizeof *code->positions),
-		.deopts = copy_items(code->deopts, code->deopt_count, sizeof *code->deopts),
+			copy_array(code->positions, code->position_count, sizeof *code->positions),
+		.deopts = copy_array(code->deopts, code->deopt_count, sizeof *code->deopts),
 	};
 	for (size_t i = 0; i < copy->deopt_count; i++)
 		copy->deopts[i].reason = intern_string(&report->strings, copy->deopts[i].reason);
@@ -169,18 +142,7 @@ void report_add_mapping(struct report *report, const struct report_mapping *mapp
 
 static struct location locate_in_code(const struct report_code *code, uint64_t offset)
 {
-	size_t low = 0, high = code->position_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (code->positions[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	struct jitreg_position at = low ? code->positions[low - 1] : (struct jitreg_position){0};
+	struct jitreg_position at = position_at(code->positions, code->position_count, offset);
 
 	return (struct location){code,	  at.inlined, code->calls[at.inlined].function,
 				 at.line, at.column,  code->kind};
@@ -197,7 +159,7 @@ static struct location locate_native(struct report *report, uint64_t address)
 	char *library = NULL;
 
 	if (!found.symbol) {
-		library = format_string(*found.path == '[' ? "%s" : "[%s]", basename(found.path));
+		library = format_library(found.path);
 		function.name = library;
 		function.origin = ORIGIN_LIBRARY;
 	}
@@ -217,15 +179,15 @@ static const struct location *locate(struct report *report, uint64_t address, bo
 	    cached->may_follow_call == may_follow_call)
 		return &cached->location;
 
-	const struct report_code *code = find_overlap(report, address, 1);
+	const struct report_code *code = range_tree_find(&report->code, address, 1);
 
 	*cached = (struct cached_location){address, report->generation, may_follow_call, {0}};
 	if (code) {
 		/* An interpreter's frame holds the call's own bytecode, not the one after it. */
-		bool follows_call = may_follow_call && address > code->start &&
+		bool follows_call = may_follow_call && address > code->range.start &&
 				    code->kind != JITREG_KIND_INTERPRETER;
 
-		cached->location = locate_in_code(code, address - code->start - follows_call);
+		cached->location = locate_in_code(code, address - code->range.start - follows_call);
 	} else {
 		cached->location = locate_native(report, address);
 	}

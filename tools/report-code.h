@@ -9,7 +9,7 @@ struct code_call {
 };
 
 struct report_code {
-	uint64_t start, size;
+	struct address_range range;
 	uint64_t serial; /* Tells compilations apart, from 1. */
 	uint32_t kind;
 	size_t call_count, position_count, deopt_count;

@@ -52,7 +52,7 @@ struct report {
 	struct intern_table deopt_sites, deopt_callers;
 
 	/* The process as it is now. */
-	void *code;
+	struct range_tree code;
 	uint64_t code_count;
 	struct native_map native;
 	struct cached_location *cache;
@@ -66,6 +66,12 @@ void report_destroy(struct report *report);
 
 /* The function's number. The strings are copied. */
 uint32_t report_intern_function(struct report *report, struct report_function function);
+
+/* "[libc.so.6]", to free(). */
+static inline char *format_library(const char *path)
+{
+	return format_string(*path == '[' ? "%s" : "[%s]", basename(path));
+}
 
 static inline double report_percent(const struct report *report, uint64_t ticks)
 {

@@ -95,7 +95,7 @@ static size_t first_caller(const struct report_deopt *deopt, const struct report
 {
 	/* A call may be the code's last instruction, and a trap its first. */
 	for (size_t i = 0; code && i < deopt->pc_count; i++)
-		if (deopt->pcs[i] - code->start <= code->size)
+		if (deopt->pcs[i] - code->range.start <= code->range.size)
 			return i + 1;
 	return 0;
 }

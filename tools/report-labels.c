@@ -18,8 +18,7 @@ char *format_place(const struct report_function *function, uint32_t line, uint32
 	if (!function->file || function->origin == ORIGIN_LIBRARY)
 		return copy_string("");
 	if (function->origin == ORIGIN_SYMBOL)
-		return format_string(*function->file == '[' ? "%s" : "[%s]",
-				     basename(function->file));
+		return format_library(function->file);
 	if (!line)
 		return copy_string(function->file);
 	return column ? format_string("%s:%u:%u", function->file, line, column)

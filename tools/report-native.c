@@ -9,8 +9,9 @@ struct mapped_file {
 };
 
 struct native_range {
-	uint64_t start, end, file_offset;
-	struct mapped_file *file; /* NULL where memory has been unmapped. */
+	struct address_range range;
+	uint64_t file_start; /* Where the file's first byte would be. */
+	struct mapped_file *file;
 };
 
 void native_map_init(struct native_map *map, const char *debug_folder)
@@ -25,7 +26,7 @@ void native_map_deinit(struct native_map *map)
 		native_symbols_destroy(
 			((struct mapped_file *)intern_value(&map->files, i))->symbols);
 	intern_deinit(&map->files);
-	free(map->ranges.items);
+	range_tree_deinit(&map->ranges, free);
 }
 
 static struct mapped_file *add_file(struct native_map *map, const struct report_mapping *mapping)
@@ -53,38 +54,46 @@ static struct mapped_file *add_file(struct native_map *map, const struct report_
 	return file;
 }
 
+/* Maps the addresses from start to end, if there are any, as they are in model. */
+static void add_range(struct native_map *map, struct native_range model, uint64_t start,
+		      uint64_t end)
+{
+	if (start >= end)
+		return;
+	model.range = (struct address_range){start, end - start};
+	range_tree_insert(&map->ranges, copy_array(&model, 1, sizeof model));
+}
+
 void native_map_add(struct native_map *map, const struct report_mapping *mapping)
 {
-	size_t kept = 0;
+	uint64_t start = mapping->start, end = mapping->end;
+	struct native_range *old;
 
-	/* A library that is loaded again and again must not lengthen the list. */
-	for (size_t i = 0; i < map->ranges.count; i++)
-		if (map->ranges.items[i].start < mapping->start ||
-		    map->ranges.items[i].end > mapping->end)
-			map->ranges.items[kept++] = map->ranges.items[i];
-	map->ranges.count = kept;
-	ARRAY_PUSH(&map->ranges,
-		   (struct native_range){mapping->start, mapping->end, mapping->file_offset,
-					 mapping->path ? add_file(map, mapping) : NULL});
+	while (start < end && (old = range_tree_find(&map->ranges, start, end - start))) {
+		range_tree_remove(&map->ranges, &old->range);
+		add_range(map, *old, old->range.start, start);
+		add_range(map, *old, end, old->range.start + old->range.size);
+		free(old);
+	}
+	if (mapping->path)
+		add_range(map,
+			  (struct native_range){.file_start = start - mapping->file_offset,
+						.file = add_file(map, mapping)},
+			  start, end);
 }
 
 struct native_name native_map_find(struct native_map *map, uint64_t address)
 {
-	for (size_t i = map->ranges.count; i--;) {
-		const struct native_range *range = &map->ranges.items[i];
-		struct mapped_file *file = range->file;
+	const struct native_range *found = range_tree_find(&map->ranges, address, 1);
 
-		if (address < range->start || address >= range->end)
-			continue;
-		if (!file)
-			break;
-		if (!file->symbols)
-			file->symbols = native_symbols_create(&file->identity, map->debug_folder);
-		return (struct native_name){
-			file->identity.path,
-			native_symbols_find(file->symbols,
-					    address - range->start + range->file_offset),
-		};
-	}
-	return (struct native_name){0};
+	if (!found)
+		return (struct native_name){0};
+
+	struct mapped_file *file = found->file;
+
+	if (!file->symbols)
+		file->symbols = native_symbols_create(&file->identity, map->debug_folder);
+	return (struct native_name){
+		file->identity.path,
+		native_symbols_find(file->symbols, address - found->file_start)};
 }

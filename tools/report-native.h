@@ -3,12 +3,13 @@
 #define TOOLS_REPORT_NATIVE_H
 
 #include "tools/intern.h"
+#include "tools/range-tree.h"
 #include "tools/report-events.h"
 
 struct native_map {
 	const char *debug_folder;
-	struct intern_table files;	   /* By path and build id. */
-	ARRAY(struct native_range) ranges; /* The newest last. */
+	struct intern_table files; /* By path and build id. */
+	struct range_tree ranges;
 };
 
 struct native_name {

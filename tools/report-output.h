@@ -41,9 +41,4 @@ char *format_short_name(const struct report_function *function, size_t width);
 /* The name and then the place, for a terminal. */
 void print_function(const struct report_function *function, uint32_t line, uint32_t column);
 
-static inline const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 #endif

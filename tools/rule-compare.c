@@ -2,8 +2,7 @@
 
 #include "dwarfgen/infer-rules.h"
 #include "dwarfgen/reader.h"
-
-#include <libdwarf/dwarf.h>
+#include "tools/libdwarf-versions.h"
 
 static uint32_t register_value(const struct inference_cursor *cursor, unsigned reg)
 {

@@ -1,21 +1,12 @@
 #include "tools/runtime-labels.h"
 
 #include "dwarfgen/description.h"
+#include "tools/parse.h"
 #include "tools/v8-code.h"
-
-#include <ctype.h>
 
 bool is_code_range(uint64_t start, uint64_t size)
 {
 	return start && size && size <= LIMIT_CODE_SIZE && size <= UINT64_MAX - start;
-}
-
-/* What follows the prefix, or NULL. */
-static char *after(char *text, const char *prefix)
-{
-	return *text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0
-		       ? text + strlen(prefix)
-		       : NULL;
 }
 
 /* Cuts a separator and a number off the end. */
@@ -89,20 +80,20 @@ static bool describe_v8(struct runtime_code *result, char *label)
 	char *rest;
 
 	for (size_t i = 0; i < COUNT_OF(function_tags); i++) {
-		if (!(rest = after(label, function_tags[i])))
+		if (!(rest = after_prefix(label, function_tags[i])))
 			continue;
 		if (!describe_wasm(code, rest))
 			describe_javascript(code, rest);
 		return true;
 	}
-	if ((rest = after(label, "Builtin:"))) {
+	if ((rest = after_prefix(label, "Builtin:"))) {
 		code->name = rest;
 		code->kind = JITREG_KIND_BUILTIN;
 		result->is_embedded = true;
-	} else if (after(label, "BytecodeHandler:")) {
+	} else if (after_prefix(label, "BytecodeHandler:")) {
 		code->kind = JITREG_KIND_INTERPRETER;
 		result->is_embedded = true;
-	} else if (after(label, "RegExp:") || after(label, "RegExp.")) {
+	} else if (after_prefix(label, "RegExp:") || after_prefix(label, "RegExp.")) {
 		code->kind = JITREG_KIND_REGEXP;
 	} else {
 		return false;
@@ -116,7 +107,7 @@ static bool describe_cpython(struct runtime_code *result, char *label)
 	/* Newer trampolines are push rbp; mov rbp, rsp; call; pop rbp; ret, perhaps after endbr64.
 	 */
 	enum { FRAMED_SIZE = 8, MARKED_FRAMED_SIZE = 12 };
-	const char *name = after(label, "py::");
+	const char *name = after_prefix(label, "py::");
 	const char *colon = name ? strchr(name, ':') : NULL;
 
 	if (!colon)

@@ -3,8 +3,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { REPLACEMENT_CHARACTER = 0xfffd };
-
 static void put(FILE *out, const char *bytes, size_t size)
 {
 	if (out)
@@ -60,7 +58,7 @@ void print_padded(FILE *out, const char *text, size_t width)
 		putc_unlocked(' ', out);
 }
 
-void print_json_bytes(FILE *out, const char *bytes, size_t size)
+static void print_json_bytes(FILE *out, const char *bytes, size_t size)
 {
 	size_t written = 0;
 

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+enum { REPLACEMENT_CHARACTER = 0xfffd };
+
 /* For a terminal, on one line. Bytes that are not UTF-8, or that make up a control character or
  * one that reorders text, become \n, \r, \t or \xNN. Each returns the characters written. */
 size_t print_text(FILE *out, const char *text);
@@ -20,6 +22,10 @@ void print_padded(FILE *out, const char *text, size_t width);
 /* A JSON string with its quotes, or null for NULL. A byte that is not UTF-8 becomes U+FFFD.
  * "<" is escaped, so the result is also safe inside an HTML script element. */
 void print_json(FILE *out, const char *text);
-void print_json_bytes(FILE *out, const char *bytes, size_t size);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 #endif

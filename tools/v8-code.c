@@ -165,7 +165,10 @@ static const struct tag *find_tag(struct v8_text name)
 bool v8_describe_creation(struct v8_describer *describer, struct v8_record *record)
 {
 	const struct tag *tag = find_tag(v8_column(record));
-	uint64_t kind = v8_number_column(record), time = v8_number_column(record);
+	uint64_t kind = v8_number_column(record);
+
+	v8_number_column(record); /* The time. */
+
 	uint64_t start = v8_number_column(record), size = v8_number_column(record), address = 0;
 	struct jitreg_code *code = &describer->result.code;
 	struct v8_text label;
@@ -179,7 +182,6 @@ bool v8_describe_creation(struct v8_describer *describer, struct v8_record *reco
 		return false;
 	describer->result = (struct v8_code){
 		.code = {.start = (const void *)(uintptr_t)start, .size = size},
-		.time = time,
 	};
 	if (!tag)
 		v8_take_address_column(record, &address);

@@ -3,8 +3,9 @@
 #include "dwarfgen/basics.h"
 #include "dwarfgen/description.h"
 #include "tools/allocate.h"
+#include "tools/text.h"
 
-enum { REPLACEMENT_CHARACTER = 0xfffd, LONGEST_UTF8 = 4 };
+enum { LONGEST_UTF8 = 4 };
 
 /* Each digit's value plus one. Ticks are mostly hexadecimal digits, on which branches fail. */
 static const uint8_t digits[256] = {

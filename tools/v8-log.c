@@ -2,23 +2,11 @@
 
 #include "dwarfgen/basics.h"
 #include "dwarfgen/description.h"
-#include "tools/command.h"
-#include "tools/file-kind.h"
-#include "tools/progress.h"
-#include "tools/read-losses.h"
+#include "tools/line-reader.h"
 #include "tools/v8-builtins.h"
 #include "tools/v8-code.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-enum {
-	CHUNK_SIZE = 1 << 18,
-	LIMIT_RECORD_SIZE = 1 << 30, /* A script's whole source is one record. */
-	STATE_GARBAGE_COLLECTOR = 1,
-};
+enum { STATE_GARBAGE_COLLECTOR = 1 };
 
 struct v8_log {
 	const struct v8_log_handler *handler;
@@ -28,8 +16,7 @@ struct v8_log {
 	ARRAY(char) unfinished; /* The lines so far of a function whose name may hold newlines. */
 	ARRAY(uint64_t) pcs;
 	uint32_t deopt_count;
-	uint64_t line;
-	struct read_losses losses;
+	struct line_reader lines;
 };
 
 static void hand_over_code(struct v8_log *log)
@@ -240,11 +227,6 @@ static const struct {
 
 static void read_record(struct v8_log *log, struct v8_text line)
 {
-	if (!log->line++)
-		line.at += byte_order_mark_size(line.at);
-	if (line.at < line.end && line.end[-1] == '\r')
-		line.end--;
-
 	struct v8_record record = {.rest = line};
 	struct v8_text name = v8_column(&record);
 
@@ -256,60 +238,10 @@ static void read_record(struct v8_log *log, struct v8_text line)
 		log->unfinished.count = 0;
 		readers[i].read(log, &record);
 		if (record.is_damaged)
-			losses_add(&log->losses, log->line);
+			line_reader_note_damage(&log->lines);
 		return;
 	}
 	continue_code_creation(log, line);
-}
-
-/* Returns the size of the whole records. The first `searched` bytes hold no newline. */
-static size_t read_records(struct v8_log *log, const char *bytes, size_t searched, size_t size)
-{
-	const char *at = bytes, *end = memchr(bytes + searched, '\n', size - searched);
-
-	for (; end; at = end + 1, end = memchr(at, '\n', bytes + size - at))
-		read_record(log, (struct v8_text){at, end});
-	return at - bytes;
-}
-
-static int read_file(struct v8_log *log, int fd, const char *path)
-{
-	ARRAY(char) buffer = {0};
-	struct stat file;
-	uint64_t total = fstat(fd, &file) == 0 ? file.st_size : 0, done = 0;
-	int status = EXIT_SUCCESS;
-	ssize_t size;
-
-	do {
-		ARRAY_RESERVE(&buffer, CHUNK_SIZE);
-		size = read(fd, buffer.items + buffer.count, CHUNK_SIZE);
-		if (size < 0) {
-			status = failure("cannot read %s: %s", path, strerror(errno));
-		} else if (!done && file_kind(buffer.items, size) != FILE_V8_LOG) {
-			status =
-				wrong_kind_of_file(path, file_kind(buffer.items, size), "a V8 log");
-		} else if (buffer.count > LIMIT_RECORD_SIZE) {
-			status =
-				failure("%s: line %" PRIu64 " is longer than the limit of %d bytes",
-					path, log->line + 1, LIMIT_RECORD_SIZE);
-		} else {
-			size_t used =
-				read_records(log, buffer.items, buffer.count, buffer.count + size);
-
-			buffer.count += size - used;
-			if (used)
-				memmove(buffer.items, buffer.items + used, buffer.count);
-			done += size;
-			progress("Reading", path, done, total);
-		}
-	} while (size > 0 && status == EXIT_SUCCESS);
-	if (status == EXIT_SUCCESS) {
-		hand_over_code(log);
-		losses_warn(&log->losses, path, "line", buffer.count ? log->line + 1 : 0);
-	}
-	progress_clear();
-	free(buffer.items);
-	return status;
 }
 
 int v8_log_read(int fd, const char *path, const struct v8_log_handler *handler)
@@ -317,12 +249,13 @@ int v8_log_read(int fd, const char *path, const struct v8_log_handler *handler)
 	struct v8_log log = {.handler = handler};
 
 	v8_describer_init(&log.describer);
-
-	int status = read_file(&log, fd, path);
-
+	line_reader_init(&log.lines, fd, path);
+	while (line_reader_next(&log.lines))
+		read_record(&log, (struct v8_text){log.lines.line, log.lines.line_end});
+	hand_over_code(&log);
 	v8_describer_deinit(&log.describer);
 	free(log.builtins.originals.items);
 	free(log.unfinished.items);
 	free(log.pcs.items);
-	return status;
+	return line_reader_finish(&log.lines);
 }

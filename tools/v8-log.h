@@ -16,7 +16,6 @@ struct v8_code {
 	const uint32_t *columns; /* For each inlining id, where that function is declared. */
 	bool is_bytecode;	 /* No machine code: only the stacks of ticks point into it. */
 	uint64_t copy_distance;	 /* For a second copy of a builtin, how far it is from the first. */
-	uint64_t time;		 /* Microseconds since the log began. */
 };
 
 /* Whether the code is part of V8's own file: a builtin or the handler of a bytecode. */
@@ -50,8 +49,8 @@ struct v8_log_handler {
 	void (*tick)(void *context, const struct v8_tick *tick);
 };
 
-/* Reads from fd's position on, and leaves fd open. path is for messages and progress. Returns
- * EXIT_SUCCESS, or EXIT_FAILURE after a message, which names the kind of a file that is no log. */
+/* fd stays open. path is for messages and progress. Returns EXIT_SUCCESS, or EXIT_FAILURE after a
+ * message. */
 int v8_log_read(int fd, const char *path, const struct v8_log_handler *handler);
 
 #endif

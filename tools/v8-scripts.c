@@ -66,16 +66,7 @@ const struct v8_script *v8_scripts_find(const struct v8_scripts *scripts, uint64
 
 struct v8_place v8_script_place(const struct v8_script *script, uint32_t position)
 {
-	const uint32_t *starts = script->line_starts.items;
-	size_t low = 0, high = script->line_starts.count;
+	uint32_t line = ARRAY_COUNT_BELOW(&script->line_starts, , (uint64_t)position + 1);
 
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (starts[middle] <= position)
-			low = middle;
-		else
-			high = middle;
-	}
-	return (struct v8_place){low + 1, position - starts[low] + 1};
+	return (struct v8_place){line, position - script->line_starts.items[line - 1] + 1};
 }
