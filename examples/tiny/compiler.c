@@ -3,7 +3,19 @@
 
 #include <string.h>
 
-enum { AFTER_PUSH = 1, AFTER_MOVE = 4, CFA_ABOVE_RBP = 16 };
+enum { CFA_ABOVE_RBP = 16 };
+
+/* It holds from the next instruction on. */
+static void describe_step(struct compiler *compiler, enum jitreg_step_op op, uint32_t reg,
+			  int32_t value)
+{
+	APPEND(compiler->steps, (struct jitreg_step){compiler->bytes.count, op, reg, value});
+}
+
+void describe_rbp(struct compiler *compiler, uint32_t base)
+{
+	describe_step(compiler, JITREG_STEP_CFA, JITREG_X64_RBP, (int32_t)(CFA_ABOVE_RBP + base));
+}
 
 struct frame begin_function(struct compiler *compiler, struct function *function)
 {
@@ -13,8 +25,11 @@ struct frame begin_function(struct compiler *compiler, struct function *function
 	*compiler->code = (struct code){.function = function};
 	APPEND(compiler->code->frames, frame);
 
-	EMIT(compiler, 0x55);		  /* push rbp */
+	EMIT(compiler, 0x55); /* push rbp */
+	describe_step(compiler, JITREG_STEP_CFA, JITREG_X64_RSP, CFA_ABOVE_RBP);
+	describe_step(compiler, JITREG_STEP_SAVED, JITREG_X64_RBP, -CFA_ABOVE_RBP);
 	EMIT(compiler, 0x48, 0x89, 0xe5); /* mov rbp, rsp */
+	describe_rbp(compiler, 0);
 	EMIT(compiler, 0x48, 0x81, 0xec); /* sub rsp, frame_size */
 	compiler->frame_size_field = compiler->bytes.count;
 	emit_u32(compiler, 0);
@@ -68,15 +83,8 @@ struct code *end_function(struct compiler *compiler, enum jitreg_kind kind)
 	const struct function *function = compiler->code->function;
 
 	EMIT(compiler, 0xc9); /* leave */
-
-	const struct jitreg_step steps[] = {
-		{AFTER_PUSH, JITREG_STEP_CFA, JITREG_X64_RSP, CFA_ABOVE_RBP},
-		{AFTER_PUSH, JITREG_STEP_SAVED, JITREG_X64_RBP, -CFA_ABOVE_RBP},
-		{AFTER_MOVE, JITREG_STEP_CFA, JITREG_X64_RBP, CFA_ABOVE_RBP},
-		{compiler->bytes.count, JITREG_STEP_CFA, JITREG_X64_RSP, 8},
-		{compiler->bytes.count, JITREG_STEP_RESTORED, JITREG_X64_RBP, 0},
-	};
-
+	describe_step(compiler, JITREG_STEP_CFA, JITREG_X64_RSP, 8);
+	describe_step(compiler, JITREG_STEP_RESTORED, JITREG_X64_RBP, 0);
 	EMIT(compiler, 0xc3); /* ret */
 	memcpy(compiler->bytes.items + compiler->frame_size_field, &compiler->frame_size,
 	       sizeof compiler->frame_size);
@@ -89,8 +97,8 @@ struct code *end_function(struct compiler *compiler, enum jitreg_kind kind)
 		.kind = kind,
 		.file = function->body.file,
 		.line = function->body.line,
-		.steps = steps,
-		.step_count = sizeof steps / sizeof *steps,
+		.steps = compiler->steps.items,
+		.step_count = compiler->steps.count,
 		.positions = compiler->positions.items,
 		.position_count = compiler->positions.count,
 		.inlines = compiler->inlines.items,
@@ -103,6 +111,7 @@ struct code *end_function(struct compiler *compiler, enum jitreg_kind kind)
 
 	heap_add(compiler->code, compiler->bytes.items, description);
 	free(compiler->bytes.items);
+	free(compiler->steps.items);
 	free(compiler->positions.items);
 	free(compiler->inlines.items);
 	free(compiler->deopts.items);

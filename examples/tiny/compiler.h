@@ -13,6 +13,7 @@ struct compiler {
 	LIST(uint8_t) bytes;
 	uint32_t frame_size, frame_size_field;
 
+	LIST(struct jitreg_step) steps;
 	LIST(struct jitreg_position) positions;
 	LIST(struct jitreg_inline) inlines;
 	LIST(struct jitreg_deopt) deopts;
@@ -58,6 +59,9 @@ typedef void instruction_emitter(struct compiler *compiler, struct frame frame, 
 				 uint32_t top);
 void emit_body(struct compiler *compiler, struct frame frame,
 	       instruction_emitter *emit_instruction);
+
+/* From now on, rbp is this far below where the prologue put it. */
+void describe_rbp(struct compiler *compiler, uint32_t base);
 
 /* What is emitted from now on belongs to this place in the source. */
 void describe_position(struct compiler *compiler, struct frame frame, uint32_t line,

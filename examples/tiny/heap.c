@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HEAP_SIZE = 1 << 28, ALIGNMENT = 16 };
+enum { HEAP_SIZE = 1 << 24, ALIGNMENT = 16 };
 
 static uint8_t *heap;
 static size_t used;

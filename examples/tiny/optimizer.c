@@ -38,7 +38,11 @@ static void emit_guard(struct compiler *compiler, struct frame frame, struct gua
 	emit_runtime_call(compiler, deoptimize);
 	EMIT(compiler, 0x48, 0x81, 0xed); /* sub rbp, base: into the innermost baseline frame */
 	emit_u32(compiler, frame.base);
+	if (frame.base)
+		describe_rbp(compiler, frame.base);
 	EMIT(compiler, 0xff, 0xe0); /* jmp rax */
+	if (frame.base)
+		describe_rbp(compiler, 0);
 	end_skip(compiler, skip);
 }
 

@@ -48,8 +48,8 @@ struct instruction {
 	struct function *callee;
 	uint32_t depth; /* Of the operand stack, before it runs. */
 	uint32_t line, column;
-	uint32_t resume_offset,
-		return_offset; /* In baseline code: its start, and after its call. */
+	uint32_t resume_offset; /* In baseline code: its start, */
+	uint32_t return_offset; /* and after its call. */
 };
 
 /* It ends with its result alone on the operand stack. */
