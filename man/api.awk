@@ -8,7 +8,8 @@ function emit_code(line) {
 	if (!in_code)
 		emit(".PP\n.EX")
 	in_code = 1
-	sub(/^        /, "    ", line)
+	if (line !~ /\);$/) # Further parameters stay under the first.
+		sub(/^        /, "    ", line)
 	emit(escape(line))
 }
 
@@ -43,6 +44,8 @@ in_body { in_body = $0 != "}"; next }
 /^$/ || /^\}$/ { end_code(); next }
 
 {
+	if (is_wrapper)
+		$0 = substr($0, length("static inline ") + 1)
 	is_wrapper = sub(/^static inline /, "") || is_wrapper
 	if (is_wrapper && sub(/\)$/, ");"))
 		is_wrapper = 0
@@ -59,4 +62,5 @@ END {
 	print "cc program.c $(pkg\\-config \\-\\-cflags \\-\\-libs jitreg)\n.EE"
 	printf ".SH DESCRIPTION\n%s", body
 	print ".SH SEE ALSO\n.BR jitreg (1)"
+	point_to_manual()
 }

@@ -13,10 +13,17 @@ BEGIN {
 
 /^Command: / { end_block(); print ".SH JITREG " toupper($2); next }
 
-/^Usage: / {
-	print ".B " escape(substr($0, 8))
-	print NR == 1 ? ".SH DESCRIPTION" : ".PP"
+/^Usage: / || (block == "usage" && /^ /) {
+	if (block == "usage")
+		print ".br"
+	print ".B " escape(substr($0, length("Usage: ") + 1))
+	block = "usage"
 	next
+}
+
+block == "usage" {
+	print NR == 2 ? ".SH DESCRIPTION" : ".PP"
+	block = ""
 }
 
 /^$/ { end_block(); print ".PP"; next }
@@ -39,4 +46,5 @@ BEGIN {
 END {
 	end_block()
 	print ".SH SEE ALSO\n.BR jitreg (3),\n.BR gdb (1),\n.BR perf (1)"
+	point_to_manual()
 }
