@@ -35,6 +35,7 @@ libcore_la_SOURCES = \
 	dwarfgen/files.c dwarfgen/files.h \
 	dwarfgen/frames.h \
 	dwarfgen/function.h \
+	dwarfgen/gdb-index.c dwarfgen/gdb-index.h \
 	dwarfgen/image.h \
 	dwarfgen/infer.c dwarfgen/infer.h \
 	dwarfgen/infer-aarch64.c \

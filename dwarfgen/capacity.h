@@ -11,6 +11,7 @@ enum { BYTES_PER_FUNCTION = sizeof(Elf64_Sym) + sizeof(struct part_offsets) };
 /* What functions take, beside an image's fixed headers. */
 struct capacity {
 	uint64_t functions, files, file_bytes, parts[PART_COUNT];
+	uint64_t gdb_index; /* Its size, or 0. capacity_bytes() leaves it out. */
 };
 
 /* Sums up functions. Files that repeat are mostly counted once, and never less than once. */

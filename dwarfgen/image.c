@@ -3,9 +3,10 @@
 #include "dwarfgen/cfi-write.h"
 #include "dwarfgen/dwarf-names.h"
 #include "dwarfgen/entries.h"
+#include "dwarfgen/gdb-index.h"
 #include "dwarfgen/lines.h"
 
-/* The last two are left out of an image with no room for them. */
+/* The last two are left out of an image with no room for them. A .gdb_index follows the rest. */
 enum section {
 	SECTION_NULL,
 	SECTION_TEXT,
@@ -37,7 +38,8 @@ enum section {
 	X(line, ".debug_line")                                                                     \
 	X(line_str, ".debug_line_str")                                                             \
 	X(ranges, ".debug_rnglists")                                                               \
-	X(locations, ".debug_loclists")
+	X(locations, ".debug_loclists") \
+	X(gdb_index, ".gdb_index")
 #define NAME_FIELD(field, text) char field[sizeof(text)];
 #define NAME_TEXT(field, text) text,
 #define NAME(field) .sh_name = offsetof(struct section_names, field)
@@ -82,7 +84,7 @@ struct layout {
 	uint16_t section_count;
 	uint32_t file_count, bucket_count;
 	size_t offsets[SECTION_COUNT], sizes[SECTION_COUNT];
-	size_t object_size, file_names, part_offsets, buckets, end;
+	size_t gdb_index, object_size, file_names, part_offsets, buckets, end;
 };
 
 /* What comes before the first function of a part. */
@@ -129,11 +131,13 @@ static void lay_out(struct layout *layout, const struct capacity *capacity)
 
 	/* A second table of sections lets .text change both its ends at once. */
 	size_t tables = capacity->functions > 1 ? 2 : 1;
-	size_t end = sizeof(Elf64_Ehdr) + tables * layout->section_count * sizeof(Elf64_Shdr);
+	size_t headers = layout->section_count + (capacity->gdb_index > 0);
+	size_t end = sizeof(Elf64_Ehdr) + tables * headers * sizeof(Elf64_Shdr);
 
 	for (int section = SECTION_SYMTAB; section < layout->section_count; section++)
 		layout->offsets[section] = take(&end, sizes[section], sizeof(uint32_t));
 	layout->offsets[SECTION_STR] = layout->offsets[SECTION_STRTAB];
+	layout->gdb_index = take(&end, capacity->gdb_index, sizeof(uint32_t));
 	layout->object_size = end;
 	layout->file_names = take(&end, layout->file_count * sizeof(struct file_name), 8);
 	layout->part_offsets =
@@ -269,9 +273,24 @@ OUT_OF_LINE void image_init(struct image *image, void *memory, const struct capa
 	init_headers(image, &layout, target);
 	init_parts(image, &layout, capacity, target);
 	init_files(image, &layout);
+	if (capacity->gdb_index)
+		image->sections[((Elf64_Ehdr *)memory)->e_shnum++] = (Elf64_Shdr){
+			NAME(gdb_index),
+			.sh_type = SHT_PROGBITS,
+			.sh_offset = layout.gdb_index,
+			.sh_size = capacity->gdb_index,
+		};
 	publish_sizes(image, image->table.offsets->of);
 	image->sections[SECTION_TEXT].sh_addr = start;
 	image_set_range(image, start, end);
+}
+
+void image_write_gdb_index(struct image *image, const struct function *function)
+{
+	const Elf64_Shdr *section = &image->sections[((Elf64_Ehdr *)image->bytes)->e_shnum - 1];
+
+	gdb_index_write(image->bytes + section->sh_offset, function,
+			image->sections[SECTION_INFO].sh_size);
 }
 
 OUT_OF_LINE static void switch_section_table(struct image *image, uint64_t start, uint64_t end)

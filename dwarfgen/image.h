@@ -31,6 +31,9 @@ size_t image_overhead(void);
 void image_init(struct image *image, void *memory, const struct capacity *capacity,
 		const struct architecture *target, uint64_t start, uint64_t end);
 
+/* For an image whose capacity is this one function and its gdb_index_size(). */
+void image_write_gdb_index(struct image *image, const struct function *function);
+
 /* Sets the range of .text. Only an image for several functions can change its start. */
 void image_set_range(struct image *image, uint64_t start, uint64_t end);
 

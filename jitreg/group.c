@@ -1,5 +1,6 @@
 #include "jitreg/group.h"
 
+#include "dwarfgen/gdb-index.h"
 #include "jitreg/memory.h"
 
 enum { HEADER_SIZE = (sizeof(struct group) + 63) & ~63 };
@@ -83,6 +84,8 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 
 	for (size_t i = 0; i < count; i++)
 		capacity_measure(&meter, &functions[i]);
+	if (room == GROUP_ALONE)
+		capacity->gdb_index = gdb_index_size(functions);
 
 	size_t block_size = choose_block(capacity, functions, room, model);
 	uint8_t *block = memory_allocate(block_size);
@@ -113,6 +116,8 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 		relocation_init(&relocation, &functions[i], &group->image);
 		group_append(group, &relocation);
 	}
+	if (capacity->gdb_index)
+		image_write_gdb_index(&group->image, functions);
 	if (room == GROUP_PARKED)
 		show_stand_in(group, block + footprint(capacity), capacity, *functions);
 	return group;

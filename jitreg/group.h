@@ -35,6 +35,7 @@ enum group_room {
 	GROUP_EXACT,	/* For the given functions only. */
 	GROUP_SPARE,	/* For half as many again, or more. */
 	GROUP_SEQUENCE, /* For many more like those of a model. */
+	GROUP_ALONE,	/* For one function that a debugger is about to load. */
 	GROUP_PARKED,	/* For one function and its stand-in. */
 };
 

@@ -385,6 +385,6 @@ FLATTEN bool place_functions(const struct function *functions, size_t count)
 	debugger_will_place(functions, count);
 	if (count > 1)
 		return place_many(functions, count);
-	return debugger_is_listening() ? place_for_listener(functions, GROUP_EXACT)
+	return debugger_is_listening() ? place_for_listener(functions, GROUP_ALONE)
 				       : place_among_neighbours(functions);
 }
