@@ -38,7 +38,7 @@ enum section {
 	X(line, ".debug_line")                                                                     \
 	X(line_str, ".debug_line_str")                                                             \
 	X(ranges, ".debug_rnglists")                                                               \
-	X(locations, ".debug_loclists") \
+	X(locations, ".debug_loclists")                                                            \
 	X(gdb_index, ".gdb_index")
 #define NAME_FIELD(field, text) char field[sizeof(text)];
 #define NAME_TEXT(field, text) text,

@@ -5,8 +5,8 @@
 #ifndef JITREG_LIVE_FRAMES_H
 #define JITREG_LIVE_FRAMES_H
 
-/* Sets under_a_frame in them, for the calling thread and for each that waits in the kernel. Where
- * a running thread's stack is cannot be found out. Needs the registry's lock. */
+/* Sets under_a_frame in them. It misses the innermost frame of a thread that is running, whose pc
+ * cannot be found out. Needs the registry's lock. */
 void mark_groups_under_frames(void);
 
 #endif

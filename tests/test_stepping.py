@@ -44,7 +44,7 @@ def test_stepping_works_among_100_functions(debugger, build, worker):
     assert_stepping_works(debugger)
 
 
-@pytest.mark.parametrize("worker", ["callee", "thread"])
+@pytest.mark.parametrize("worker", ["callee", "thread", "spin", "spin-in-thread"])
 def test_merges_spare_the_image_of_a_live_frame(debugger, build, worker):
     launch(debugger, build, worker, 50, 440, 100)
     stop_before_the_call(debugger)

@@ -1,16 +1,17 @@
 /* A JIT frame, "target", whose callee adds and frees code or has another thread do so.
  *
- *	busy-callee callee|thread BEFORE AFTER ADDED [inside]
+ *	busy-callee callee|thread|spin|spin-in-thread BEFORE AFTER ADDED [inside]
  *
  * BEFORE and AFTER functions are added around target, and ADDED in each call. Every fourth of those
- * is freed again. With "inside", the callee also frees target's neighbour. */
+ * is freed again. With "inside", the callee also frees target's neighbour. With "spin", the callee
+ * keeps running while the other thread works. With "spin-in-thread" it is not in the first one. */
 #include "jit.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
 
 static char *arena, *neighbour;
-static int count, added, in_thread;
+static int count, added, in_thread, spins;
 
 static void add_some(int more)
 {
@@ -37,8 +38,10 @@ static NOINLINE long callee(long x)
 
 	if (!in_thread)
 		work(NULL);
-	else if (pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL))
+	else if (pthread_create(&thread, NULL, work, NULL))
 		abort();
+	while (in_thread && (spins ? pthread_tryjoin_np : pthread_join)(thread, NULL))
+		;
 	return x;
 }
 
@@ -64,28 +67,38 @@ static NOINLINE long enter(function_t function)
 	return function(callee, 35) + 1;
 }
 
-int main(int argc, char **argv)
+static void *call_target(void *target)
 {
 	long total = 0;
+
+	for (int call = 0; call < 4; call++)
+		total += enter((function_t)target);
+	exit(total != 4L * 43);
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t thread;
 
 	if (argc < 5)
 		return 2;
 	arena = map_code(1 << 24);
-	in_thread = !strcmp(argv[1], "thread");
+	in_thread = strcmp(argv[1], "callee") != 0;
+	spins = strstr(argv[1], "spin") != NULL;
 	added = atoi(argv[4]);
 	add_some(atoi(argv[2]));
 
-	function_t target = (function_t)add_target();
+	char *target = add_target();
 
 	add_some(atoi(argv[3]));
-	neighbour = argc > 5 ? (char *)target - SLOT_SIZE : NULL;
+	neighbour = argc > 5 ? target - SLOT_SIZE : NULL;
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	if (getenv("WAIT_FOR_A_DEBUGGER")) {
 		puts("ready");
 		fflush(stdout);
 		getchar();
 	}
-	for (int call = 0; call < 4; call++)
-		total += enter(target);
-	return total != 4L * 43;
+	if (strcmp(argv[1], "spin-in-thread") != 0)
+		call_target(target);
+	return pthread_create(&thread, NULL, call_target, target) || pthread_join(thread, NULL);
 }
