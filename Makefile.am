@@ -199,6 +199,7 @@ EXTRA_DIST += man/api.awk man/command.awk man/generate man/roff.awk
 
 cmakedir = $(libdir)/cmake/jitreg
 dist_cmake_DATA = packaging/jitreg-config.cmake
+cmake_DATA = packaging/jitreg-config-version.cmake
 
 # Each function that the manual page names gets a link to it.
 FOR_EACH_MANUAL_LINK = for name in $$(sed -n '/^.SH NAME/,/^\\-/s/^\(jitreg_[a-z_]*\).*/\1/p' \

@@ -90,7 +90,8 @@ AM_CONDITIONAL([WITH_UNIT_TESTS], [test "$unit_tests" = yes])
 AC_ARG_VAR([PYTEST], [pytest, which runs the tests that drive debuggers])
 AC_PATH_PROGS([PYTEST], [pytest-3 pytest])
 
-AC_CONFIG_FILES([Makefile jitreg/jitreg.pc packaging/jitreg.spec])
+AC_CONFIG_FILES([Makefile jitreg/jitreg.pc packaging/jitreg-config-version.cmake
+	packaging/jitreg.spec])
 AC_OUTPUT
 
 AC_MSG_NOTICE([$PACKAGE_STRING for $host, in $prefix

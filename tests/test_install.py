@@ -65,7 +65,7 @@ def test_a_program_builds_with_pkg_config(environment, tmp_path, static):
 def test_a_cmake_project_finds_the_package(prefix, environment, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.18)
         project(demo C)
-        find_package(jitreg REQUIRED)
+        find_package(jitreg 0.1 REQUIRED)
         add_executable(demo {DEMO})
         target_link_libraries(demo jitreg::jitreg)""")
     del environment["PKG_CONFIG_PATH"]
