@@ -42,11 +42,22 @@ static uint32_t count_slots(const struct function *function)
 	return 2U << (31 - __builtin_clz(2 * function_note(function)->inline_count + 1));
 }
 
+/* gdb trims the name that it looks for, and spaces it anew if it reads as C++: "g<a,b>" becomes
+ * "g<a, b>", which an index then lacks. It also splits an index's names at "::", and asserts that
+ * they are well formed. A word that ends at a dot or a lone colon is no C++. */
+static bool suits_an_index(const char *name)
+{
+	size_t word =
+		strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$");
+
+	return word && strchr(".:", name[word]) && !strstr(name, "::") &&
+	       (uint8_t)name[strlen(name) - 1] > ' ';
+}
+
 size_t gdb_index_size(const struct function *function)
 {
-	/* gdb takes such a name in an index for C++, and fails an assertion if it is not. */
 	for (uint32_t id = 0; id <= function_note(function)->inline_count; id++)
-		if (strstr(function_name(function) + name_offset(function, id), "::"))
+		if (!suits_an_index(function_name(function) + name_offset(function, id)))
 			return 0;
 	return sizeof(struct index_head) + count_slots(function) * sizeof(struct index_slot) +
 	       sizeof(struct index_pool) + function_part_size(function, PART_STRINGS);

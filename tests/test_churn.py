@@ -1,9 +1,11 @@
 """What debuggers see, and what they do to the code, while it is added, freed and moved."""
+import contextlib
 import platform
+import random
 
 import pytest
 
-from harness import programs
+from harness import debuggers, programs
 
 CODE_SIZE, AT_CALL = (35, 11) if platform.machine() == "x86_64" else (40, 12)
 
@@ -67,3 +69,38 @@ def test_breakpoints_never_damage_code_and_follow_a_move(debugger, build, scenar
     while (status := debugger.cont()) is None:
         assert scenario in ("free", "range") and debugger.where() == ("f8", "test.js", 90)
     assert status == 0
+
+
+def odd_names():
+    starts = ["", "f", "f.", "f:"]
+    pieces = ["a", "B", "int", "const", "operator", "1", "\u00e9", "__", "::", *". :()<>[],*&$@/-~"]
+    draw = random.Random(1)
+    drawn = {draw.choice(starts) + "".join(draw.choices(pieces, k=draw.randint(1, 4)))
+             for _ in range(150)}
+    return ["JS:*f app.js:3:7", "java.lang.String.charAt(I)C", "g<a,b>", " a", "f.a ", "f.a::b:",
+            "f.a::b):", *sorted(drawn)]
+
+
+def test_gdb_finds_a_name_through_an_index_as_it_does_without(
+        start_debugger, build, start_program):
+    """The image of a function that was added while gdb listened may have a .gdb_index."""
+    names = odd_names()
+    # Pages apart, so that each has an image of its own in both programs.
+    steps = [f"named\t{256 * index}\t{name}\tfile{index}.js" for index, name in enumerate(names)]
+    live, attached = start_debugger("gdb"), start_debugger("gdb")
+    live.load(build("scripted.c"))
+    live.break_name("stop_here")
+    live.run(*steps, "stop")
+    assert live.command("maint print objfiles in-memory").count(".gdb_index") > 50
+    attached.load(build("scripted.c"))
+    attached.attach(start_program(build("scripted.c"), *steps, "wait").pid)
+
+    def finds(debugger, name):
+        debugger.delete_breakpoints()
+        with contextlib.suppress(debuggers.DebuggerError):  # It cannot quote every name.
+            debugger.break_name(name)
+        return f"file{names.index(name)}.js" in debugger.command("info breakpoints")
+
+    found = [name for name in names if finds(attached, name)]
+    assert len(found) > 100
+    assert [name for name in found if not finds(live, name)] == []
