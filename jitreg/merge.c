@@ -5,64 +5,129 @@
 #include "jitreg/rebuild.h"
 
 enum {
-	GROUPS_BETWEEN_MERGES = 512,
-	NEWEST_SPARED = 16,	   /* Another thread is likeliest to be running these. */
-	LARGEST_MERGED = 16 << 10, /* Larger groups are left alone. */
+	GROUPS_BEFORE_FIRST_MERGE = 512,
+	GROUPS_BETWEEN_MERGES = 128,
+	/* Each group that goes costs a stop. Doing the first 512 at once would slow a program with
+	 * just that many by half. */
+	MOST_GROUPS_AT_ONCE = 2 * GROUPS_BETWEEN_MERGES,
+	NEWEST_SPARED = 16,	   /* Another thread is likeliest to be about to run these. */
+	LARGEST_MERGED = 48 << 10, /* Larger groups are left alone. */
 	MERGED_BYTES = 96 << 10,   /* A debugger reads all of this again at each change inside. */
+	SHORTEST_RUN_BETWEEN_GAPS = 4,
+	MOST_GROUPS_WITH_GAPS =
+		1536, /* Here gdb loses to their number what lldb gains by the gaps. */
 };
 
-static bool may_merge(const struct group *group, uint64_t newest_serial)
+struct rules {
+	uint64_t newest_serial;
+	uint64_t open_gap; /* No merged group has a gap as wide as this. */
+	size_t shortest_run;
+};
+
+/* Since the last merge. */
+static struct {
+	size_t fewest_groups;
+	size_t changes, gaps_filled;
+	uint64_t smallest_filling;
+} recent;
+
+static bool may_merge(const struct group *group, const struct rules *rules)
 {
 	return !is_end_of_list(group) && !group->parked && !group->under_a_frame &&
 	       group->live_bytes <= LARGEST_MERGED &&
-	       newest_serial - group->serial >= NEWEST_SPARED;
+	       rules->newest_serial - group->serial >= NEWEST_SPARED;
 }
 
-/* Merges the group with what follows, if it can. Returns the next group to look at. */
-static struct group *merge_from(struct group *first, uint64_t newest_serial, size_t *budget)
+/* Finds the end of the run that starts with the group. Returns how many groups merging it saves. */
+static size_t find_run(struct group *first, const struct rules *rules, size_t budget,
+		       struct group **after)
 {
-	struct rebuild rebuild = {.before = group_previous(first), .after = group_next(first)};
 	uint64_t bytes = first->live_bytes;
+	size_t saved = 0;
 
-	if (!may_merge(first, newest_serial))
-		return rebuild.after;
-	while (*budget && bytes < MERGED_BYTES && may_merge(rebuild.after, newest_serial) &&
-	       !leaves_empty_page(group_previous(rebuild.after)->end, rebuild.after->start)) {
-		bytes += rebuild.after->live_bytes;
-		rebuild.after = group_next(rebuild.after);
-		--*budget;
+	*after = group_next(first);
+	if (!may_merge(first, rules))
+		return 0;
+	for (struct group *last = first;
+	     saved < budget && bytes < MERGED_BYTES && may_merge(*after, rules) &&
+	     (*after)->start - last->end < rules->open_gap &&
+	     !leaves_empty_page(last->end, (*after)->start);
+	     saved++) {
+		last = *after;
+		bytes += last->live_bytes;
+		*after = group_next(last);
 	}
-	if (rebuild.after != group_next(first))
-		rebuild_now(&rebuild);
-	return rebuild.after;
+	return saved + 1 < rules->shortest_run ? 0 : saved;
 }
 
-bool merge_now(size_t budget)
+static size_t groups_left_by(const struct rules *rules)
 {
-	uint64_t newest_serial = 0;
+	size_t left = map_group_count();
+
+	for (struct group *group = map_group_after(0); !is_end_of_list(group);)
+		left -= find_run(group, rules, SIZE_MAX, &group);
+	return left;
+}
+
+/* New code in a gap of a merged group splits it, which costs six stops and may break a step. So
+ * for a program that fills gaps, the widest stay open. */
+static void leave_gaps_open(struct rules *rules)
+{
+	rules->open_gap = recent.smallest_filling;
+	rules->shortest_run = SHORTEST_RUN_BETWEEN_GAPS;
+	while (rules->open_gap < 2 * (uint64_t)CODE_PAGE_SIZE &&
+	       groups_left_by(rules) > MOST_GROUPS_WITH_GAPS)
+		rules->open_gap += 1 + rules->open_gap / 4;
+}
+
+void merge_now(void)
+{
+	struct rules rules = {.open_gap = UINT64_MAX};
+	size_t budget = MOST_GROUPS_AT_ONCE;
 	struct group *group;
 
 	for (group = map_group_after(0); !is_end_of_list(group); group = group_next(group)) {
 		group->under_a_frame = false;
-		newest_serial = max_u64(newest_serial, group->serial);
+		rules.newest_serial = max_u64(rules.newest_serial, group->serial);
 	}
 	mark_groups_under_frames();
-	for (group = map_group_after(0); budget && !is_end_of_list(group);)
-		group = merge_from(group, newest_serial, &budget);
-	return is_end_of_list(group);
+	if (4 * recent.gaps_filled > recent.changes)
+		leave_gaps_open(&rules);
+	for (group = map_group_after(0); budget && !is_end_of_list(group);) {
+		struct rebuild rebuild = {.before = group_previous(group)};
+		size_t saved = find_run(group, &rules, budget, &rebuild.after);
+
+		if (saved)
+			rebuild_now(&rebuild);
+		budget -= saved;
+		group = rebuild.after;
+	}
 }
 
-void merge_if_due(void)
+static void note_change(uint64_t start)
 {
-	static size_t changes;
-	static size_t fewest_groups; /* Since a merge last did all that it could. */
+	const struct group *group = map_group_after(start);
+	const struct group *below = group_previous(group);
+	const struct group *above = group_next(group);
 
-	changes++;
-	if (!fewest_groups || map_group_count() < fewest_groups)
-		fewest_groups = map_group_count();
-	/* Each group that is merged away costs a stop, so the first merges do only part of the job:
-	 * the program is then never much slower than it would be without them. */
-	if (map_group_count() >= fewest_groups + GROUPS_BETWEEN_MERGES &&
-	    merge_now(max_u64(changes, GROUPS_BETWEEN_MERGES) / 2))
-		fewest_groups = map_group_count();
+	recent.changes++;
+	if (is_end_of_list(below) || is_end_of_list(above) ||
+	    leaves_empty_page(below->end, above->start))
+		return;
+	if (!recent.gaps_filled++ || group->end - group->start < recent.smallest_filling)
+		recent.smallest_filling = group->end - group->start;
+}
+
+void merge_if_due(uint64_t start)
+{
+	static size_t interval = GROUPS_BEFORE_FIRST_MERGE;
+
+	if (!recent.changes || map_group_count() < recent.fewest_groups)
+		recent.fewest_groups = map_group_count();
+	note_change(start);
+	if (map_group_count() < recent.fewest_groups + interval)
+		return;
+	merge_now();
+	interval = GROUPS_BETWEEN_MERGES;
+	memset(&recent, 0, sizeof recent);
 }

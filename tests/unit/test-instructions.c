@@ -208,7 +208,7 @@ TEST(every_instruction_of_a_merge_is_readable)
 {
 	mock_debugger_listen(true);
 	fill(ARENA, 40);
-	TRACED(merge_now(SIZE_MAX));
+	TRACED(merge_now());
 	assert_in_range(assert_images_match_model(false), 1, 20);
 }
 

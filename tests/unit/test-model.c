@@ -146,7 +146,30 @@ TEST(a_listener_gets_an_image_and_one_stop_for_each_new_function)
 	assert_int_equal(assert_images_match_model(false), 451);
 	for (uint64_t i = 450; i < 3000; i++)
 		assert_int_equal(model_add(ARENA + i * 128, 100), 0);
-	assert_in_range(assert_images_match_model(false), 1, 600);
+	assert_in_range(assert_images_match_model(false), 1, 200);
+}
+
+/* A split and its later repair take six stops. */
+TEST(gaps_stay_open_for_a_listener_if_the_program_fills_them)
+{
+	enum { COUNT = 3000 };
+	uint64_t seed = 1;
+	uint32_t slots[COUNT] = {0};
+
+	for (uint32_t i = 1; i < COUNT; i++) {
+		uint32_t other = draw(&seed, i + 1);
+
+		slots[i] = slots[other];
+		slots[other] = i;
+	}
+	mock_debugger_listen(true);
+
+	size_t stops = mock_debugger_stops();
+
+	for (size_t i = 0; i < COUNT; i++)
+		assert_int_equal(model_add(ARENA + (uint64_t)slots[i] * 128, 100), 0);
+	assert_in_range(mock_debugger_stops() - stops, COUNT, 5 * COUNT / 2);
+	assert_in_range(assert_images_match_model(false), 1, 1700);
 }
 
 TEST(a_module_and_its_removal_cost_a_few_stops)
@@ -206,6 +229,7 @@ int main(void)
 		MODEL_TEST(the_largest_functions_can_be_neighbours),
 		MODEL_TEST(neighbours_share_images_in_any_order),
 		MODEL_TEST(a_listener_gets_an_image_and_one_stop_for_each_new_function),
+		MODEL_TEST(gaps_stay_open_for_a_listener_if_the_program_fills_them),
 		MODEL_TEST(a_module_and_its_removal_cost_a_few_stops),
 		MODEL_TEST(a_batch_that_overlaps_itself_changes_nothing),
 		MODEL_TEST(only_the_start_of_registered_code_can_be_removed_or_moved),
