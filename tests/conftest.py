@@ -1,12 +1,23 @@
 import os
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
-from harness import debuggers, programs
+from harness import debuggers, programs, sanitizers, tools
 
-# Under a sanitizer: let programs crash and dump cores as they mean to, and run under a debugger.
-os.environ.setdefault("ASAN_OPTIONS", "disable_coredump=0:handle_segv=0:detect_leaks=0")
+os.environ.update(DEBUGINFOD_URLS="", PYTHONDONTWRITEBYTECODE="1")
+sanitizers.prepare()
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_reports():
+    """Names the test during which a report appeared."""
+    before = set(sanitizers.reports())
+    yield
+    for report in set(sanitizers.reports()) - before:
+        pytest.fail(f"{report}:\n{report.read_text(errors='replace')}", pytrace=False)
 
 
 @pytest.fixture(params=["gdb", "lldb"])
@@ -48,6 +59,28 @@ def start_program(tmp_path):
     yield start
     for program in started:
         program.kill()  # No wait: that would hang for as long as a debugger is attached.
+
+
+@pytest.fixture
+def start_emulator(tmp_path):
+    """Starts qemu, and gives the socket at which it waits for gdb."""
+    started = []
+
+    def start(machine, *arguments):
+        socket = tmp_path / "gdb.socket"
+        started.append(subprocess.Popen(
+            [tools.tool(f"qemu-{machine}"), "-g", socket, *map(str, arguments)], cwd=tmp_path))
+        # The file is there before qemu listens, which shows in the socket's flags.
+        while not any(line.endswith(f" {socket}") and int(line.split()[3], 16)
+                      for line in Path("/proc/net/unix").read_text(errors="replace").splitlines()):
+            assert started[-1].poll() is None
+            time.sleep(0.01)
+        return socket
+
+    yield start
+    for emulator in started:
+        emulator.kill()
+        emulator.wait()
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,10 @@
 """The library on aarch64, under qemu-user with gdb-multiarch. qemu hides its breakpoints from the
 program, so this is also a debugger that the library does not notice."""
-import os
-import subprocess
 import sys
-import time
 
 import pytest
 
-from harness import compiled, pauth_relay, programs, tools
+from harness import compiled, pauth_relay, platforms, programs, tools
 
 PREFIX = "aarch64-linux-gnu-"
 KEPT = [f"x{number}" for number in range(19, 30)]
@@ -15,39 +12,28 @@ KEPT = [f"x{number}" for number in range(19, 30)]
 
 @pytest.fixture(scope="module")
 def cross_build(build):
-    library = programs.library("aarch64", "--host=aarch64-linux-gnu",
-                               f"CC={tools.tool(PREFIX + 'gcc')}")
+    library = platforms.Platform("aarch64", build).library()
     return lambda source: build(source, library, "-static", link=None, compiler=PREFIX + "gcc",
                                 sanitized=False)
 
 
 @pytest.fixture
-def emulate(start_debugger, tmp_path):
-    emulators = []
-
+def emulate(start_debugger, start_emulator, tmp_path):
     def start(program, *arguments):
-        socket = tmp_path / "gdb.socket"
-        emulators.append(subprocess.Popen(
-            [tools.tool("qemu-aarch64"), "-seed", "1", "-cpu",
-             "max,pauth-impdef=on,sve=off,sme=off", "-g", socket,
-             program, *map(str, arguments)], cwd=tmp_path))
+        socket = start_emulator("aarch64", "-seed", 1, "-cpu", platforms.AARCH64_CPU, program,
+                                *arguments)
         gdb = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
         gdb.load(program)
-        while not os.path.exists(socket) and emulators[-1].poll() is None:
-            time.sleep(0.01)
         (tmp_path / "target.xml").write_text(pauth_relay.TARGET_DESCRIPTION)
         gdb.command("set tdesc filename target.xml")
         gdb.connect(f"| {sys.executable} {pauth_relay.__file__} {socket}")
         return gdb
 
-    yield start
-    for emulator in emulators:
-        emulator.kill()
-        emulator.wait()
+    return start
 
 
 def test_the_demo_reaches_main(cross_build, emulate):
-    gdb = emulate(cross_build(tools.SOURCE / "examples" / "demo.c"))
+    gdb = emulate(cross_build(programs.DEMO))
     gdb.cont()
     assert [frame[:3] for frame in gdb.frames()[1:3]] == [("total", "cart.js", 5),
                                                           ("checkout", "shop.js", 12)]

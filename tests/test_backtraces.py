@@ -1,13 +1,8 @@
 """Mixed C and JIT stacks in plain debuggers: live, after an attach and from a core."""
-import platform
-
 import pytest
 
-from harness import programs, tools
-
-DEMO = tools.SOURCE / "examples" / "demo.c"
-
-x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="for x86-64")
+from harness import platforms, programs
+from harness.programs import DEMO
 
 
 def assert_demo_stack(debugger):
@@ -142,7 +137,7 @@ def test_next_steps_over_inlined_calls(stacks):
     assert 4 in lines
 
 
-@x86_64_only
+@platforms.on_x86_64
 @pytest.mark.parametrize("scenario, names", [("cold", {"entered", "cold", "stop_here"}),
                                              ("chain", {"entered", "stop_here"})])
 def test_the_caller_is_found_at_every_instruction(debugger, build, scenario, names):
@@ -163,7 +158,7 @@ def test_the_caller_is_found_at_every_instruction(debugger, build, scenario, nam
     assert seen == names
 
 
-@x86_64_only
+@platforms.on_x86_64
 def test_the_outermost_frame_ends_the_stack(start_debugger, build):
     """lldb is left out: where the rules end a stack, it goes on by the frame pointer."""
     debugger = start_debugger("gdb")

@@ -1,14 +1,13 @@
 """Producers' CIEs and FDEs give the same rule table after jitreg has regenerated them."""
 import os
-import platform
 import re
 import struct
 
 import pytest
 
-from harness import frames, tools
+from harness import frames, platforms, tools
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="for x86-64")
+pytestmark = platforms.on_x86_64
 
 START = 0x500000
 

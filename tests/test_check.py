@@ -1,9 +1,9 @@
 """jitreg check, on a process and on a core."""
 import pytest
 
-from harness import command, inference, programs
+from harness import command, inference, platforms, programs
 
-pytestmark = [inference.on_x86_64, inference.is_built]
+pytestmark = [platforms.on_x86_64, inference.is_built]
 
 REPORT = """\
 frame size differs at {0:#x}

@@ -44,7 +44,7 @@ def test_a_moved_installation_starts_each_debugger_in_fast_mode(debugger_name, s
               f"DESTDIR={tmp_path}")
     prefix = (tmp_path / "somewhere").rename(tmp_path / "odd \"pre'fix; $x")
     debugger = start_debugger(debugger_name, launcher=[prefix / "bin" / "jitreg", debugger_name])
-    debugger.load(build(tools.SOURCE / "examples" / "demo.c"))
+    debugger.load(build(programs.DEMO))
     debugger.run()
     assert debugger.names()[1:4] == ["total", "checkout", "main"]
     assert "fast mode on" in " ".join(debugger.command("jitreg status").lower().split())
@@ -98,7 +98,7 @@ def test_stripped_symbols_are_a_problem_that_its_fix_cures(doctor, build):
 def test_the_launchers_see_a_program_that_is_stripped_of_them(debugger_name, start_debugger, build):
     bare = [word for word in programs.link_options("static") if "export" not in str(word)]
     debugger = start_debugger(debugger_name, launcher=[command.path(), debugger_name])
-    debugger.load(build(tools.SOURCE / "examples" / "demo.c", "-s", *bare, link=None))
+    debugger.load(build(programs.DEMO, "-s", *bare, link=None))
     debugger.run()
     assert "checkout" in debugger.names()
 

@@ -1,11 +1,9 @@
 """Real compilers' code and unwind information, run as JIT code and stepped through."""
-import platform
-
 import pytest
 
-from harness import compiled
+from harness import compiled, platforms
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="for x86-64")
+pytestmark = platforms.on_x86_64
 
 KEPT = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
 

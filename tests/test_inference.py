@@ -1,17 +1,15 @@
 """JITREG_UNWIND_INFER with real debuggers, code generators and compilers."""
 import re
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from harness import debuggers, inference, programs, tools
+from harness import inference, platforms, programs, tools
 
 pytestmark = inference.is_built
 
 A64_SHAPES = programs.PROGRAMS / "inferred-aarch64.s"
-SHAPES = programs.PROGRAMS / "inferred-x86-64.s" if inference.IS_X86_64 else A64_SHAPES
+SHAPES = programs.PROGRAMS / "inferred-x86-64.s" if platforms.IS_X86_64 else A64_SHAPES
 EXAMPLE = tools.SOURCE / "examples" / "asmjit.cc"
 X64_PRESERVED = ["rbx", "rbp", "rsp", "r12", "r13", "r14", "r15"]
 A64_PRESERVED = ["x19", "x20", "x21", "x29", "sp"]
@@ -53,7 +51,7 @@ def step_through_shapes(debugger, start, shapes, preserved):
 def test_every_instruction_unwinds_to_the_callers_registers(debugger, build):
     debugger.load(build("inferred.c", SHAPES))
     step_through_shapes(debugger, debugger.run, SHAPES,
-                        X64_PRESERVED if inference.IS_X86_64 else A64_PRESERVED)
+                        X64_PRESERVED if platforms.IS_X86_64 else A64_PRESERVED)
 
 
 def test_the_walker_and_the_system_unwinder_reach_main(build):
@@ -61,47 +59,25 @@ def test_the_walker_and_the_system_unwinder_reach_main(build):
 
 
 @pytest.fixture(scope="module")
-def aarch64_program(tmp_path_factory):
-    program = tmp_path_factory.mktemp("aarch64") / "inferred"
-    listed = tools.run("make", "-s", "--eval", "list: ; @echo $(libcore_la_SOURCES)", "list",
-                       cwd=tools.BUILD).stdout.split()
-    sources = [tools.SOURCE / name for name in listed
-               if name.endswith(".c") and name != "dwarfgen/infer-x86-64.c"]
-    tools.run(tools.tool("aarch64-linux-gnu-gcc"), "-g", "-static", "-Wl,--eh-frame-hdr",
-              "-D_GNU_SOURCE", "-pthread", f"-I{tools.SOURCE}", f"-I{tools.SOURCE / 'jitreg'}",
-              "-o", program, programs.PROGRAMS / "inferred.c", A64_SHAPES, *sources)
-    return program
+def aarch64_program(build):
+    return build("inferred.c", A64_SHAPES, platforms.Platform("aarch64", build).library(),
+                 "-static", "-Wl,--eh-frame-hdr", link=None, compiler="aarch64-linux-gnu-gcc",
+                 sanitized=False)
 
 
-@inference.on_x86_64
+@platforms.on_x86_64
 def test_signed_return_addresses_unwind_under_qemu(aarch64_program):
     tools.run(tools.tool("qemu-aarch64"), "-cpu", "max,pauth-impdef=on", aarch64_program, "walk")
 
 
-def connect(debugger, socket):
-    try:
-        debugger.command(f"target remote {socket}")
-    except debuggers.DebuggerError:
-        return False
-    return True
-
-
-@inference.on_x86_64
-def test_every_aarch64_instruction_unwinds_under_qemu(aarch64_program, start_debugger, tmp_path):
+@platforms.on_x86_64
+def test_every_aarch64_instruction_unwinds_under_qemu(aarch64_program, start_debugger,
+                                                      start_emulator):
     debugger = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
     debugger.load(aarch64_program)
     # qemu 7 does not tell gdb which bits of an address are its signature.
-    qemu = subprocess.Popen([tools.tool("qemu-aarch64"), "-cpu", "max,pauth=off", "-g", "stub",
-                             aarch64_program], cwd=tmp_path, stdout=subprocess.DEVNULL)
-    try:
-        deadline = time.monotonic() + debugger.timeout
-        while not connect(debugger, "stub"):
-            assert qemu.poll() is None and time.monotonic() < deadline
-            time.sleep(0.01)
-        step_through_shapes(debugger, debugger.cont, A64_SHAPES, A64_PRESERVED)
-    finally:
-        qemu.kill()
-        qemu.wait()
+    debugger.connect(start_emulator("aarch64", "-cpu", "max,pauth=off", aarch64_program))
+    step_through_shapes(debugger, debugger.cont, A64_SHAPES, A64_PRESERVED)
 
 
 def test_a_backtrace_ends_in_a_gap_and_invents_nothing(debugger, build):
@@ -116,10 +92,10 @@ def test_only_data_is_a_gap(build):
     assert output == "table_and_data: 12 bytes\ntable_and_data: 8 bytes\n"
 
 
-@inference.on_x86_64
+@platforms.on_x86_64
 def test_the_asmjit_example_reaches_main(debugger, build):
     need_header("asmjit/x86.h")
-    debugger.load(build(EXAMPLE, "-lasmjit"))
+    debugger.load(build(EXAMPLE, "-lasmjit", "-fno-sanitize=null"))  # It faults on purpose.
     debugger.run()
     assert [name.split("(")[0].lstrip(":") for name in debugger.names()[:3]] == [
         "read_item", "sum", "main"]

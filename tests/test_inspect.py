@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, programs, tools
+from harness import command, platforms, programs, sanitizers, tools
 from harness.command import jitreg, running
 
 COUNT = 1500
@@ -98,7 +98,9 @@ def test_a_core_needs_neither_symbols_nor_the_program(build, tmp_path):
 
 
 def test_a_core_that_gdb_wrote_reads_alike(build, tmp_path):
-    with running(build("inspected.c"), "wait", COUNT) as process:
+    # gcore would write out the terabytes that a sanitizer reserves, so take a program without one.
+    platform = platforms.Platform("musl" if sanitizers.NAMES else "native", build)
+    with running(platform.build("inspected.c"), "wait", COUNT) as process:
         tools.run(tools.gdb(), "-nx", "-batch", "-p", process.pid, "-ex", "gcore dump",
                   cwd=tmp_path)
     assert names_in(tmp_path / "dump") == NAMES
@@ -270,14 +272,12 @@ def test_an_image_of_absurd_size_costs_only_its_own_functions(core, tmp_path):
 
 def test_random_damage_gives_an_answer_or_a_message(symbols, tmp_path):
     generator = random.Random(1)
-    # libdwarf does not free all that it has allocated when it meets damage.
-    environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
     for _ in range(300):
         contents = bytearray(symbols.read_bytes())
         for _ in range(generator.randint(1, 4)):
             contents[generator.randrange(len(contents))] = generator.choice([0, 1, 64, 128, 255])
         (tmp_path / "damaged").write_bytes(contents)
         done = subprocess.run([command.path(), "inspect", "--json", tmp_path / "damaged"],
-                              capture_output=True, timeout=60, env=environment)
+                              capture_output=True, timeout=60)
         assert done.returncode == 0 or done.returncode == 1 and done.stderr.startswith(b"jitreg ")
         json.loads(done.stdout or "{}")

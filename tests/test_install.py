@@ -6,9 +6,8 @@ import shutil
 
 import pytest
 
-from harness import programs, tools
-
-DEMO = tools.SOURCE / "examples" / "demo.c"
+from harness import programs, sanitizers, tools
+from harness.programs import DEMO
 
 
 def make(*arguments):
@@ -39,9 +38,9 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def environment(prefix):
     libraries = prefix / "lib" / "multi-arch"
-    flags = " ".join(programs.sanitizer_options())
-    return {**os.environ, "PKG_CONFIG_PATH": f"{libraries}/pkgconfig", "CFLAGS": flags,
-            "LDFLAGS": flags, "LD_LIBRARY_PATH": str(libraries)}
+    return {**os.environ, "PKG_CONFIG_PATH": f"{libraries}/pkgconfig",
+            "CFLAGS": shlex.join(flag for flag in sanitizers.FLAGS if not flag.startswith("-Wl,")),
+            "LDFLAGS": shlex.join(sanitizers.FLAGS), "LD_LIBRARY_PATH": str(libraries)}
 
 
 def assert_gets_its_backtrace(program, environment):
@@ -57,7 +56,7 @@ def test_a_program_builds_with_pkg_config(environment, tmp_path, static):
     if static:
         programs.link_options("static")
         flags = flags.replace("-ljitreg", "-l:libjitreg.a")
-    tools.run(*shlex.split(os.environ.get("CC", "cc")), *programs.sanitizer_options(), "-g", DEMO,
+    tools.run(*shlex.split(os.environ.get("CC", "cc")), *sanitizers.FLAGS, "-g", DEMO,
               "-o", tmp_path / "demo", *shlex.split(flags))
     assert_gets_its_backtrace(tmp_path / "demo", environment)
 

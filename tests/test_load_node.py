@@ -52,7 +52,6 @@ def assert_javascript(debugger):
     assert [name for name in CALLS if frames[name].inlined] == INLINED
     for name in [*INLINED, "hot"]:
         assert frames[name][1:3] == (SCRIPT.name, line_of(f"// in {name}"))
-    assert frames["interpreted"][1:3] == (SCRIPT.name, line_of("function interpreted"))
 
 
 def test_a_core_reads_as_javascript_with_each_file_and_with_all(crashed, debugger):

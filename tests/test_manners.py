@@ -1,7 +1,7 @@
 """The library inside someone else's process: threads, fork, unloading and system calls."""
 import pytest
 
-from harness import programs, tools
+from harness import programs, sanitizers, tools
 
 
 def test_threads_do_not_race(build):
@@ -43,8 +43,8 @@ def test_closing_a_module_leaves_a_whole_list_and_its_registered_code(build, lin
     assert tools.run(host, module).stdout == "3 entries, 1 with code\n"
 
 
-@pytest.mark.skipif(bool(programs.sanitizer_options()), reason="sanitizers make system calls")
 def test_registering_from_cpp_makes_system_calls_only_for_memory(build):
+    sanitizers.skip("a sanitizer makes system calls of its own")
     done = tools.run(build("manners.cc", "-std=c++20"), check=False)
     if done.returncode == 77:
         tools.missing("seccomp")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, tools
+from harness import command, platforms, programs, tools
 
 MANY = [f"f{i}" for i in range(5000)]
 SPINS = {f"spin{i}" for i in range(4)}
@@ -214,8 +214,7 @@ def test_identical_functions_differ_in_the_dump_and_convert_gets_them_right(star
 def perf(tmp_path):
     def perf(*arguments, check=True, **variables):
         return tools.run(tools.tool(os.environ.get("PERF"), "perf"), *arguments, cwd=tmp_path,
-                         check=check, env={**os.environ, "HOME": str(tmp_path),
-                                           "DEBUGINFOD_URLS": "", **variables})
+                         check=check, env={**os.environ, "HOME": str(tmp_path), **variables})
 
     if perf("record", "-e", "cpu-clock:u", "-o", "trial.data", "true", check=False).returncode:
         tools.missing("the right to use perf record")
@@ -271,16 +270,14 @@ def test_perf_report_and_annotate_show_the_lines(record, perf, tmp_path):
         re.search(r"spin line 11.*(dec|subs) .*inner line 21.*(dec|subs) ", text, re.S)), text
 
 
+@platforms.on_x86_64
 def test_perf_unwinds_through_the_example_language(perf, tmp_path):
-    tiny = tools.BUILD / "examples" / "tiny" / "tiny"
-    if not tiny.exists():
-        pytest.skip("the example language needs x86-64")
     (tmp_path / "sum.tiny").write_text(
         "fn step(x) { return x / 2; }\n"
         "fn run(n) { while 0 < n { step(2 * n); n = n - 1; } return 0; }\n"
         "run(10000000); run(1);\n")
     perf("record", "-e", "cpu-clock:u", "-F", "500", "-k", "1", "--call-graph", "dwarf,4096",
-         "-o", "perf.data", tiny, "sum.tiny", JITREG="jitdump")
+         "-o", "perf.data", programs.tiny(), "sum.tiny", JITREG="jitdump")
     perf("inject", "--jit", "-i", "perf.data", "-o", "jit.data")
     text = perf("script", "-i", "jit.data", "-F", "ip,sym", "--no-inline").stdout
     stacks = [sample.split()[1::2] for sample in text.split("\n\n")]

@@ -1,6 +1,5 @@
 """The plugins' commands, on a process, after an attach and on a core."""
 import functools
-import platform
 import re
 import struct
 import tempfile
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import debuggers, plugins, programs, tools
+from harness import debuggers, platforms, plugins, programs, tools
 
 STEPS = ["add:0:3", "optimized:4", "optimized:5", "deopt:5:9", "deopt:4:7:3", "remove:5",
          "source:<eval 1>:first line|second line|third line|fourth line|",
@@ -177,7 +176,7 @@ def jit_names(name, start_debugger, way, folder, *command):
 @functools.lru_cache(None)
 def hidden_program(build, layout):
     other = programs.PROGRAMS / "scripted-other.c"
-    if platform.machine() != "x86_64":
+    if not platforms.IS_X86_64:
         pytest.skip("the other JIT is for x86-64")
     if layout == "stripped static":
         program = build("scripted.c", "-O0", link="static")
@@ -186,7 +185,7 @@ def hidden_program(build, layout):
     if layout == "shared descriptor":
         return plugins.scripted(build, other)
     script = build.folders.mktemp("script") / "hide.map"
-    script.write_text("{ local: *; };\n")
+    script.write_text("{ local: __jit_debug_*; };\n")
     return plugins.scripted(build, other, f"-Wl,--version-script={script}")
 
 

@@ -1,12 +1,10 @@
 """What is typed at a prompt, where hooks and events matter. Most of it is peculiar to gdb."""
 import platform
 import re
-import subprocess
-import time
 
 import pytest
 
-from harness import plugins, programs, tools
+from harness import plugins, sanitizers, tools
 
 
 @pytest.fixture
@@ -110,24 +108,16 @@ def test_both_sides_of_a_fork_can_be_kept_after_fast_mode_began(typed):
     assert "#0  f150 [jit]" in output and "f70 [jit]" in output and "jitreg:" not in output
 
 
-def test_it_stays_off_in_an_emulator(build, tmp_path):
-    if programs.sanitizer_options():
-        pytest.skip("sanitizers do not run in qemu")
+def test_it_stays_off_in_an_emulator(build, start_emulator, tmp_path):
+    sanitizers.skip("qemu keeps a record for each page of the terabytes of shadow memory")
     if "--without-expat" in tools.run(tools.gdb(), "--configuration").stdout:
         pytest.skip("this gdb cannot read qemu's description of its registers")
     program = build("scripted.c", "-O0", "-no-pie", link="static")
-    emulator = subprocess.Popen([tools.tool(f"qemu-{platform.machine()}"), "-g", "socket", program,
-                                 "add:0:50", "enter:40", "crash"], cwd=tmp_path)
-    try:
-        while not (tmp_path / "socket").exists() and emulator.poll() is None:
-            time.sleep(0.01)
-        output = plugins.transcript(
-            plugins.launcher("gdb"), tmp_path,
-            ["set sysroot /", "target remote socket", "continue", "backtrace", "jitreg status"],
-            program)
-    finally:
-        emulator.kill()
-        emulator.wait()
+    socket = start_emulator(platform.machine(), program, "add:0:50", "enter:40", "crash")
+    output = plugins.transcript(
+        plugins.launcher("gdb"), tmp_path,
+        ["set sysroot /", f"target remote {socket}", "continue", "backtrace", "jitreg status"],
+        program)
     assert "f40 [jit]" in output and "off: the program cannot see breakpoints" in output
 
 
@@ -152,5 +142,5 @@ def test_once_installed_gdb_loads_the_commands_by_itself(build, tmp_path):
          "-iex", f"set auto-load safe-path {folder}"], tmp_path,
         ["run", "jitreg status", "show user", "list eval:1,1"], program,
         "add:0:3", "source:eval:the text|", "named:5:g:eval", "crash")
-    assert re.search(r"Fast mode +off\nFunctions +4 ", output) and "the text" in output
+    assert re.search(r"Fast mode +off\nFunctions +4\b", output) and "the text" in output
     assert "hook-stop" not in output

@@ -217,16 +217,14 @@ def test_a_profile_has_all_up_to_a_kill_or_a_crash(record, number):
     check_deopts(profile)
 
 
+@platforms.on_x86_64
 def test_the_example_language_is_profiled_with_its_deopts(tmp_path):
-    tiny = tools.BUILD / "examples" / "tiny" / "tiny"
-    if not tiny.exists():
-        pytest.skip("the example language needs x86-64")
     (tmp_path / "sum.tiny").write_text(
         "fn half(x, by) { return x / by; }\n"
         "fn step(x, by) { return half(x, by) + 1; }\n"
         "fn run(n, by) { while 0 < n { step(2 * n, by); n = n - 1; } return 0; }\n"
         "run(20000000, 2); run(10, 3);\n")
-    command.jitreg("record", "-o", "out.prof", tiny, "sum.tiny", cwd=tmp_path)
+    command.jitreg("record", "-o", "out.prof", programs.tiny(), "sum.tiny", cwd=tmp_path)
     profile = Profile(tmp_path / "out.prof")
     assert profile.total("run") and not profile.total("(unknown)")
     site = profile.json["deopts"][0]

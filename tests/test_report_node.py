@@ -1,11 +1,10 @@
 """jitreg report on the logs of a real node, which is $NODE if that is set."""
 import collections
-import platform
 import re
 
 import pytest
 
-from harness import programs, tools, v8_logs
+from harness import platforms, programs, tools, v8_logs
 from harness.command import jitreg
 
 SCRIPT = programs.PROGRAMS / "report-workload.js"
@@ -134,7 +133,7 @@ def test_builtins_have_names_in_the_copy_that_node_20_maps(tmp_path):
                    for low, high, offset, path in mappings if low <= int(start, 16) < high]
     places = [low + at - offset for low, high, offset, path in mappings
               if path == file and 0 <= at - offset < high - low]
-    if not text.startswith("v8-version,11,3,") or platform.machine() != "x86_64":
+    if not text.startswith("v8-version,11,3,") or not platforms.IS_X86_64:
         places = [int(start, 16)]
     log.write_text(text + "".join(f"{v8_logs.tick(place + offset)}\n"
                                   for place in places for offset in (0, int(size) - 1)))

@@ -7,8 +7,8 @@ import pytest
 
 from harness import programs, tools
 from harness.command import jitreg
+from harness.programs import tiny
 
-TINY = tools.BUILD / "examples" / "tiny" / "tiny"
 SHOP = tools.SOURCE / "examples" / "tiny" / "shop.tiny"
 NESTED = """\
 fn third(x) { let kept = x + 1; return 7 + x / 3 + kept; }
@@ -19,19 +19,13 @@ warm(150)
 """
 
 
-@pytest.fixture(autouse=True)
-def needs_tiny():
-    if not TINY.exists():
-        tools.missing("Tiny, which is for x86-64,")
-
-
 def source(folder, text):
     (folder / "test.tiny").write_text(text)
     return folder / "test.tiny"
 
 
 def values(folder, text):
-    return [float(line) for line in tools.run(TINY, source(folder, text)).stdout.split()]
+    return [float(line) for line in tools.run(tiny(), source(folder, text)).stdout.split()]
 
 
 def random_expression(generator, depth, callee):
@@ -68,12 +62,12 @@ def test_a_new_definition_replaces_its_inlined_copies(tmp_path):
 
 
 def test_the_repl_shows_values_and_goes_on_after_an_error():
-    done = tools.run(TINY, input="1 + 2\n1 + ;\nfn f(x) { return -x; }\nf(0.5)\n", check=False)
+    done = tools.run(tiny(), input="1 + 2\n1 + ;\nfn f(x) { return -x; }\nf(0.5)\n", check=False)
     assert (done.stdout, done.stderr) == ("3\n-0.5\n", "repl-2:1:5: expected an expression\n")
 
 
 def test_a_deopt_leaves_real_baseline_frames(debugger, tmp_path):
-    debugger.load(TINY)
+    debugger.load(tiny())
     debugger.break_name("deoptimize")
     debugger.run(source(tmp_path, NESTED + "print(outer(4))"))
     assert [(frame.name, frame.inlined) for frame in debugger.frames()[1:4]] == [
@@ -89,7 +83,7 @@ def test_a_deopt_leaves_real_baseline_frames(debugger, tmp_path):
 
 
 def test_a_breakpoint_follows_its_code_through_a_move(debugger, tmp_path):
-    debugger.load(TINY)
+    debugger.load(tiny())
     debugger.break_name("second")
     debugger.run(source(tmp_path, "fn first() { }\nfn second(x) { return x; }\nsecond(1.5)\n"
                                   "fn first() { }\nprint(second(2.5))"))
@@ -103,14 +97,14 @@ def test_a_breakpoint_follows_its_code_through_a_move(debugger, tmp_path):
 
 
 def test_jitreg_lldb_shows_the_source_of_an_eval_in_a_core(tmp_path):
-    core = programs.dump_core(tmp_path, TINY, source(tmp_path, 'eval "12345 / 0\n"'))
-    shown = jitreg("lldb", "--no-lldbinit", "--batch", TINY, "--core", core, "-o",
+    core = programs.dump_core(tmp_path, tiny(), source(tmp_path, 'eval "12345 / 0\n"'))
+    shown = jitreg("lldb", "--no-lldbinit", "--batch", tiny(), "--core", core, "-o",
                    "source list --name top_level", env={**os.environ, "LLDB": tools.lldb()}).stdout
     assert "12345 / 0" in shown
 
 
 def test_a_core_has_no_freed_code(tmp_path):
-    core = programs.dump_core(tmp_path, TINY, SHOP, source(tmp_path, "bill(1, 4) bill(1, 0)"))
+    core = programs.dump_core(tmp_path, tiny(), SHOP, source(tmp_path, "bill(1, 4) bill(1, 0)"))
     functions = json.loads(jitreg("inspect", "--json", core, "bill", "top_level").stdout)
     assert [(function["name"], function["kind"], function["unwind"])
             for function in functions["functions"]] == [

@@ -4,9 +4,8 @@ import re
 import shlex
 import shutil
 
-from harness import command, tools
+from harness import command, programs, sanitizers, tools
 
-TINY = tools.BUILD / "examples" / "tiny" / "tiny"
 BATCH_OPTIONS = {"gdb": (["-nx", "-batch"], "-ex"), "lldb": (["--no-lldbinit", "--batch"], "-o")}
 
 
@@ -41,17 +40,17 @@ def pattern(line):
 
 
 def test_the_transcripts_are_true(tmp_path):
-    if not TINY.exists():
-        tools.missing("Tiny, which is for x86-64,")
     shutil.copy(tools.SOURCE / "examples" / "tiny" / "shop.tiny", tmp_path)
     (tmp_path / "bin").mkdir()
-    for name, target in [("tiny", TINY), ("jitreg", command.path()), ("gdb", tools.gdb())]:
+    for name, target in dict(tiny=programs.tiny(), jitreg=command.path(), gdb=tools.gdb()).items():
         (tmp_path / "bin" / name).symlink_to(target)
     environment = {**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
-                   "LLDB": tools.lldb(), "DEBUGINFOD_URLS": "", "ASAN_OPTIONS": "detect_leaks=0"}
+                   "LLDB": tools.lldb()}
     everything = list(sessions())
     assert len(everything) >= 10
     for line, typed, shown in everything:
+        if sanitizers.NAMES and "core" in " ".join([line, *typed]).split():
+            continue  # gcore would write out the terabytes that a sanitizer reserves.
         output = tools.run("sh", "-c", in_batch_mode(line, typed) + " 2>&1", cwd=tmp_path,
                            env=environment).stdout
         lines = [text for text, before in zip(shown, [None, *shown]) if not text == before == "..."]

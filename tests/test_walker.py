@@ -1,13 +1,10 @@
 """The stack walker. The programs check each walk themselves, and fail with the line that did."""
 import os
-import platform as machine
 import re
 
 import pytest
 
 from harness import platforms, tools
-
-on_x86_64 = pytest.mark.skipif(machine.machine() != "x86_64", reason="needs the trap flag")
 
 
 @pytest.fixture(params=["native", "aarch64", "musl"])
@@ -83,12 +80,12 @@ def test_a_static_program_without_a_search_table_is_walked(platform):
     platform.run(platform.build("walk-stacks.c", "-static"), "nested_signals")
 
 
-@on_x86_64
+@platforms.on_x86_64
 def test_a_signal_at_every_instruction_of_add_remove_and_move_sees_the_whole_stack(native):
     run(native, "hazards", "signal_at_every_instruction")
 
 
-@on_x86_64
+@platforms.on_x86_64
 def test_frame_pointer_code_has_its_caller_at_every_instruction(native):
     run(native, "hazards", "frame_pointer_code")
 

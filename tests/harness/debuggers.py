@@ -42,8 +42,7 @@ class Debugger:
             self.process = subprocess.Popen(
                 [*map(str, launcher or program), *arguments], cwd=folder, stdin=subprocess.DEVNULL,
                 stdout=log, stderr=log, pass_fds=[requests, replies], start_new_session=True,
-                env={**os.environ, "DRIVER_PIPES": f"{requests} {replies}", "DEBUGINFOD_URLS": "",
-                     "PYTHONDONTWRITEBYTECODE": "1"})
+                env={**os.environ, "DRIVER_PIPES": f"{requests} {replies}"})
         os.close(requests)
         os.close(replies)
 

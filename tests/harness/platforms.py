@@ -1,11 +1,18 @@
 """Builds and runs a test program for this machine, for aarch64 under qemu, or with musl."""
 import os
+import platform
 from pathlib import Path
 
-from . import programs, tools
+import pytest
+
+from . import programs, sanitizers, tools
 
 COMPILERS = {"aarch64": ("aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++"),
              "musl": ("musl-gcc", None)}
+AARCH64_CPU = "max,pauth-impdef=on,sve=off,sme=off"
+IS_X86_64 = platform.machine() == "x86_64"
+
+on_x86_64 = pytest.mark.skipif(not IS_X86_64, reason="the test is for x86-64")
 
 
 class Platform:
@@ -19,7 +26,7 @@ class Platform:
 
     def build(self, source, *options, with_jitreg=True):
         if self.name == "native":
-            marks = ["-DSANITIZED"] if programs.sanitizer_options() else []
+            marks = ["-DSANITIZED"] if sanitizers.NAMES else []
             return self.builder(source, *options, *marks, link="shared" if with_jitreg else None)
         if self.name == "aarch64":
             options += ("-mbranch-protection=pac-ret",)
@@ -28,6 +35,6 @@ class Platform:
                             sanitized=False)
 
     def run(self, program, *arguments, **variables):
-        emulator = [tools.tool("qemu-aarch64"), "-cpu", "max,pauth-impdef=on,sve=off,sme=off",
+        emulator = [tools.tool("qemu-aarch64"), "-cpu", AARCH64_CPU,
                     "-L", "/usr/aarch64-linux-gnu"] if self.name == "aarch64" else []
         return tools.run(*emulator, program, *arguments, env={**os.environ, **variables})

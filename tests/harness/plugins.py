@@ -7,15 +7,13 @@ import subprocess
 
 from . import programs, tools
 
-GDB_PLUGIN = tools.SOURCE / "gdb-scripts" / "jitreg-gdb.py"
-LLDB_PLUGIN = tools.SOURCE / "lldb" / "jitreg_lldb.py"
+LOAD = {"gdb": f"source {tools.SOURCE / 'gdb-scripts' / 'jitreg-gdb.py'}",
+        "lldb": f"command script import {tools.SOURCE / 'lldb' / 'jitreg_lldb.py'}"}
 
 
 def launcher(name, fast=True):
-    if name == "gdb":
-        return [tools.gdb(), "-iex", f"source {GDB_PLUGIN}", *["-iex", "jitreg fast on"] * fast]
-    return [tools.lldb(), "-O", f"command script import {LLDB_PLUGIN}",
-            *["-O", "jitreg fast on"] * fast]
+    program, at_first = (tools.gdb(), "-iex") if name == "gdb" else (tools.lldb(), "-O")
+    return [program, at_first, LOAD[name], *[at_first, "jitreg fast on"] * fast]
 
 
 @functools.lru_cache(None)
@@ -44,8 +42,7 @@ def transcript(start, folder, commands, *program):
     done = subprocess.run(
         [*map(str, [*start, *options, *program])], cwd=folder, timeout=120, text=True,
         errors="replace", input="\n".join([*commands, ""]) * is_gdb, stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env={**os.environ, "DEBUGINFOD_URLS": "", "PYTHONDONTWRITEBYTECODE": "1"})
+        stderr=subprocess.STDOUT)
     assert done.returncode == 0, done.stdout
     assert_calm(done.stdout)
     return done.stdout

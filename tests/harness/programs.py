@@ -7,9 +7,10 @@ import shlex
 import shutil
 from pathlib import Path
 
-from . import tools
+from . import sanitizers, tools
 
 PROGRAMS = tools.SOURCE / "tests" / "programs"
+DEMO = tools.SOURCE / "examples" / "demo.c"
 LIBRARIES = tools.BUILD / ".libs"
 BUILT_FILES = ["config.status", "config.h", "Makefile", "*.o", "*.lo", "*.la", ".libs", ".deps",
                ".dirstamp", ".git", "build", "libraries"]
@@ -32,8 +33,7 @@ def link_options(link):
 
 
 def sanitizer_options():
-    flags = shlex.split(os.environ.get("CFLAGS", "") + " " + os.environ.get("LDFLAGS", ""))
-    return [flag for flag in flags if flag.startswith(("-fsanitize", "--coverage"))]
+    return sanitizers.FLAGS if sanitizers.NAMES else []
 
 
 class Builder:
@@ -50,23 +50,41 @@ class Builder:
             output = self.folders.mktemp("build") / Path(source).stem
             tools.run(tools.tool(command[0]), *command[1:], "-g", "-O1", "-D_GNU_SOURCE",
                       "-pthread", f"-I{tools.SOURCE / 'jitreg'}", f"-I{PROGRAMS}",
-                      *(sanitizer_options() if sanitized else []), "-o", output,
+                      *(sanitizers.FLAGS if sanitized else []), "-o", output,
                       PROGRAMS / source, *options, *link_options(link))
             self.built[key] = output
         return self.built[key]
 
 
+def tiny():
+    path = tools.BUILD / "examples" / "tiny" / "tiny"
+    if not path.exists():
+        tools.missing("Tiny, which is for x86-64,")
+    return path
+
+
+def java(build, home):
+    """The java command of a JDK, in a form that can load what this build has made."""
+    if not sanitizers.NAMES:
+        return tools.tool(str(home / "bin" / "java"))
+    home = home.resolve()
+    return build("sanitized-java.c", f'-DJDK="{home}"', f"-L{home}/lib", f"-Wl,-rpath,{home}/lib",
+                 "-ljli", link=None)
+
+
+def allow_cores():
+    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
+    resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
+
+
 def dump_core(folder, program, *arguments):
     """Runs a program that crashes, and returns the core that the kernel wrote."""
-    def allow_cores():
-        hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
-        resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
-
     done = tools.run(program, *arguments, check=False, cwd=folder, preexec_fn=allow_cores)
     assert done.returncode < 0, done.stdout + done.stderr
     for core in folder.glob("core*"):
         return core
     # The system sends cores elsewhere, so have gdb write one.
+    sanitizers.skip("gcore would write out the terabytes that a sanitizer reserves")
     tools.run(tools.gdb(), "-nx", "-batch", "-ex", "run", "-ex", "gcore core", "--args", program,
               *arguments, cwd=folder)
     return folder / "core"

@@ -7,17 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from . import command, tools
-
-PLUGIN_COMMANDS = {
-    "gdb": f"source {tools.SOURCE / 'gdb-scripts' / 'jitreg-gdb.py'}",
-    "lldb": f"command script import {tools.SOURCE / 'lldb' / 'jitreg_lldb.py'}",
-}
-
-
-def allow_cores():
-    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
-    resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
+from . import command, plugins, programs, tools
 
 
 def wait_until_ready(process):
@@ -35,7 +25,7 @@ def files_in_tmp(pid):
 def waiting(folder, *words):
     """Gives the process once it has said "ready". Its cores and its files in /tmp go after it."""
     process = subprocess.Popen(list(map(str, words)), cwd=folder, stdin=subprocess.PIPE,
-                               stdout=subprocess.PIPE, bufsize=0, preexec_fn=allow_cores)
+                               stdout=subprocess.PIPE, bufsize=0, preexec_fn=programs.allow_cores)
     try:
         wait_until_ready(process)
         yield process
@@ -58,7 +48,7 @@ def crash(process, folder):
 def with_plugin(start_debugger, name, monkeypatch):
     monkeypatch.setenv("JITREG_COMMAND", str(command.path()))
     debugger = start_debugger(name)
-    debugger.command(PLUGIN_COMMANDS[name])
+    debugger.command(plugins.LOAD[name])
     if name == "lldb":
         debugger.command("settings set target.preload-symbols false")
     return debugger

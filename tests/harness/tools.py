@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from . import sanitizers
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JITREG_BUILD", SOURCE / "build"))
 
@@ -35,6 +37,8 @@ def lldb():
 
 def run(*command, check=True, timeout=120, **options):
     """Returns the finished process, with its output as text."""
+    if options.get("env"):
+        options["env"] = {**sanitizers.variables(), **options["env"]}
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
                           errors="replace", timeout=timeout, **options)
     assert not check or done.returncode == 0, f"{command}:\n{done.stdout}{done.stderr}"

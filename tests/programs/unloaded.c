@@ -32,6 +32,20 @@ struct {
 	const struct entry *relevant, *first;
 } __jit_debug_descriptor = {.version = 1}; /* NOLINT(bugprone-reserved-identifier) */
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
+__attribute__((weak)) void __lsan_disable(void), __lsan_enable(void);
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Code that is never removed keeps its memory, which the closed module no longer points to. */
+static void use(void (*use_jitreg)(int), int leave_code)
+{
+	if (leave_code && __lsan_disable)
+		__lsan_disable();
+	use_jitreg(leave_code);
+	if (leave_code && __lsan_enable)
+		__lsan_enable();
+}
+
 int main(int argc, char **argv)
 {
 	int status, entries = 0, with_code = 0;
@@ -41,7 +55,7 @@ int main(int argc, char **argv)
 
 		if (!module)
 			return 2;
-		((void (*)(int))dlsym(module, "use_jitreg"))(round == 10);
+		use((void (*)(int))dlsym(module, "use_jitreg"), round == 10);
 		dlclose(module);
 	}
 	if (!fork())

@@ -1,0 +1,37 @@
+/*
+ * The java command, linked with a sanitizer's runtime, which an instrumented agent needs from the
+ * start. LD_PRELOAD would put that into the debuggers as well.
+ */
+#include <stddef.h>
+
+int JLI_Launch(int argc, char **argv, int fixed_count, const char **fixed, int path_count,
+	       const char **paths, const char *full_version, const char *version,
+	       const char *program, const char *launcher, unsigned char has_fixed,
+	       unsigned char expands_wildcards, unsigned char is_windowed, int unused);
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
+
+/* The JDK does not free its memory. With only the caller of malloc known, the agent's still counts.
+ */
+const char *__asan_default_options(void)
+{
+	return "malloc_context_size=2:print_suppressions=0";
+}
+
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:" JDK "/\n";
+}
+
+/* Nor is it instrumented, so its own way to synchronize cannot be seen. */
+const char *__tsan_default_options(void)
+{
+	return "ignore_noninstrumented_modules=1";
+}
+
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+int main(int argc, char **argv)
+{
+	return JLI_Launch(argc, argv, 0, NULL, 0, NULL, "", "", "java", "java", 0, 1, 0, 0);
+}
