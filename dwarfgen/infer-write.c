@@ -43,6 +43,15 @@ static void write_unproved(struct cfi_writer *fde, uint32_t start, uint32_t end,
 		cfi_write_gap(fde, start, end);
 }
 
+/* V8 keeps it in another register while it copies the arguments and the return address down the
+ * stack. Those stores have an index, so inference does not see the old return address go. */
+static bool rests_on_old_stack_pointer(const struct frame_rules *rules,
+				       const struct architecture *target)
+{
+	return rules->cfa.kind == RULE_REGISTER && rules->cfa.reg != target->stack_pointer &&
+	       rules->cfa.reg != target->frame_pointer;
+}
+
 static void write_rules(struct cfi_writer *fde, const struct inference *inference,
 			const struct frame_rules *fallback)
 {
@@ -67,7 +76,8 @@ static void write_rules(struct cfi_writer *fde, const struct inference *inferenc
 			covered += at->size;
 			continue;
 		}
-		if (!rules_find(&rules, &cursor.state, target, at->flow == FLOW_CALL))
+		if (!rules_find(&rules, &cursor.state, target, at->flow == FLOW_CALL) ||
+		    (fallback && rests_on_old_stack_pointer(&rules, target)))
 			continue;
 		last = cursor.state;
 		if (covered < from && is_padding(target, code, covered, from))
