@@ -12,6 +12,8 @@ from . import sanitizers, tools
 PROGRAMS = tools.SOURCE / "tests" / "programs"
 DEMO = tools.SOURCE / "examples" / "demo.c"
 LIBRARIES = tools.BUILD / ".libs"
+# Unlike gcc, clang makes tail calls at this level, which take frames out of the expected stacks.
+COMPILER_OPTIONS = ["-g", "-O1", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE", "-pthread"]
 BUILT_FILES = ["config.status", "config.h", "Makefile", "*.o", "*.lo", "*.la", ".libs", ".deps",
                ".dirstamp", ".git", "build", "libraries"]
 
@@ -48,8 +50,8 @@ class Builder:
             variable, default = ("CXX", "c++") if str(source).endswith(".cc") else ("CC", "cc")
             command = shlex.split(compiler or os.environ.get(variable, default))
             output = self.folders.mktemp("build") / Path(source).stem
-            tools.run(tools.tool(command[0]), *command[1:], "-g", "-O1", "-D_GNU_SOURCE",
-                      "-pthread", f"-I{tools.SOURCE / 'jitreg'}", f"-I{PROGRAMS}",
+            tools.run(tools.tool(command[0]), *command[1:], *COMPILER_OPTIONS,
+                      f"-I{tools.SOURCE / 'jitreg'}", f"-I{PROGRAMS}",
                       *(sanitizers.FLAGS if sanitized else []), "-o", output,
                       PROGRAMS / source, *options, *link_options(link))
             self.built[key] = output
