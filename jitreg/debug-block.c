@@ -2,14 +2,12 @@
 
 #include "jitreg/deopt-log.h"
 #include "jitreg/group.h"
+#include "jitreg/protocol.h"
 #include "jitreg/quiet.h"
 
 _Static_assert(offsetof(struct group, start) == sizeof(struct debugger_entry) &&
 		       offsetof(struct group, end) == sizeof(struct debugger_entry) + 8,
 	       "readers find an entry's range right after it");
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the protocol fixes the name. */
-extern struct jit_descriptor __jit_debug_descriptor __attribute__((visibility("default")));
 
 static struct deopt_event deopts[DEOPT_LOG_CAPACITY];
 static struct wish wishes[WISH_LIMIT];

@@ -1,37 +1,8 @@
 #include "jitreg/debugger.h"
 
 #include "dwarfgen/basics.h"
+#include "jitreg/protocol.h"
 #include "jitreg/quiet.h"
-
-enum action { JIT_NOACTION, JIT_REGISTER_FN, JIT_UNREGISTER_FN };
-
-struct jit_descriptor {
-	uint32_t version, action;
-	struct debugger_entry *relevant_entry, *first_entry;
-};
-
-/* Weak, so that another JIT's definitions win and both use one list. Exported, since debuggers
- * cannot find hidden ones in a stripped file. */
-#define SHARED_WITH_OTHER_JITS __attribute__((weak, used, visibility("default")))
-
-static struct jit_descriptor own_descriptor = {.version = 1};
-
-__attribute__((noinline)) static void own_hook(void)
-{
-	/* One byte comes first, which a debugger can skip if a dead one left its breakpoint there.
-	 * The rest makes the body unique, or a linker would fold it with other empty ones. */
-#if defined(__x86_64__)
-	__asm__ volatile("nop; nopl 0x6a697472(%%rax)" ::: "memory");
-#else
-	__asm__ volatile("nop; prfum pldl3strm, [sp, #-213]" ::: "memory");
-#endif
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier): the protocol fixes these names. */
-SHARED_WITH_OTHER_JITS extern struct jit_descriptor __jit_debug_descriptor
-	__attribute__((alias("own_descriptor")));
-SHARED_WITH_OTHER_JITS void __jit_debug_register_code(void) __attribute__((alias("own_hook")));
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static struct {
 	bool listening, quiet, last_was_withdrawal;
@@ -52,21 +23,22 @@ static bool has_breakpoint(void (*function)(void))
 #endif
 }
 
-static void call_hook(enum action action, struct debugger_entry *entry)
+static void call_hook(enum jit_action action, struct debugger_entry *entry)
 {
 	bool own = UNLIKELY(state.listening_at_own_hook);
-	struct jit_descriptor *descriptor = own ? &own_descriptor : &__jit_debug_descriptor;
+	struct jit_descriptor *descriptor = own ? &jitreg_own_descriptor : &__jit_debug_descriptor;
 
 	descriptor->relevant_entry = entry;
 	descriptor->action = action;
-	(own ? own_hook : __jit_debug_register_code)();
+	(own ? jitreg_own_hook : __jit_debug_register_code)();
 	state.last_was_withdrawal = action == JIT_UNREGISTER_FN;
 }
 
 void debugger_begin_change(void)
 {
 	state.listening = has_breakpoint(__jit_debug_register_code);
-	state.listening_at_own_hook = !state.listening && has_breakpoint(own_hook);
+	state.listening_at_own_hook =
+		!state.listening && jitreg_own_hook && has_breakpoint(jitreg_own_hook);
 	state.listening |= state.listening_at_own_hook;
 	state.quiet = UNLIKELY(has_breakpoint(quiet_notify)) && quiet_begin_change();
 }
@@ -136,8 +108,9 @@ void debugger_end_change(void)
 /* lldb may read our descriptor even though another JIT's has won. */
 static void replace_own_first_entry(struct debugger_entry *old, struct debugger_entry *new)
 {
-	__atomic_compare_exchange_n(&own_descriptor.first_entry, &old, new, false, __ATOMIC_SEQ_CST,
-				    __ATOMIC_RELAXED);
+	if (&jitreg_own_descriptor)
+		__atomic_compare_exchange_n(&jitreg_own_descriptor.first_entry, &old, new, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
 void debugger_link(struct debugger_entry *head, struct debugger_entry *tail)

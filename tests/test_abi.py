@@ -71,7 +71,7 @@ def test_only_the_api_is_exported_with_versions_and_the_protocol_without():
 def test_the_static_library_has_no_other_global_names():
     names = tools.run("nm", "-g", "--defined-only", "-j", programs.link_options("static")[0])
     assert [name for name in names.stdout.split()
-            if not re.match(r"jitreg_|__jit_debug_|__odr_asan|linked.o:", name)] == []
+            if not re.match(r"jitreg_|__jit_debug_|__odr_asan|\w+\.o:", name)] == []
 
 
 def without_fields(text, struct, first):

@@ -47,7 +47,7 @@ def assert_both_are_named(debugger):
 LINKS = ["baseline.o static", "baseline.o static -s", "baseline.o static folded",
          "baseline.o lto.a -flto", "baseline.o shared", "baseline.o shared folded -s",
          "baseline.so static", "baseline.so shared", "shared baseline.so", "shared baseline.so -s",
-         "orc shared", "shared orc", "static orc"]
+         "orc shared", "shared orc", "orc static", "static orc"]
 
 # libLLVM takes the first descriptor in the process, but always calls its own hook. Behind any
 # other JIT, a live debugger then does not hear of LLVM's code. The list still has it: see below.
@@ -73,7 +73,8 @@ def test_both_jits_have_names_live(debugger, link, words):
 
 @pytest.mark.parametrize("debugger_name, words", [
     *[(name, words) for name in ["gdb", "lldb"]
-      for words in ["baseline.o static", "shared baseline.so", "orc shared", "shared orc"]],
+      for words in ["baseline.o static", "baseline.so static", "shared baseline.so", "orc shared",
+                    "shared orc", "orc static"]],
     # In a core, lldb reads a library's unused descriptor instead of the program's.
     ("gdb", "static orc")])
 def test_neither_jit_loses_entries_from_the_list(debugger, link, tmp_path, words):
