@@ -36,6 +36,7 @@ libcore_la_SOURCES = \
 	dwarfgen/frames.h \
 	dwarfgen/function.h \
 	dwarfgen/gdb-index.c dwarfgen/gdb-index.h \
+	dwarfgen/hash.c dwarfgen/hash.h \
 	dwarfgen/image.h \
 	dwarfgen/infer.c dwarfgen/infer.h \
 	dwarfgen/infer-aarch64.c \

@@ -211,17 +211,26 @@ const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_rec
 	return error;
 }
 
-/* Inlined, the readers stay in registers, which makes a step of a stack walk much faster. */
-__attribute__((flatten)) bool cfi_find_fde(const struct cfi_section *section, size_t offset,
-					   size_t end, uint64_t address, struct cfi_fde *fde)
+bool cfi_next_fde(const struct cfi_section *section, size_t *offset, struct cfi_fde *fde)
 {
-	for (struct cfi_record record; offset < end; offset = record.next) {
-		if (cfi_read_record(section, offset, &record) || record.kind == CFI_TERMINATOR)
-			break;
-		if (record.kind == CFI_FDE && !cfi_read_fde(section, &record, fde) &&
-		    address - fde->start < fde->size)
+	struct cfi_record record;
+
+	while (*offset < section->size && !cfi_read_record(section, *offset, &record) &&
+	       record.kind != CFI_TERMINATOR) {
+		*offset = record.next;
+		if (record.kind == CFI_FDE && !cfi_read_fde(section, &record, fde))
 			return true;
 	}
+	return false;
+}
+
+/* Inlined, the readers stay in registers, which makes a step of a stack walk much faster. */
+FLATTEN bool cfi_find_fde(const struct cfi_section *section, size_t offset, size_t end,
+			  uint64_t address, struct cfi_fde *fde)
+{
+	while (offset < end && cfi_next_fde(section, &offset, fde))
+		if (address - fde->start < fde->size)
+			return true;
 	return false;
 }
 

@@ -39,6 +39,9 @@ const char *cfi_read_record(const struct cfi_section *section, size_t offset,
 const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_record *record,
 			 struct cfi_fde *fde);
 
+/* Reads the next well-formed FDE from *offset on, and moves that past it. */
+bool cfi_next_fde(const struct cfi_section *section, size_t *offset, struct cfi_fde *fde);
+
 /* Finds the FDE that covers an address, among the records that start from offset up to end. */
 bool cfi_find_fde(const struct cfi_section *section, size_t offset, size_t end, uint64_t address,
 		  struct cfi_fde *fde);

@@ -1,4 +1,4 @@
-/* The DWARF 5 and .eh_frame constants that dwarfgen uses, so that it needs no dwarf.h.
+/* The DWARF 5 and .eh_frame constants that the library uses, so that it needs no dwarf.h.
  * No other header includes this one: the names clash with libdwarf's macros. */
 #ifndef DWARFGEN_DWARF_NAMES_H
 #define DWARFGEN_DWARF_NAMES_H
@@ -60,13 +60,19 @@ enum { DW_ATE_boolean = 0x02, DW_ATE_float = 0x04, DW_ATE_signed = 0x05, DW_ATE_
 enum { DW_RLE_end_of_list = 0x00, DW_RLE_offset_pair = 0x04, DW_RLE_base_address = 0x05 };
 enum { DW_LLE_end_of_list = 0x00, DW_LLE_offset_pair = 0x04, DW_LLE_base_address = 0x06 };
 
+/* clang-format off */
 enum {
-	DW_OP_regx = 0x90,
-	DW_OP_fbreg = 0x91,
-	DW_OP_bregx = 0x92,
-	DW_OP_call_frame_cfa = 0x9c,
-	DW_OP_implicit_value = 0x9e,
+	DW_OP_addr = 0x03, DW_OP_deref = 0x06,
+	DW_OP_const1u = 0x08, DW_OP_const8s = 0x0f, DW_OP_constu, DW_OP_consts,
+	DW_OP_dup, DW_OP_drop, DW_OP_over, DW_OP_pick, DW_OP_swap, DW_OP_rot,
+	DW_OP_abs = 0x19, DW_OP_and, DW_OP_div, DW_OP_minus, DW_OP_mod, DW_OP_mul, DW_OP_neg,
+	DW_OP_not, DW_OP_or, DW_OP_plus, DW_OP_plus_uconst, DW_OP_shl, DW_OP_shr, DW_OP_shra,
+	DW_OP_xor, DW_OP_bra, DW_OP_eq, DW_OP_ge, DW_OP_gt, DW_OP_le, DW_OP_lt, DW_OP_ne, DW_OP_skip,
+	DW_OP_lit0 = 0x30, DW_OP_lit31 = 0x4f, DW_OP_breg0 = 0x70, DW_OP_breg31 = 0x8f,
+	DW_OP_regx, DW_OP_fbreg, DW_OP_bregx, DW_OP_deref_size = 0x94, DW_OP_nop = 0x96,
+	DW_OP_call_frame_cfa = 0x9c, DW_OP_implicit_value = 0x9e,
 };
+/* clang-format on */
 
 enum {
 	DW_LNS_extended_op,

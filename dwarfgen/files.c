@@ -1,26 +1,5 @@
 #include "dwarfgen/files.h"
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
-uint32_t file_name_hash(const struct file_name *name)
-{
-	uint64_t hash = name->size;
-	uint64_t last = 0;
-
-	for (size_t i = 0; i + sizeof last < name->size; i += sizeof last)
-		hash = mix(hash, load_u64(name->text + i));
-	if (name->size >= sizeof last)
-		last = load_u64(name->text + name->size - sizeof last);
-	else
-		for (size_t i = 0; i < name->size; i++)
-			last = last << 8 | (uint8_t)name->text[i];
-	return (uint32_t)mix(mix(hash, last), 0);
-}
-
 /* The name's bucket, or the empty one where it belongs. */
 static uint16_t *find_bucket(const struct file_table *table, const struct file_name *name)
 {

@@ -2,7 +2,7 @@
 #ifndef DWARFGEN_FILES_H
 #define DWARFGEN_FILES_H
 
-#include "dwarfgen/basics.h"
+#include "dwarfgen/hash.h"
 
 enum { NO_FILE = 0, FILE_NUMBER_LIMIT = 1 << 14 };
 
@@ -14,7 +14,10 @@ struct file_name {
 	size_t size; /* With the terminator. */
 };
 
-uint32_t file_name_hash(const struct file_name *name);
+static inline uint32_t file_name_hash(const struct file_name *name)
+{
+	return (uint32_t)hash_bytes(0, name->text, name->size);
+}
 
 static inline bool file_names_equal(const struct file_name *a, const struct file_name *b)
 {

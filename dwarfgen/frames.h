@@ -1,13 +1,26 @@
-/* Writes a description's unwind information as .eh_frame records, from the source that it names. */
+/* A function's .eh_frame records: writing them from the source that its description names, and
+ * finding them in an image. */
 #ifndef DWARFGEN_FRAMES_H
 #define DWARFGEN_FRAMES_H
 
 #include "dwarfgen/architecture.h"
+#include "dwarfgen/cfi-read.h"
+#include "dwarfgen/function.h"
 #include "dwarfgen/problem.h"
 #include "dwarfgen/writer.h"
 
 /* The records refer to a common CIE at the start of out. */
 int frames_write(struct writer *out, const struct architecture *target,
 		 const struct jitreg_code *code, struct problem *problem);
+
+/* The image's section up to the end of the function's records, which start at *offset. */
+static inline struct cfi_section frames_of(const struct function *function, size_t *offset)
+{
+	*offset = function_part_offset(function, PART_FRAMES);
+	return (struct cfi_section){
+		.bytes = function->table->parts[PART_FRAMES],
+		.size = *offset + function_part_size(function, PART_FRAMES),
+	};
+}
 
 #endif

@@ -1,7 +1,6 @@
 #include "dwarfgen/infer-rules.h"
 
-/* DWARF's names, for expressions that only this file writes. */
-enum { OP_DEREF = 0x06, OP_CONSTS = 0x11, OP_PLUS = 0x22, OP_BREG0 = 0x70 };
+#include "dwarfgen/dwarf-names.h"
 
 static unsigned dwarf_number(const struct architecture *target, unsigned column)
 {
@@ -121,14 +120,14 @@ static void write_rule(struct cfi_writer *fde, struct unwind_change change,
 	if (rule->kind == RULE_EXPRESSION || rule->kind == RULE_AT_EXPRESSION) {
 		uint8_t *at = expression;
 
-		*at++ = OP_BREG0 + rule->reg;
+		*at++ = DW_OP_breg0 + rule->reg;
 		at = put_sleb(at, rule->value);
 		if (rule->kind == RULE_EXPRESSION)
-			*at++ = OP_DEREF;
+			*at++ = DW_OP_deref;
 		if (rule->addend) {
-			*at++ = OP_CONSTS;
+			*at++ = DW_OP_consts;
 			at = put_sleb(at, rule->addend);
-			*at++ = OP_PLUS;
+			*at++ = DW_OP_plus;
 		}
 		change.rule.expression = expression;
 		change.rule.value = (int32_t)(at - expression);

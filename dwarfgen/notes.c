@@ -18,7 +18,7 @@ struct recent_strings {
 /* Where the value for text is kept. It is 0 unless text was the last to come to that place. */
 static uint32_t *recent_value(struct recent_strings *recent, const char *text)
 {
-	size_t slot = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> 60;
+	size_t slot = (uintptr_t)text * HASH_MULTIPLIER >> 60;
 
 	if (recent->text[slot] != text) {
 		recent->text[slot] = text;

@@ -1,6 +1,6 @@
 #include "jitreg/deopt-log.h"
 
-#include "dwarfgen/notes.h"
+#include "jitreg/calls.h"
 #include "jitreg/map.h"
 #include "jitreg/profile.h"
 
@@ -11,65 +11,27 @@ enum { LONGEST_STRING = 500 };
 #define COUNT_MASK UINT64_C(0xffffffff)
 #define BEING_WRITTEN (~COUNT_MASK)
 
-/* One call of a point's inlined stack. */
-struct call {
-	const struct function *function;
-	uint32_t inlined, line, column;
-};
-
-static const struct inline_note *callee_of(const struct call *call)
+static struct calls calls_of_point(const struct function *function, const struct deopt_note *point)
 {
-	return &inline_notes(function_note(call->function))[call->inlined - 1];
-}
-
-static const char *call_name(const struct call *call)
-{
-	return call->inlined ? function_string(call->function, callee_of(call)->name)
-			     : function_name(call->function);
-}
-
-static const char *call_file(const struct call *call)
-{
-	const char *file = function_file(call->function,
-					 note_file(function_note(call->function), call->inlined));
-
-	return file ? file : "";
-}
-
-static bool go_to_caller(struct call *call)
-{
-	if (!call->inlined)
-		return false;
-
-	const struct inline_note *callee = callee_of(call);
-
-	*call = (struct call){call->function, callee->parent, callee->call_line,
-			      callee->call_column};
-	return true;
-}
-
-static uint64_t mix_in(uint64_t key, uint32_t high, uint32_t low)
-{
-	key = (key ^ ((uint64_t)high << 32 | low)) * UINT64_C(0xff51afd7ed558ccd);
-	return key ^ key >> 29;
-}
-
-static uint32_t hash_of(const char *text)
-{
-	return file_name_hash(&(struct file_name){text, strlen(text) + 1});
+	return (struct calls){
+		.function = *function,
+		.position = {point->offset, point->line, point->column, point->inlined},
+		.has_next = true,
+	};
 }
 
 /* Of the contents too, since other code may come to the same address. */
 static uint64_t key_of(const struct function *function, const struct deopt_note *point)
 {
-	struct call call = {function, point->inlined, point->line, point->column};
-	uint64_t key = mix_in(mix_in(function->start, 0, 0), point->id, point->offset);
+	struct calls calls = calls_of_point(function, point);
+	uint64_t key =
+		hash_word(hash_word(0, function->start), (uint64_t)point->id << 32 | point->offset);
 
-	key = mix_in(key, point->kind, hash_of(function_string(function, point->reason)));
-	do {
-		key = mix_in(key, call.line, call.column);
-		key = mix_in(key, hash_of(call_name(&call)), hash_of(call_file(&call)));
-	} while (go_to_caller(&call));
+	key = hash_string(hash_word(key, point->kind), function_string(function, point->reason));
+	for (struct jitreg_call call; calls_next(&calls, &call);) {
+		key = hash_word(key, (uint64_t)call.line << 32 | call.column);
+		key = hash_string(hash_string(key, call.name), call.file ?: "");
+	}
 	return key;
 }
 
@@ -92,7 +54,7 @@ static char *put_string(char *at, const char *text)
 static void write_event(struct deopt_event *event, const struct function *function,
 			const struct deopt_note *point)
 {
-	struct call call = {function, point->inlined, point->line, point->column};
+	struct calls calls = calls_of_point(function, point);
 	char *at = put_string(event->text, function_string(function, point->reason));
 
 	event->start = function->start;
@@ -101,18 +63,18 @@ static void write_event(struct deopt_event *event, const struct function *functi
 	event->kind = point->kind;
 	event->code_kind = function_note(function)->kind;
 	event->depth = event->call_count = 0;
-	do {
+	for (struct jitreg_call call; calls_next(&calls, &call);) {
+		const char *file = call.file ?: "";
 		const uint32_t place[] = {call.line, call.column};
-		size_t size = sizeof place + stored_size(call_name(&call)) +
-			      stored_size(call_file(&call));
+		size_t size = sizeof place + stored_size(call.name) + stored_size(file);
 
 		if (event->depth++ != event->call_count ||
 		    size > (size_t)(event->text + sizeof event->text - at))
 			continue;
 		memcpy(at, place, sizeof place);
-		at = put_string(put_string(at + sizeof place, call_name(&call)), call_file(&call));
+		at = put_string(put_string(at + sizeof place, call.name), file);
 		event->call_count++;
-	} while (go_to_caller(&call));
+	}
 }
 
 static bool replace_state(struct deopt_event *event, uint64_t old_state, uint64_t new_state)
@@ -202,11 +164,11 @@ int jitreg_deoptimized(const void *start, uint32_t id, const void *ucontext)
 {
 	unsigned ticket = reader_enter();
 	struct span span;
-	const struct group *group = map_find((uintptr_t)start, &span);
+	const struct group *group = map_find_start((uintptr_t)start, &span);
 	const struct deopt_note *point = NULL;
 	const struct deopt_event *event = NULL;
 
-	if (group && span.start == (uintptr_t)start) {
+	if (group) {
 		struct function function = group_function(group, &span);
 
 		point = find_point(&function, id);

@@ -2,6 +2,7 @@
 
 #include "jitreg/jitreg.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,4 +38,9 @@ int fail(int result, const char *call, const char *subject, const struct problem
 		quote(quoted, subject);
 	snprintf(last_error, sizeof last_error, "%s%s: %s", call, quoted, problem->text);
 	return result;
+}
+
+int refuse_address(struct problem *problem, const char *field, const void *address)
+{
+	return refuse(problem, ENOENT, "%s is %p, where no registered code starts", field, address);
 }

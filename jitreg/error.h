@@ -9,4 +9,6 @@
 __attribute__((cold)) int fail(int result, const char *call, const char *subject,
 			       const struct problem *problem);
 
+int refuse_address(struct problem *problem, const char *field, const void *address);
+
 #endif

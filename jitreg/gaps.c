@@ -1,5 +1,6 @@
 /* Finds the parts of registered code that have no unwind rule, from its records in the image. */
 #include "dwarfgen/cfi-rows.h"
+#include "dwarfgen/frames.h"
 #include "jitreg/error.h"
 #include "jitreg/lock.h"
 #include "jitreg/map.h"
@@ -21,17 +22,11 @@ static void note_rule(struct gap_list *list, uint32_t start, uint32_t end)
 
 static void list_gaps(struct gap_list *list, const struct function *function, struct cfi_rows *rows)
 {
-	size_t offset = function_part_offset(function, PART_FRAMES);
-	struct cfi_section section = {.bytes = function->table->parts[PART_FRAMES],
-				      .size = offset + function_part_size(function, PART_FRAMES)};
-	struct cfi_record record;
+	size_t offset;
+	struct cfi_section section = frames_of(function, &offset);
 	struct cfi_fde fde;
 
-	for (; offset < section.size && !cfi_read_record(&section, offset, &record);
-	     offset = record.next) {
-		if (record.kind != CFI_FDE || cfi_read_fde(&section, &record, &fde))
-			continue;
-
+	while (cfi_next_fde(&section, &offset, &fde)) {
 		uint32_t start = (uint32_t)(fde.start - function->encoded_start);
 
 		for (cfi_rows_init(rows, &fde); cfi_rows_next(rows);)
@@ -50,20 +45,16 @@ static int find_gaps(const void *start, struct gap_list *list, struct problem *p
 		return refuse_no_memory(problem);
 	registry_lock();
 
-	struct group *group = map_find((uintptr_t)start, &span);
-	bool is_found = group && span.start == (uintptr_t)start;
+	struct group *group = map_find_start((uintptr_t)start, &span);
 
-	if (is_found) {
+	if (group) {
 		struct function function = group_function(group, &span);
 
 		list_gaps(list, &function, rows);
 	}
 	registry_unlock();
 	free(rows);
-	if (!is_found)
-		return refuse(problem, ENOENT, "start is %p, where no registered code starts",
-			      start);
-	return list->count;
+	return group ? list->count : refuse_address(problem, "start", start);
 }
 
 int jitreg_unwind_gaps(const void *start, struct jitreg_range *gaps, int max)

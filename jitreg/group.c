@@ -1,6 +1,7 @@
 #include "jitreg/group.h"
 
 #include "dwarfgen/gdb-index.h"
+#include "dwarfgen/writer.h"
 #include "jitreg/memory.h"
 
 enum { HEADER_SIZE = (sizeof(struct group) + 63) & ~63 };
@@ -84,6 +85,8 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 
 	for (size_t i = 0; i < count; i++)
 		capacity_measure(&meter, &functions[i]);
+	if (capacity->file_bytes > WRITER_LIMIT * 3) /* Their offsets have 32 bits. */
+		return NULL;
 	if (room == GROUP_ALONE)
 		capacity->gdb_index = gdb_index_size(functions);
 

@@ -1,9 +1,9 @@
 #include "jitreg/jitdump-frames.h"
 
-#include "dwarfgen/cfi-read.h"
 #include "dwarfgen/cfi-write.h"
 #include "dwarfgen/draft.h"
 #include "dwarfgen/dwarf-names.h"
+#include "dwarfgen/frames.h"
 #include "jitreg/abi.h"
 #include "jitreg/error.h"
 
@@ -105,23 +105,16 @@ static size_t write_header(struct layout *layout, int32_t frames)
 
 size_t jitdump_write_frames(struct writer *out, const struct function *function, uint64_t code_size)
 {
-	size_t offset = function_part_offset(function, PART_FRAMES);
-	struct cfi_section section = {
-		.bytes = function->table->parts[PART_FRAMES],
-		.size = offset + function_part_size(function, PART_FRAMES),
-	};
+	size_t offset;
+	struct cfi_section section = frames_of(function, &offset);
 	struct layout layout = {out, out->size - jitdump_frames_offset(code_size), {0}};
 	struct search_entry storage[4];
-	struct cfi_record record;
 	struct cfi_fde fde;
 	size_t header_size = 0;
 
 	writer_init(&layout.table, storage, sizeof storage);
-	for (; offset < section.size && !cfi_read_record(&section, offset, &record);
-	     offset = record.next)
-		if (record.kind == CFI_FDE && !cfi_read_fde(&section, &record, &fde))
-			write_cie_and_fde(&layout, &fde,
-					  (int32_t)(fde.start - function->encoded_start));
+	while (cfi_next_fde(&section, &offset, &fde))
+		write_cie_and_fde(&layout, &fde, (int32_t)(fde.start - function->encoded_start));
 	if (layout.table.size) {
 		writer_u32(out, 0); /* The terminator. */
 		header_size = write_header(&layout, (int32_t)jitdump_frames_offset(code_size));

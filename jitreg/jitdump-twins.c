@@ -4,27 +4,8 @@
 
 enum { FIRST_CAPACITY = 1024 };
 
-/* A slot has the hash of the code, with that of its first description in the low bits, or else 0.
- */
+/* A slot is 0, or the hash of the code with that of its first description in the low bits. */
 enum { DESCRIPTION_BITS = 20 };
-
-uint64_t twins_hash(uint64_t hash, const void *bytes, size_t size)
-{
-	const uint8_t *at = bytes;
-	uint64_t lanes[4] = {twins_mix(hash, size), 1, 2, 3}, rest = 0;
-
-	for (; size >= sizeof lanes; size -= sizeof lanes, at += sizeof lanes)
-#pragma GCC unroll 4
-		for (size_t i = 0; i < COUNT_OF(lanes); i++)
-			lanes[i] = twins_mix(lanes[i], load_u64(at + i * sizeof *lanes));
-	hash = twins_mix(twins_mix(twins_mix(twins_mix(0, lanes[0]), lanes[1]), lanes[2]),
-			 lanes[3]);
-	for (; size >= sizeof rest; size -= sizeof rest, at += sizeof rest)
-		hash = twins_mix(hash, load_u64(at));
-	while (size)
-		rest = rest << 8 | at[--size];
-	return twins_mix(hash, rest);
-}
 
 static size_t first_index(const struct twins *twins, uint64_t code)
 {

@@ -10,14 +10,6 @@ struct twins {
 	size_t count, capacity;
 };
 
-static inline uint64_t twins_mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 32;
-}
-
-uint64_t twins_hash(uint64_t hash, const void *bytes, size_t size);
-
 /* Fetches what twins_check() will need into the cache. */
 void twins_expect(const struct twins *twins, uint64_t code);
 

@@ -108,7 +108,7 @@ static void use_file(struct line_writer *lines, const char *file)
 {
 	lines->file = file;
 	lines->file_size = strnlen(file, PATH_MAX);
-	lines->hash = twins_hash(lines->hash, file, lines->file_size);
+	lines->hash = hash_bytes(lines->hash, file, lines->file_size);
 }
 
 static inline void write_line(struct line_writer *lines, uint32_t offset)
@@ -120,7 +120,7 @@ static inline void write_line(struct line_writer *lines, uint32_t offset)
 		return;
 	*entry = (struct jitdump_line){lines->info.start + offset, lines->line, 0};
 	*(char *)mempcpy(entry + 1, lines->file, lines->file_size) = '\0';
-	lines->hash = twins_mix(lines->hash, (uint64_t)offset << 32 | lines->line);
+	lines->hash = hash_word(lines->hash, (uint64_t)offset << 32 | lines->line);
 	lines->info.line_count++;
 }
 
@@ -220,8 +220,6 @@ static void write_move(const struct function *function, uint64_t from)
 /* Begins the function's records afresh. Returns a hash of its name and lines. */
 static uint64_t write_function(const struct function *function, uint64_t start, uint64_t size)
 {
-	const char *name = function_name(function);
-
 	dump.records.size = 0;
 
 	uint64_t hash = write_lines(function, start);
@@ -229,7 +227,7 @@ static uint64_t write_function(const struct function *function, uint64_t start, 
 	if (function_part_size(function, PART_FRAMES))
 		write_unwinding(function, size);
 	write_load(function, start, size);
-	return twins_hash(hash, name, strlen(name));
+	return hash_string(hash, function_name(function));
 }
 
 /* A twin is loaded with a tag behind it, which on x86-64 is a nop. If that would cover a neighbour,
@@ -251,7 +249,7 @@ static int add(const struct function *function, const void *bytes, struct proble
 	if (dump.code.error)
 		return refuse_buffer(&dump.code, problem);
 
-	uint64_t code = twins_hash(0, dump.code.bytes, function->size);
+	uint64_t code = hash_bytes(0, dump.code.bytes, function->size);
 
 	twins_expect(&dump.twins, code);
 	advance_time();

@@ -1,6 +1,7 @@
 #include "jitreg/library.h"
 
 #include "dwarfgen/dwarf-names.h"
+#include "dwarfgen/hash.h"
 #include "jitreg/program-frames.h"
 #include "jitreg/readable.h"
 
@@ -221,9 +222,6 @@ struct reader library_build_id(const struct library *library)
 uint64_t library_identity(const struct library *library)
 {
 	struct reader id = library_build_id(library);
-	uint64_t hash = id.at ? library->bias : 0;
 
-	while (reader_left(&id))
-		hash = (hash ^ hash >> 32 ^ reader_u32(&id)) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash;
+	return id.at ? hash_bytes(library->bias, id.at, reader_left(&id)) : 0;
 }

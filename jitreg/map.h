@@ -25,6 +25,14 @@ struct group *map_group_after(uint64_t address);
  * between reader_enter() and reader_leave(). */
 struct group *map_find(uint64_t address, struct span *span);
 
+/* The same, only if the function starts there. */
+static inline struct group *map_find_start(uint64_t start, struct span *span)
+{
+	struct group *group = map_find(start, span);
+
+	return group && span->start == start ? group : NULL;
+}
+
 /* Pages must be reserved before a group covers them. Prune what is then left unused. */
 bool map_reserve(uint64_t start, uint64_t end);
 void map_prune(uint64_t start, uint64_t end);

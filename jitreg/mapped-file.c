@@ -1,5 +1,6 @@
 #include "jitreg/mapped-file.h"
 
+#include "jitreg/memory.h"
 #include "jitreg/readable.h"
 
 #include <errno.h>
@@ -54,7 +55,7 @@ static int grow(struct mapped_file *file, uint64_t needed)
 		result = slide_window(file, end);
 	if (result)
 		return result;
-	take_page_faults(address_of(file, first_new), end - first_new);
+	memory_prefault(address_of(file, first_new), end - first_new);
 	file->reserved = end;
 	return 0;
 }

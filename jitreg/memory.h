@@ -16,7 +16,8 @@ size_t memory_block_size(size_t size);
 void *memory_allocate(size_t size);
 void memory_free(void *block, size_t size);
 
-/* For a block that is about to be filled: one system call is cheaper than a fault for each page. */
+/* For any pages that are about to be filled: one system call is cheaper than a fault for each page.
+ */
 void memory_prefault(void *block, size_t size);
 
 /* Gives back all that is not in use. */

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -167,13 +166,6 @@ int output_file_trim(const struct output_file *file, uint64_t size)
 	if (held_file_size(&file->held) < (int64_t)size)
 		return -ESTALE;
 	return ftruncate(file->held.fd, (off_t)size) ? -errno : 0;
-}
-
-void take_page_faults(void *start, size_t size)
-{
-	enum { POPULATE_WRITE = 23 }; /* Of Linux 5.14, which older headers lack. */
-
-	madvise(start, size, POPULATE_WRITE);
 }
 
 int output_file_refuse(const struct output_file *file, int result, struct problem *problem)

@@ -56,9 +56,6 @@ int output_file_write_zeros(const struct output_file *file, uint64_t offset, uin
 /* It never makes the file longer. */
 int output_file_trim(const struct output_file *file, uint64_t size);
 
-/* For a mapped part of a file: all at once is faster than page by page. */
-void take_page_faults(void *start, size_t size);
-
 /* The first eight bytes go last, so after a kill the place has either zeros there or everything. */
 static inline void store_records(uint8_t *place, const uint8_t *records, size_t size)
 {

@@ -61,11 +61,15 @@ void output_stop(const struct output *output)
 	stop(outputs.enabled & 1U << index_of(output));
 }
 
+static void say_it_is_off(const char *name, const struct problem *problem)
+{
+	dprintf(2, "jitreg: the %s output is off: %s\n", name, problem->text);
+}
+
 void output_fail(const struct output *output, const struct problem *problem)
 {
 	output_stop(output);
-	dprintf(2, "jitreg: the %s output is off: %s\n", known[index_of(output)].name,
-		problem->text);
+	say_it_is_off(known[index_of(output)].name, problem);
 }
 
 struct overlaps {
@@ -248,10 +252,11 @@ static void obey_word(const char *word, size_t length, bool may_complain)
 	const char *failed;
 
 	for (unsigned i = 0; i < COUNT_OF(known); i++) {
-		if (strlen(known[i].name) != length || memcmp(word, known[i].name, length) != 0)
+		if (strlen(known[i].name) != length ||
+		    strncasecmp(word, known[i].name, length) != 0)
 			continue;
 		if (enable(1U << i, &failed, &problem) && may_complain)
-			dprintf(2, "jitreg: the %s output is off: %s\n", failed, problem.text);
+			say_it_is_off(failed, &problem);
 		return;
 	}
 	for (size_t i = 0; i < min_u64(length, sizeof shown - 1); i++)

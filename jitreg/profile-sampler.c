@@ -28,8 +28,7 @@ static struct {
 	struct sigaction old_action;
 	pthread_t thread;
 	sem_t stop;
-	bool *has_stopped_itself; /* On the thread's stack, since a new sampler may follow at once.
-				   */
+	bool *has_stopped_itself; /* On the thread's stack: a new sampler may follow at once. */
 	pid_t pid;		  /* 0 while it is off. */
 	clockid_t own_clock;
 	uint64_t time_before; /* The process's CPU time at the start. */

@@ -13,10 +13,10 @@ struct sampler_hooks {
 	/* In the signal handler. False if the sample is lost. */
 	bool (*sample)(uint32_t thread, uint32_t ticks, const void *ucontext);
 
-	/* In the sampler's thread, under the lock. end() must call sampler_stop(). */
+	/* In the sampler's thread, under the lock. end() must call sampler_stop(). It gets no
+	 * problem if the program's threads have all ended. */
 	void (*check)(void);
-	void (*end)(
-		const struct problem *problem); /* NULL: the program's threads have all ended. */
+	void (*end)(const struct problem *problem);
 };
 
 /* interval is in nanoseconds. */

@@ -1,5 +1,6 @@
 #include "jitreg/profile-stream.h"
 
+#include "jitreg/memory.h"
 #include "jitreg/readable.h"
 #include "jitreg/retire.h"
 
@@ -74,7 +75,7 @@ static struct window *map_window(struct stream *stream, uint64_t start)
 		free(window);
 		return NULL;
 	}
-	take_page_faults(bytes, WINDOW_SIZE);
+	memory_prefault(bytes, WINDOW_SIZE);
 	*window = (struct window){.bytes = bytes, .start = start};
 	return window;
 }

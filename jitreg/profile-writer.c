@@ -106,8 +106,7 @@ static uint64_t key_of(const struct library *library)
 	uint64_t key = library_is_permanent(library) ? library->start : library_identity(library);
 
 	if (!key)
-		key = library->start ^ library->end << 16 ^
-		      file_name_hash(&(struct file_name){library->path, strlen(library->path) + 1});
+		key = hash_string(hash_word(library->start, library->end), library->path);
 	return key ?: 1;
 }
 

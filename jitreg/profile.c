@@ -23,10 +23,9 @@ static struct request {
 
 static struct {
 	struct profile_writer *writer;
-	struct profile_writer
-		*sampled;	   /* The same, once it has all the code. Read without the lock. */
-	char first_path[PATH_MAX]; /* Forked children's names come from it. Empty for the default.
-				    */
+	/* The same, once it has all the code. Read without the lock. */
+	struct profile_writer *sampled;
+	char first_path[PATH_MAX]; /* Forked children's names come from it. It may be empty. */
 	struct profile_header header;
 	struct writer events;	       /* Those of the current change. */
 	struct profile_remove removal; /* It is a move if an add follows. */

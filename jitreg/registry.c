@@ -162,20 +162,11 @@ int jitreg_add_sized(const struct jitreg_code *codes, size_t count,
 	return result;
 }
 
-static struct group *find_by_start(const void *start, struct span *span)
-{
-	struct group *group = map_find((uintptr_t)start, span);
-
-	return group && span->start == (uintptr_t)start ? group : NULL;
-}
-
 static int fail_for_address(const char *call, const char *field, const void *address)
 {
 	struct problem problem;
 
-	return fail(refuse(&problem, ENOENT, "%s is %p, where no registered code starts", field,
-			   address),
-		    call, NULL, &problem);
+	return fail(refuse_address(&problem, field, address), call, NULL, &problem);
 }
 
 int jitreg_remove(const void *start)
@@ -184,7 +175,7 @@ int jitreg_remove(const void *start)
 
 	registry_lock();
 
-	struct group *group = find_by_start(start, &span);
+	struct group *group = map_find_start((uintptr_t)start, &span);
 
 	if (group)
 		remove_function(group, &span);
@@ -210,7 +201,7 @@ int jitreg_remove_range(const void *start, size_t size)
 static int park(const void *start)
 {
 	struct span span;
-	struct group *group = find_by_start(start, &span);
+	struct group *group = map_find_start((uintptr_t)start, &span);
 
 	if (!group)
 		return fail_for_address("jitreg_will_move", "start", start);
@@ -237,7 +228,7 @@ static int move(const void *from, const void *to)
 {
 	struct problem problem;
 	struct span span;
-	struct group *group = find_by_start(from, &span);
+	struct group *group = map_find_start((uintptr_t)from, &span);
 
 	if (!group)
 		return fail_for_address("jitreg_move", "from", from);
@@ -257,7 +248,7 @@ static int move(const void *from, const void *to)
 		return fail_for_memory("jitreg_move", function_name(&function));
 	if (function.start >= span.end || function_end(&function) <= span.start) {
 		if (group->replaced)
-			group = find_by_start(from, &span);
+			group = map_find_start((uintptr_t)from, &span);
 		remove_function(group, &span);
 	}
 	if (outputs_are_on())

@@ -7,7 +7,7 @@
 #ifndef JITREG_RULE_CACHE_H
 #define JITREG_RULE_CACHE_H
 
-#include "dwarfgen/basics.h"
+#include "dwarfgen/hash.h"
 
 enum { REGION_BITS = 14, REGION_SIZE = 1 << REGION_BITS, REGION_COUNTERS = 1 << 10 };
 
@@ -77,7 +77,7 @@ static inline void rule_cache_forget(uint64_t start, uint64_t end)
 
 static inline struct cache_entry *rule_cache_set(uint64_t instruction)
 {
-	uint64_t hash = instruction * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_SET_BITS);
+	uint64_t hash = instruction * HASH_MULTIPLIER >> (64 - CACHE_SET_BITS);
 
 	return &rule_cache.entries[(hash & CACHE_LOAD(rule_cache_mask)) * CACHE_WAYS];
 }

@@ -1,5 +1,6 @@
 #include "jitreg/walk.h"
 
+#include "dwarfgen/frames.h"
 #include "dwarfgen/notes.h"
 #include "jitreg/library.h"
 #include "jitreg/map.h"
@@ -29,11 +30,8 @@ static enum jitreg_frame_type type_of_kind(unsigned kind)
 static bool find_function_fde(const struct function *function, uint64_t address,
 			      struct cfi_fde *fde)
 {
-	size_t offset = function_part_offset(function, PART_FRAMES);
-	struct cfi_section section = {
-		.bytes = function->table->parts[PART_FRAMES],
-		.size = offset + function_part_size(function, PART_FRAMES),
-	};
+	size_t offset;
+	struct cfi_section section = frames_of(function, &offset);
 
 	return cfi_find_fde(&section, offset, section.size, address, fde);
 }

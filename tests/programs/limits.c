@@ -191,6 +191,42 @@ static void make_inferred(uint32_t count)
 	code.size = count;
 }
 
+/* A CIE and an FDE of COUNT bytes in all, whose rules change at each byte of the code. */
+static void make_eh_frame(uint32_t count)
+{
+	enum { DEF_CFA = 0x0c, DEF_CFA_OFFSET = 0x0e, ADVANCE_BY_1 = 0x41, MINUS_8 = 0x78 };
+	const uint8_t column = CODE_SIZE == 35 ? JITREG_X64_RIP : JITREG_A64_LR;
+	const struct {
+		uint32_t cie_length, cie_id;
+		uint8_t cie_body[8];
+		uint32_t fde_length, cie_distance;
+		uint64_t start, size;
+	} head = {12,	      0,  {1, '\0', 1, MINUS_8, column, DEF_CFA, function_steps[0].reg, 16},
+		  count - 20, 20, 0,
+		  count};
+	uint8_t *bytes = memcpy(array(count, 1), &head, sizeof head);
+
+	for (size_t at = sizeof head; at + 3 <= count; at += 3)
+		memcpy(bytes + at, (uint8_t[]){ADVANCE_BY_1, DEF_CFA_OFFSET, 16 + at % 2 * 16}, 3);
+	code.unwind = JITREG_UNWIND_EH_FRAME;
+	code.eh_frame = bytes;
+	code.size = code.eh_frame_size = count;
+}
+
+static void exit_if_refused(int result)
+{
+	if (result >= 0)
+		return;
+	puts(jitreg_last_error());
+	exit(0);
+}
+
+static void make_source(uint32_t count)
+{
+	exit_if_refused(jitreg_add_source(code.file, array(count, 1), count));
+	check(jitreg_remove_source(code.file));
+}
+
 static const struct {
 	const char *name;
 	void (*make)(uint32_t count);
@@ -211,6 +247,8 @@ static const struct {
 	{"steps", make_steps},
 	{"remembered", make_remembered},
 	{"inferred", make_inferred},
+	{"eh-frame", make_eh_frame},
+	{"source", make_source},
 };
 
 static void use(const char *start)
@@ -238,10 +276,7 @@ int main(int argc, char **argv)
 	const char *second = first + 2 * code.size;
 
 	code.start = first;
-	if (jitreg_add(&code) < 0) {
-		puts(jitreg_last_error());
-		return 0;
-	}
+	exit_if_refused(jitreg_add(&code));
 	check(jitreg_move(first, second));
 	use(second);
 	if (argc > 3)
