@@ -264,6 +264,7 @@ PYTHON_TESTS = \
 	tests/test_inspect.py \
 	tests/test_install.py \
 	tests/test_jvm.py \
+	tests/test_leftovers.py \
 	tests/test_limits.py \
 	tests/test_load.py \
 	tests/test_load_node.py \

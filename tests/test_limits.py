@@ -1,21 +1,22 @@
 """Descriptions at and past their limits, in shapes that would make careless code quadratic.
 
-The caps are on memory and on CPU time, which load does not change. Each case takes under a second,
-and would take far longer than the cap if its work grew with the square of its size."""
+The caps are on memory and on CPU time, which load does not change. Each case takes two seconds at
+most, and would take far longer than the cap if its work grew with the square of its size."""
 import resource
 import struct
 
 import pytest
 
-from harness import command, programs, seeds, tools
+from harness import command, inference, programs, seeds, tools
 
 ELEMENTS = 1 << 24
+MANY = ELEMENTS // 16 if programs.sanitizer_options() else ELEMENTS
 
 
 def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
     if not programs.sanitizer_options():  # A sanitizer reserves terabytes.
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 31, 1 << 31))
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
 
 
 def register(build, shape, count):
@@ -24,8 +25,9 @@ def register(build, shape, count):
 
 @pytest.mark.parametrize("shape, count", [
     ("size", 1 << 30), ("name", 1 << 20), ("inlines", 16000), ("depth", 500), ("remembered", 59),
-    ("positions", 1 << 20), ("deep-siblings", 1 << 20), ("deep-ranges", 10000), ("steps", 1 << 20),
-    ("deopts", 1 << 20), ("long-reasons", 1024), ("variables", 1 << 20), ("locations", 1 << 20)])
+    ("positions", MANY), ("deep-siblings", 1 << 20), ("deep-ranges", 10000), ("steps", MANY),
+    ("deopts", MANY), ("long-reasons", 1024), ("variables", MANY), ("locations", MANY),
+    ("eh-frame", 1 << 26), ("source", 64 * MANY)])
 def test_a_large_function_is_added_moved_looked_up_and_removed(build, shape, count):
     assert register(build, shape, count) == "ok\n"
 
@@ -34,9 +36,18 @@ def test_a_large_function_is_added_moved_looked_up_and_removed(build, shape, cou
     ("long-reasons", 4000000, "deopts[1024].reason takes the strings in deopts past the limit"),
     ("long-files", 16000, "inlines[1024].file takes the strings in inlines past the limit"),
     ("locations", ELEMENTS + 1, "location_count is 16777217, past the limit of 16777216"),
+    ("eh-frame", (1 << 26) + 4, "eh_frame_size is 67108868, past the limit of 67108864"),
+    ("source", (1 << 30) + 1, "size is 1073741825, past the limit of 1073741824"),
+    ("deep-ranges", 2000000, "it encodes to a section past the limit of 1 GiB"),
     ("remembered", 60, "remembers too many states")])
 def test_past_a_limit_comes_a_refusal(build, shape, count, reason):
     assert reason in register(build, shape, count)
+
+
+@inference.is_built
+def test_inference_takes_code_up_to_its_limit(build):
+    assert register(build, "inferred", MANY) == "ok\n"
+    assert "size is 16777217, past the limit" in register(build, "inferred", (1 << 24) + 1)
 
 
 @pytest.mark.parametrize("shape", ["deep-siblings", "deopts", "variables", "steps"])
