@@ -100,6 +100,12 @@ void address_space_deinit(struct address_space *space)
 		close(space->fd);
 }
 
+char *address_space_path(const struct address_space *space, const char *path)
+{
+	return space->is_core ? copy_string(path)
+			      : format_string("/proc/%d/root%s", space->pid, path);
+}
+
 static int compare_to_mapping(const void *key, const void *element)
 {
 	const struct mapping *mapping = element;

@@ -35,6 +35,9 @@ bool address_space_init_core(struct address_space *space, const char *path, int 
 bool address_space_init_mappings(struct address_space *space, pid_t pid);
 void address_space_deinit(struct address_space *space);
 
+/* Where we find what the process knows by that path, to free(). It may be in a container. */
+char *address_space_path(const struct address_space *space, const char *path);
+
 /* NULL if nothing is mapped there. */
 const struct mapping *address_space_mapping(const struct address_space *space, uint64_t address);
 

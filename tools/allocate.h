@@ -55,21 +55,21 @@ __attribute__((returns_nonnull, format(printf, 1, 0))) char *format_list(const c
 				sizeof(__typeof__(*(array)->items)), compare)                      \
 			: (void)0)
 
-/* How many items are below key. They are sorted by field, which is ".NAME", or empty for numbers.
- */
+/* How many items are below key. They are sorted by field: ".NAME", or nothing for numbers. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): field is no expression. */
 #define COUNT_BELOW(items, count, field, key)                                                      \
 	({                                                                                         \
 		size_t below = 0;                                                                  \
 		for (size_t limit = (count); below < limit;) {                                     \
 			size_t middle = below + (limit - below) / 2;                               \
-			if ((items)[middle] field <                                                \
-			    (key)) /* NOLINT(bugprone-macro-parentheses) */                        \
+			if ((items)[middle] field < (key))                                         \
 				below = middle + 1;                                                \
 			else                                                                       \
 				limit = middle;                                                    \
 		}                                                                                  \
 		below;                                                                             \
 	})
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define ARRAY_COUNT_BELOW(array, field, key) COUNT_BELOW((array)->items, (array)->count, field, key)
 
 /* For qsort(): -1, 0 or 1. */

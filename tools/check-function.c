@@ -223,8 +223,8 @@ static enum check_result compare(const struct inference *inference, struct row_f
 static enum check_result give_up(const struct checked_function *function, const char *reason,
 				 const char *detail)
 {
-	failure("cannot check \"%s\" at 0x%" PRIx64 ": %s%s", function->name, function->start,
-		reason, detail);
+	failure("cannot check \"" SHORT_NAME "\" at 0x%" PRIx64 ": %s%s", function->name,
+		function->start, reason, detail);
 	return CHECK_FAILED;
 }
 

@@ -159,7 +159,8 @@ static enum check_result check_described(const struct architecture *target,
 
 	cfi_write_common_cie(&frames, target);
 	if (frames_write(&frames, target, code, &problem) || frames.error) {
-		failure("%s: %s", code->name, frames.error ? strerror(frames.error) : problem.text);
+		failure(SHORT_NAME ": %s", code->name,
+			frames.error ? strerror(frames.error) : problem.text);
 	} else {
 		struct cfi_section section = {frames.bytes, frames.size, 0};
 		struct cfi_record record;

@@ -76,29 +76,12 @@ void code_join_note_builtins(struct code_join *join, uint64_t distance)
 		ARRAY_PUSH(&join->builtins_distances, distance);
 }
 
-static void add_copy(struct code_join *join, const struct runtime_code *builtin, uint64_t distance)
+void code_join_add_derived(struct code_join *join, const struct runtime_code *code)
 {
-	uint64_t start = code_start(builtin) + distance;
-
-	if (!is_code_range(start, builtin->code.size))
-		return;
-
-	struct runtime_code *copy = kept_code_create(builtin, &join->strings);
-
-	copy->code.start = (const void *)(uintptr_t)start;
-	copy->code.eh_frame_address += distance;
-	copy->is_embedded = false;
-	ARRAY_PUSH(&join->codes, (struct joined_code){start, 0, copy});
-}
-
-void code_join_copy_builtins(struct code_join *join)
-{
-	for (size_t i = 0, count = join->codes.count; i < count; i++) {
-		const struct runtime_code *code = join->codes.items[i].code;
-
-		for (size_t k = 0; code->is_embedded && k < join->builtins_distances.count; k++)
-			add_copy(join, code, join->builtins_distances.items[k]);
-	}
+	if (is_code_range(code_start(code), code->code.size))
+		ARRAY_PUSH(&join->codes,
+			   (struct joined_code){code_start(code), 0,
+						kept_code_create(code, &join->strings)});
 }
 
 static int compare_starts(const void *a, const void *b)

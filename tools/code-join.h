@@ -25,6 +25,11 @@ struct code_join {
 void code_join_init(struct code_join *join);
 void code_join_deinit(struct code_join *join);
 
+static inline const struct architecture *code_join_target(const struct code_join *join)
+{
+	return join->target ?: HOST_ARCHITECTURE;
+}
+
 /* Takes the code out of a history whose strings are the join's. */
 void code_join_add(struct code_join *join, struct code_history *history);
 
@@ -32,7 +37,9 @@ void code_join_add(struct code_join *join, struct code_history *history);
 void code_join_collect(struct code_join *join);
 
 void code_join_note_builtins(struct code_join *join, uint64_t distance);
-void code_join_copy_builtins(struct code_join *join);
+
+/* Adds a copy of code that no file has. It loses to any that it overlaps. */
+void code_join_add_derived(struct code_join *join, const struct runtime_code *code);
 
 /* Puts codes in order of address, without those that are NULL or overlap one of a higher rank. */
 void code_join_sort(struct code_join *join);

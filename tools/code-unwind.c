@@ -80,12 +80,18 @@ static void set_frames(struct jitreg_code *code, const void *bytes, size_t size)
 	code->eh_frame_size = size;
 }
 
+static bool can_infer(const struct architecture *target, const struct jitreg_code *code)
+{
+	return code->bytes && target->instructions && code->size <= LIMIT_INFERRED_SIZE;
+}
+
 static void choose(struct unwind_chooser *chooser, struct runtime_code *kept)
 {
 	struct jitreg_code *code = &kept->code;
 	const struct jitreg_code **twin = NULL;
+	bool prefers_inference = kept->has_rough_rules && can_infer(chooser->target, code);
 
-	if (has_own_rules(chooser, code))
+	if (code->step_count || (!prefers_inference && has_own_rules(chooser, code)))
 		return;
 	free((void *)code->eh_frame);
 	code->eh_frame = NULL;
@@ -135,7 +141,8 @@ static void warn_of_refusals(const struct unwind_chooser *choosers, size_t count
 			example = &choosers[i];
 	}
 	if (example)
-		warning("left out the damaged unwind information of %zu function%s, such as %s: %s",
+		warning("left out the damaged unwind information of %zu function%s, such "
+			"as " SHORT_NAME ": %s",
 			total, plural(total), example->refused_name, example->refusal.text);
 }
 

@@ -1,7 +1,7 @@
-/* Picks the best unwind information for a runtime's code: its own, else what inference proves of
- * its bytes, else the frame-pointer rule if its runtime keeps one. That rule also fills the gaps
- * that inference leaves. Inference is most of the work of a conversion, so all processors share it.
- */
+/* Picks the best unwind information for a runtime's code: its own, unless that is rough; else what
+ * inference proves of its bytes; else the frame-pointer rule if its runtime keeps one. That rule
+ * also fills the gaps that inference leaves. Inference is most of the work of a conversion, so all
+ * processors share it. */
 #ifndef TOOLS_CODE_UNWIND_H
 #define TOOLS_CODE_UNWIND_H
 

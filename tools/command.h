@@ -31,6 +31,9 @@ extern const struct command check_command;
 /* Names the command in the messages that follow, and runs it. */
 int run_command(const struct command *command, int argc, char **argv);
 
+/* For a function's name in a message. All of a long one would leave no room for the cause. */
+#define SHORT_NAME "%.200s"
+
 /* Each prints "jitreg COMMAND: MESSAGE" as one line. Users' text is safe in the arguments. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void warning(const char *format, ...);

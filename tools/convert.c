@@ -1,5 +1,6 @@
 /* jitreg convert: joins the files that a runtime wrote, and writes one symbol file. */
 #include "dwarfgen/draft.h"
+#include "tools/builtin-code.h"
 #include "tools/code-unwind.h"
 #include "tools/command.h"
 #include "tools/images.h"
@@ -111,13 +112,24 @@ static int join_files(struct conversion *job)
 			       "--perf-prof --log-code, and CPython with -X perf",
 			       job->space->name);
 	code_join_collect(&job->join);
-	if (job->space)
-		process_find_builtins(job->space, &job->join);
-	code_join_copy_builtins(&job->join);
+	complete_builtins(&job->join, job->space);
 	if (job->space)
 		process_complete_code(job->space, &job->join);
 	code_join_sort(&job->join);
 	return job->join.codes.count ? EXIT_SUCCESS : failure("the files describe no code");
+}
+
+/* A description with no positions has all its code on the function's first line. That is right for
+ * a JIT that says so, but a runtime's label tells only where the function is declared. */
+static int add_to_draft(struct draft *draft, struct jitreg_code code, struct problem *problem)
+{
+	static const struct jitreg_position no_line;
+
+	if (code.line && !code.position_count) {
+		code.positions = &no_line;
+		code.position_count = 1;
+	}
+	return draft_add(draft, &code, problem);
 }
 
 /* It gives up each description as soon as that is encoded. */
@@ -132,8 +144,9 @@ static int encode(struct conversion *job, struct draft *draft, bool *is_embedded
 		const struct jitreg_code *code = &joined->code->code;
 
 		progress("Writing", job->output, i, job->join.codes.count);
-		if (draft_add(draft, code, &problem))
-			status = failure("cannot describe \"%s\": %s", code->name, problem.text);
+		if (add_to_draft(draft, *code, &problem))
+			status = failure("cannot describe \"" SHORT_NAME "\": %s", code->name,
+					 problem.text);
 		is_embedded[i] = joined->code->is_embedded;
 		kept_code_destroy(joined->code);
 		joined->code = NULL;
@@ -166,8 +179,7 @@ static int convert(struct conversion *job)
 		return EXIT_FAILURE;
 
 	bool *is_embedded = allocate(job->join.codes.count, sizeof *is_embedded);
-	struct symbol_source source = {job->join.target ?: HOST_ARCHITECTURE,
-				       .is_embedded = is_embedded};
+	struct symbol_source source = {code_join_target(&job->join), .is_embedded = is_embedded};
 	struct draft draft;
 
 	draft_init(&draft, source.target);

@@ -10,17 +10,41 @@
 #define PYTHON_QUESTION "print('python', 6 * 7)"
 #define PYTHON_ANSWER "python 42"
 
+/* The rest of the line that starts with the label, or NULL. */
+static char *rest_of_line(const char *text, const char *label)
+{
+	const char *found = text ? strstr(text, label) : NULL;
+
+	if (!found)
+		return NULL;
+	found += strlen(label);
+	return copy_text(found, strcspn(found, "\n"));
+}
+
+/* The output has "NAME version NUMBER". */
+static bool is_too_old(const struct debugger *debugger, const char *output)
+{
+	char *label = format_string("%s version ", debugger->name);
+	char *version = rest_of_line(output, label);
+	long major = version ? strtol(version, NULL, 10) : 0;
+
+	free(version);
+	free(label);
+	return major && major < debugger->oldest_version;
+}
+
+/* Returns whether the debugger can run a plugin. */
 static bool check_python(const struct debugger *debugger, const char *program, const char *output)
 {
 	char *plugin = find_plugin(debugger);
 	bool has_python = output && strstr(output, PYTHON_ANSWER);
+	bool is_fit = has_python && !is_too_old(debugger, output);
 
-	if (!has_python) {
-		finding(CAUTION,
-			"%s has no working Python: it shows JIT frames, but cannot load the plugin",
-			program);
-		finding(FIX, "install a %s with Python, and name it in $%s", debugger->name,
-			debugger->variable);
+	if (!is_fit) {
+		finding(CAUTION, "%s %s: it shows JIT frames, but cannot load the plugin", program,
+			has_python ? "is too old" : "has no working Python");
+		finding(FIX, "install %s %d or later with Python, and name it in $%s",
+			debugger->name, debugger->oldest_version, debugger->variable);
 	} else if (!plugin) {
 		finding(CAUTION, "the plugin %s is missing from " PKGDATADIR, debugger->plugin);
 		finding(FIX, "install jitreg again");
@@ -28,18 +52,7 @@ static bool check_python(const struct debugger *debugger, const char *program, c
 		finding(FINE, "%s can load the plugin", program);
 	}
 	free(plugin);
-	return has_python;
-}
-
-/* The rest of the line that starts with the label, or NULL. */
-static char *rest_of_line(const char *text, const char *label)
-{
-	const char *found = strstr(text, label);
-
-	if (!found)
-		return NULL;
-	found += strlen(label);
-	return copy_text(found, strcspn(found, "\n"));
+	return is_fit;
 }
 
 static void check_auto_load(const char *output)
@@ -66,9 +79,10 @@ static void check_auto_load(const char *output)
 static void check_gdb(const char *program, const char *library)
 {
 	char *file = library ? format_string("--se=%s", library) : NULL;
-	char *output = output_of(
-		(const char *[]){program, "-batch", "-iex", "set debuginfod enabled off", "-ex",
-				 ("python " PYTHON_QUESTION), "-ex", "help jitreg", file, NULL});
+	char *output = output_of((const char *[]){
+		program, "-batch", "-iex", "set debuginfod enabled off", "-ex",
+		("python " PYTHON_QUESTION), "-ex", "python print('gdb', 'version', gdb.VERSION)",
+		"-ex", "help jitreg", file, NULL});
 
 	if (check_python(&gdb_debugger, program, output) && library)
 		check_auto_load(output);
@@ -78,7 +92,7 @@ static void check_gdb(const char *program, const char *library)
 
 static void check_lldb(const char *program)
 {
-	char *output = output_of((const char *[]){program, "--batch", "-o",
+	char *output = output_of((const char *[]){program, "--batch", "-o", "version", "-o",
 						  "settings show plugin.jit-loader.gdb.enable",
 						  "-o", ("script " PYTHON_QUESTION), NULL});
 

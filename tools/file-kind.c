@@ -40,7 +40,7 @@ static const char *const v8_records[] = {
 
 static enum file_kind text_kind(char *text)
 {
-	uint64_t number;
+	uint64_t start, size;
 
 	text += byte_order_mark_size(text);
 	text += strspn(text, " \t\r\n");
@@ -50,7 +50,7 @@ static enum file_kind text_kind(char *text)
 
 	char *rest = text;
 
-	if (take_hex_field(&rest, &number) && take_hex_field(&rest, &number) &&
+	if (take_hex_field(&rest, &start) && take_hex_field(&rest, &size) &&
 	    isblank((unsigned char)rest[-1]))
 		return FILE_PERF_MAP;
 	if (!*text)

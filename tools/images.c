@@ -45,6 +45,10 @@ static bool init_symbol_file(struct images *images, int fd)
 	if (file.bytes == MAP_FAILED)
 		return !failure("cannot read %s: %s", images->name, strerror(errno));
 	ARRAY_PUSH(&images->copies, file);
+	if (file.size >= sizeof(Elf64_Ehdr) && ((Elf64_Ehdr *)file.bytes)->e_phnum)
+		return !failure("%s is not a symbol file, but a program or a library; name its "
+				"process or a core",
+				images->name);
 	return true;
 }
 

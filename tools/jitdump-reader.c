@@ -87,6 +87,7 @@ static bool describe_load(struct jitdump *dump, struct runtime_code *code)
 	if (describe_labelled_code(code, load.start, load.size, label) != PRODUCER_CPYTHON)
 		code->code.bytes = bytes;
 	code->keeps_frame_pointer |= dump->is_from_v8;
+	code->has_rough_rules = dump->is_from_v8;
 
 	bool is_whole = !dump->unwinding.bytes.count ||
 			add_unwinding(&code->code, body_reader(&dump->unwinding));

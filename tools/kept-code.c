@@ -96,6 +96,7 @@ void kept_code_absorb(struct runtime_code *kept, struct runtime_code *other)
 	if (is_same_code(&kept->code, &other->code)) {
 		take_missing(&kept->code, &other->code);
 		kept->keeps_frame_pointer |= other->keeps_frame_pointer;
+		kept->has_rough_rules |= other->has_rough_rules;
 	}
 	kept_code_destroy(other);
 }

@@ -22,6 +22,19 @@ static void print_help(FILE *out)
 	      out);
 }
 
+static int refuse_name(const char *name)
+{
+	static const char *const plugin_commands[] = {"list", "info",	"deopts", "break-deopt",
+						      "load", "status", "fast"};
+
+	for (size_t i = 0; i < COUNT_OF(plugin_commands); i++)
+		if (strcmp(name, plugin_commands[i]) == 0)
+			return usage_error(
+				"'jitreg %s' is a command inside 'jitreg gdb' and 'jitreg lldb'",
+				name);
+	return usage_error("unknown %s \"%s\"", name[0] == '-' ? "option" : "command", name);
+}
+
 static int dispatch(int argc, char **argv)
 {
 	if (argc < 2) {
@@ -49,7 +62,7 @@ static int dispatch(int argc, char **argv)
 		fputs(commands[i]->help, stdout);
 		return EXIT_SUCCESS;
 	}
-	return usage_error("unknown %s \"%s\"", name[0] == '-' ? "option" : "command", name);
+	return refuse_name(name);
 }
 
 int main(int argc, char **argv)

@@ -167,7 +167,7 @@ void modules_init_process(struct modules *modules, const struct address_space *s
 			continue;
 
 		bool is_program = program && strcmp(mapping->path, program) == 0;
-		char *place = format_string("/proc/%d/root%s", space->pid, mapping->path);
+		char *place = address_space_path(space, mapping->path);
 		struct module module = read_module(mapping->path, is_program ? link : place);
 
 		module.descriptor_in_use =

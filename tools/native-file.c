@@ -125,6 +125,18 @@ bool native_file_address(Elf *elf, uint64_t offset, uint64_t *address)
 	return false;
 }
 
+bool native_file_offset(Elf *elf, uint64_t address, uint64_t *offset)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; next_code_segment(elf, &i, &segment);) {
+		*offset = address - segment.p_vaddr + segment.p_offset;
+		if (address - segment.p_vaddr < segment.p_filesz)
+			return true;
+	}
+	return false;
+}
+
 /* Why the file is not the one that was profiled, or NULL. */
 static const char *difference(const struct opened *file, const struct native_identity *identity)
 {

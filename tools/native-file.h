@@ -29,5 +29,7 @@ Elf *native_file_open_debug(Elf *elf, const char *path, const char *debug_folder
 
 /* The address in the file's symbols of the code at that offset. */
 bool native_file_address(Elf *elf, uint64_t offset, uint64_t *address);
+/* The other way round. */
+bool native_file_offset(Elf *elf, uint64_t address, uint64_t *offset);
 
 #endif

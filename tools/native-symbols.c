@@ -194,3 +194,16 @@ const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset)
 		*name = plain_name(symbol->name);
 	return **name ? *name : NULL;
 }
+
+bool native_symbols_next(const struct native_symbols *symbols, size_t *index,
+			 struct native_function *function)
+{
+	while (*index < symbols->all.count) {
+		const struct symbol *symbol = &symbols->all.items[(*index)++];
+
+		*function = (struct native_function){symbol->name, .size = symbol->size};
+		if (native_file_offset(symbols->elf, symbol->start, &function->offset))
+			return true;
+	}
+	return false;
+}

@@ -15,4 +15,13 @@ void native_symbols_destroy(struct native_symbols *symbols);
 /* The demangled name of the code at an offset in the file, or NULL. It lasts as symbols does. */
 const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset);
 
+struct native_function {
+	const char *name; /* As the file has it. */
+	uint64_t offset, size;
+};
+
+/* Goes through them all. *index starts at 0. */
+bool native_symbols_next(const struct native_symbols *symbols, size_t *index,
+			 struct native_function *function);
+
 #endif

@@ -1,5 +1,11 @@
 #include "tools/process-code.h"
 
+#include "tools/native-symbols.h"
+#include "tools/parse.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
 static const struct mapping *executable_mapping(const struct address_space *space, uint64_t address)
 {
 	const struct mapping *mapping = address_space_mapping(space, address);
@@ -36,6 +42,54 @@ static bool is_in_module(const struct address_space *space, const struct mapping
 	       have_same_file(mapping, mapping - 1))
 		mapping--;
 	return mapping->path && !mapping->file_offset;
+}
+
+static void add_builtins_in(const struct mapping *mapping, const struct native_symbols *symbols,
+			    struct code_join *join)
+{
+	struct native_function function;
+
+	for (size_t i = 0; native_symbols_next(symbols, &i, &function);) {
+		const char *name = after_prefix(function.name, "Builtins_");
+		uint64_t offset = function.offset - mapping->file_offset;
+		struct runtime_code builtin = {
+			.code = {.start = (const void *)(uintptr_t)(mapping->start + offset),
+				 .size = function.size,
+				 .name = name,
+				 .kind = JITREG_KIND_BUILTIN},
+			.keeps_frame_pointer = true,
+			.is_embedded = true,
+		};
+
+		if (name && *name && offset < mapping->end - mapping->start)
+			code_join_add_derived(join, &builtin);
+	}
+}
+
+void process_read_builtins(const struct address_space *space, struct code_join *join)
+{
+	struct stat core = {0};
+
+	if (space->is_core)
+		fstat(space->fd, &core);
+	for (size_t i = 0, count = join->codes.count;
+	     i < space->mappings.count && join->codes.count == count; i++) {
+		const struct mapping *mapping = &space->mappings.items[i];
+
+		if (!mapping->executable || !is_in_module(space, mapping) ||
+		    fnmatch("*node*", basename(mapping->path), 0) != 0)
+			continue;
+
+		char *path = address_space_path(space, mapping->path);
+		struct native_identity identity = {path, .time = core.st_mtime,
+						   .mapped_size = mapping->file_offset +
+								  mapping->end - mapping->start};
+		struct native_symbols *symbols = native_symbols_create(&identity, NULL);
+
+		add_builtins_in(mapping, symbols, join);
+		native_symbols_destroy(symbols);
+		free(path);
+	}
 }
 
 static void find_copies(const struct address_space *space, const struct mapping *original,

@@ -208,8 +208,7 @@ void process_files_find(struct runtime_files *files, const struct address_space 
 		.space = space,
 		.files = files,
 		.pid = space->pid,
-		.root = space->is_core ? copy_string("")
-				       : format_string("/proc/%d/root", space->pid),
+		.root = address_space_path(space, ""),
 	};
 
 	if (space->is_core)

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-const struct debugger gdb_debugger = {"gdb", "GDB", "jitreg-gdb.py"};
-const struct debugger lldb_debugger = {"lldb", "LLDB", "jitreg_lldb.py"};
+const struct debugger gdb_debugger = {"gdb", "GDB", "jitreg-gdb.py", 13};
+const struct debugger lldb_debugger = {"lldb", "LLDB", "jitreg_lldb.py", 19};
 
 static bool is_program(const char *path)
 {

@@ -6,6 +6,7 @@ struct debugger {
 	const char *name;
 	const char *variable; /* In the environment, which names another program. */
 	const char *plugin;   /* The file's name. */
+	int oldest_version;   /* That the plugin works with. */
 };
 
 extern const struct debugger gdb_debugger, lldb_debugger;

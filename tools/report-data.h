@@ -45,6 +45,7 @@ struct report_options {
 
 struct report {
 	struct report_options options;
+	bool is_from_v8;
 	uint64_t interval; /* Nanoseconds. */
 	uint64_t ticks, lost_samples;
 	struct intern_table strings, functions;

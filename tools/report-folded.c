@@ -4,6 +4,7 @@
 #include "tools/report-tree.h"
 #include "tools/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -15,6 +16,22 @@ static void print_without_separator(FILE *out, const char *text)
 		fputs("\\x3b", out);
 	}
 	print_text(out, text);
+}
+
+/* flamegraph.pl takes a number at the end of a stack for a second count. Takes over the frame. */
+static char *without_last_number(char *frame)
+{
+	char *space = strrchr(frame, ' ');
+
+	if (!space || !isdigit((unsigned char)space[1]) ||
+	    space[1 + strspn(space + 1, "0123456789.")])
+		return frame;
+	*space = '\0';
+
+	char *escaped = format_string("%s\\x20%s", frame, space + 1);
+
+	free(frame);
+	return escaped;
 }
 
 static char *format_frame(const struct report_function *function)
@@ -31,7 +48,7 @@ static char *format_frame(const struct report_function *function)
 	if (fclose(out) != 0)
 		out_of_memory();
 	free(place);
-	return text;
+	return without_last_number(text);
 }
 
 void print_folded_report(const struct report *report)

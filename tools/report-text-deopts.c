@@ -50,11 +50,21 @@ static void print_site(const struct report *report, const struct deopt_site *sit
 		       plural(count - SHOWN_CALLER_STACKS));
 }
 
-static void print_reason(const struct deopt_site *site)
+/* It takes the first of the sites that have one reason, and sums up the loops among them. */
+static void print_reason(struct deopt_site *const *sites)
 {
-	printf("%" PRIu64 "x ", site->reason_count);
-	print_text(stdout, site->reason);
+	uint64_t loops = 0, in_loops = 0;
+
+	printf("%" PRIu64 "x ", sites[0]->reason_count);
+	print_text(stdout, sites[0]->reason);
 	putchar('\n');
+	for (size_t i = 0; sites[i] && sites[i]->reason == sites[0]->reason; i++) {
+		loops += is_deopt_loop(sites[i]);
+		in_loops += is_deopt_loop(sites[i]) ? sites[i]->count : 0;
+	}
+	if (loops)
+		printf("%6" PRIu64 "x  in %s above\n", in_loops,
+		       loops == 1 ? "a loop" : "the loops");
 }
 
 static void print_loop(const struct report *report, const struct deopt_site *site)
@@ -71,16 +81,18 @@ void print_deopts(struct report *report, size_t max_sites)
 	struct deopt_site **sites = report_sorted_deopts(report);
 	size_t count = intern_count(&report->deopt_sites), shown = min_u64(count, max_sites);
 
-	puts(count ? "\nDeopts" : "\nNo deopts. V8 logs them only with --log-deopt.");
+	if (count)
+		puts("\nDeopts");
+	else
+		printf("\nNo deopts.%s\n",
+		       report->is_from_v8 ? " V8 logs them only with --log-deopt." : "");
 	for (size_t i = 0; i < count; i++)
 		if (is_deopt_loop(sites[i]))
 			print_loop(report, sites[i]);
 	for (size_t i = 0; i < shown; i++) {
 		if (!i || sites[i]->reason != sites[i - 1]->reason)
-			print_reason(sites[i]);
-		if (is_deopt_loop(sites[i]))
-			printf("%6" PRIu64 "x  in a loop above\n", sites[i]->count);
-		else
+			print_reason(sites + i);
+		if (!is_deopt_loop(sites[i]))
 			print_site(report, sites[i]);
 	}
 	if (shown < count)

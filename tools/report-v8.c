@@ -21,7 +21,7 @@ static void add_code(void *context, const struct v8_code *code)
 	struct problem problem;
 
 	if (report_add_code(report_of(context), &code->code, code->columns, &problem) != 0)
-		warning("skipped the code of %s: %s", code->code.name, problem.text);
+		warning("skipped the code of " SHORT_NAME ": %s", code->code.name, problem.text);
 }
 
 static void move_code(void *context, uint64_t from, uint64_t to)

@@ -87,8 +87,11 @@ static int parse_request(struct request *request, int argc, char **argv)
 	for (int option; (option = next_option(argc, argv, "f:", options)) != -1;)
 		if (parse_option(request, option) != EXIT_SUCCESS)
 			return EXIT_USAGE;
-	if (argc - optind != 1)
+	if (optind == argc)
 		return usage_error("name one profile or V8 log");
+	if (argc - optind > 1)
+		return usage_error("%d files were given; name one profile or V8 log",
+				   argc - optind);
 	if (request->format != FORMAT_TEXT &&
 	    (request->text.views || request->text.min_percent >= 0))
 		return usage_error("views and --min-percent are only for --format text");
@@ -103,7 +106,8 @@ static int read_input(struct report *report, const char *path)
 
 	if (fd < 0)
 		return EXIT_FAILURE;
-	if (kind == FILE_V8_LOG)
+	report->is_from_v8 = kind == FILE_V8_LOG;
+	if (report->is_from_v8)
 		status = report_read_v8_log(report, fd, path);
 	else if (kind == FILE_PROFILE)
 		status = report_read_profile(report, fd, path);
@@ -117,7 +121,7 @@ static int read_input(struct report *report, const char *path)
 		warning("%s has no ticks of thread %u", path, report->options.thread);
 	else
 		warning("%s has no ticks%s", path,
-			kind == FILE_V8_LOG ? "; V8 logs them only with --prof" : "");
+			report->is_from_v8 ? "; V8 logs them only with --prof" : "");
 	return status;
 }
 

@@ -11,7 +11,8 @@ struct runtime_code {
 	 * eh_frame has not been looked into. */
 	struct jitreg_code code;
 	bool keeps_frame_pointer;
-	bool is_embedded; /* It lies in the runtime's own ELF file, as V8's builtins do. */
+	bool has_rough_rules; /* Its eh_frame is wrong at some instructions, as V8's is. */
+	bool is_embedded;     /* It lies in the runtime's own ELF file, as V8's builtins do. */
 };
 
 /* All but code may be NULL. What they are given lasts until they return. */
