@@ -85,6 +85,11 @@ def deoptimized(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation,
     return binding.deoptimized(frame, arguments.GetValueForKey("filter").GetIntegerValue())
 
 
+def is_older_than(major: int) -> bool:
+    version = re.search(r"version (\d+)", lldb.SBDebugger.GetVersionString())
+    return version is not None and int(version[1]) < major
+
+
 def watch_launches(debugger: lldb.SBDebugger) -> None:
     """Before version 21, no stop hook runs at a launch, an attach or for a core. But lldb then
     looks for the loader and the libraries."""
@@ -97,12 +102,14 @@ def watch_launches(debugger: lldb.SBDebugger) -> None:
                 binding.session.load_sources()
         return lldb.SBError()
 
-    version = re.search(r"version (\d+)", debugger.GetVersionString())
-    if version and int(version[1]) < 21:
+    if is_older_than(21):
         lldb.SBPlatform.GetHostPlatform().SetLocateModuleCallback(locating)
 
 
 def __lldb_init_module(debugger: lldb.SBDebugger, names: Any) -> None:
+    if is_older_than(19):
+        print("jitreg: the plugin needs lldb 19 or later", file=sys.stderr)
+        return
     if debugger.GetCommandInterpreter().UserCommandExists("jitreg"):
         return
     targets.run(debugger, f'command container add --help "{commands.SUMMARY}" jitreg')

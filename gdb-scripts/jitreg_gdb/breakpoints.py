@@ -1,6 +1,7 @@
 """Reads what the user's breakpoints are for."""
 from __future__ import annotations
 
+import contextlib
 import re
 from typing import Callable, Optional
 
@@ -31,6 +32,33 @@ class DeoptBreakpoint(OurBreakpoint):
         if report:
             run.write(f"\n{report}\n")
         return bool(report)
+
+
+def at_this_stop() -> list[gdb.Breakpoint]:
+    try:
+        address = gdb.newest_frame().pc()
+    except gdb.error:
+        return []
+    return [point for point in gdb.breakpoints()
+            if point.enabled and point.type in (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
+            and any(location.address == address for location in point.locations)]
+
+
+def hit_one_of_several_locations() -> bool:
+    """A change of symbols makes all locations anew. gdb then cannot say which one was hit."""
+    return any(len(point.locations) > 1 for point in at_this_stop())
+
+
+def forget_hit() -> None:
+    """Or gdb would warn of the lost location after each command, until the program goes on.
+
+    `advance` drops the last stop before it reads its argument, which here is an error. A
+    breakpoint with commands, or one that is to be deleted, still needs that stop."""
+    if hit_one_of_several_locations() and not any(point.commands or point.temporary
+                                                  for point in at_this_stop()):
+        run.quietly("echo")  # Any command sets $_hit_bpnum and $_hit_locno.
+        with contextlib.suppress(gdb.error):
+            run.quietly("advance *)")
 
 
 def unquote(word: str) -> str:

@@ -43,6 +43,7 @@ class Gdb(Debugger):
         self.is_running = False
         self.postponed: list[Changes] = []
         self.is_stepping = False
+        self.loads_late = False  # At this stop, and only after gdb has printed it.
         self.calls = 0  # Of functions in the program, by the user.
         self.finishing = ""  # The object file of the function that `finish` leaves.
 
@@ -118,6 +119,8 @@ class Gdb(Debugger):
             self.postponed.append(Changes(unload=[self.finishing]))
         if unload:
             displays.save()
+        if (unload or changes.load) and self.is_live() and not self.is_running:
+            breakpoints.forget_hit()
         self.is_applying = True
         try:
             run.quietly("\n".join([

@@ -4,13 +4,20 @@ from __future__ import annotations
 import gdb
 from jitreg_plugin.debugger import PluginError
 
-from . import displays, hooks, run
+from . import breakpoints, displays, hooks, run
 from .debugger import OWN_IMAGE, current
 
 is_quitting = False
 
 
 def before_stop() -> None:
+    debugger = current()
+    debugger.loads_late = breakpoints.hit_one_of_several_locations() and not debugger.calls
+    if not debugger.loads_late:
+        load_changes()
+
+
+def load_changes() -> None:
     debugger = current()
     with run.before_breakpoint_commands():
         if debugger.calls:
@@ -36,8 +43,9 @@ def on_stop(event: gdb.StopEvent) -> None:
     debugger = current()
     debugger.finishing = ""
     # With no hook, the plugin only has sources to show, and perhaps hidden images to find.
-    if not hooks.defined and not gdb.parameter("non-stop"):
-        before_stop()
+    if debugger.loads_late or (not hooks.defined and not gdb.parameter("non-stop")):
+        debugger.loads_late = False
+        load_changes()
     elif debugger.postponed:
         with run.before_breakpoint_commands():
             debugger.apply_postponed()

@@ -53,14 +53,24 @@ class MarkedFrame(FrameDecorator):
     def function(self) -> Any:
         name, frame = shown(super().function), self.inferior_frame()
         symbol = frame.function()
-        if not isinstance(name, str) or not symbol or symbol.symtab.producer != "jitreg":
+        if not isinstance(name, str):  # gdb would print no name at all for an unknown address.
+            return shown(frame.name) or "??"
+        if not symbol or symbol.symtab.producer != "jitreg":
             return name
         kind = self.find_kind(address_in(frame))
         inlined = ", inlined" if frame.type() == gdb.INLINE_FRAME else ""
         return f"{name} [{kind}{inlined}]" if kind else name
 
     def filename(self) -> Any:
-        return shown(super().filename)
+        symbol = self.declaration_without_line()
+        return shown(lambda: symbol.symtab.filename) if symbol else shown(super().filename)
+
+    def declaration_without_line(self) -> Any:
+        """Where a frame has no line, gdb would not show its function's file either."""
+        frame = self.inferior_frame()
+        symbol = frame.function()
+        is_ours = symbol and symbol.line and symbol.symtab.producer == "jitreg"
+        return symbol if is_ours and not frame.find_sal().line else None
 
     def frame_args(self) -> Any:
         return self.variables(super().frame_args, FrameVars.fetch_frame_args)
@@ -78,6 +88,8 @@ class MarkedFrame(FrameDecorator):
         return variables and (with_shown_name(variable, frame) for variable in variables)
 
     def line(self) -> Any:
+        if self.declaration_without_line():
+            return None
         try:
             return super().line()
         except UnicodeDecodeError:
@@ -98,7 +110,7 @@ class KindFilter:
     @property
     def enabled(self) -> bool:
         """Any filter changes small things in all frames, so only a program with a JIT gets it."""
-        return self.is_wanted and bool(current().blocks())
+        return self.is_wanted and bool(current().blocks() or current().session.runtime_file)
 
     @enabled.setter
     def enabled(self, wanted: bool) -> None:

@@ -3,7 +3,7 @@ from __future__ import annotations
 
 from typing import Callable, Iterable, NamedTuple, Optional
 
-from . import deopts, text
+from . import deopts, runtime, text
 from .debugger import PluginError
 from .image import Function
 from .load import load
@@ -48,12 +48,20 @@ def warnings(problems: list[str]) -> list[str]:
     return [f"warning: {problem}" for problem in problems[:MOST_WARNINGS] + more]
 
 
+def known_functions(session: Session, problems: list[str],
+                    address: Optional[int] = None) -> list[Function]:
+    """The registered ones, and then those of `jitreg load`."""
+    registered = session.functions(problems, address) if session.uses_library() else []
+    return registered + [function for function in runtime.functions(session)
+                         if address is None or 0 <= address - function.start < function.size]
+
+
 def list_functions(session: Session, pattern: str) -> list[str]:
     problems: list[str] = []
     matches = text.matcher(pattern)
     rows = [(f"{function.start:#x}", str(function.size), function.kind,
              text.printable(function.name), text.place(function.file, function.line))
-            for function in session.functions(problems) if matches(function.name)]
+            for function in known_functions(session, problems) if matches(function.name)]
     if rows:
         lines = text.columns([("Start", "Size", "Kind", "Name", "Source"), *rows], right=[1])
     else:
@@ -108,11 +116,11 @@ def describe(function: Function, address: Optional[int]) -> list[str]:
 def info(session: Session, argument: str) -> list[str]:
     problems: list[str] = []
     address = None
-    found = [function for function in session.functions(problems) if function.name == argument] \
-        if argument and not argument.startswith("0x") else []
+    found = [function for function in known_functions(session, problems)
+             if function.name == argument] if argument and not argument.startswith("0x") else []
     if not found:
         address = session.debugger.address_of(argument or None)
-        found = [] if address is None else session.functions(problems, address)
+        found = [] if address is None else known_functions(session, problems, address)
     if not found:
         what = (f"no JIT code is at {address:#x}" if address is not None
                 else f'no JIT function is named "{text.printable(argument)}"' if argument
@@ -123,15 +131,16 @@ def info(session: Session, argument: str) -> list[str]:
 
 
 def logged_events(session: Session) -> list[deopts.Event]:
-    return [event for library, block in session.libraries()
-            for event in deopts.events(library, block)]
+    libraries = session.libraries() if session.uses_library() else []
+    return [event for library, block in libraries for event in deopts.events(library, block)]
 
 
 def list_deopts(session: Session, pattern: str) -> list[str]:
-    events = logged_events(session)
+    logged = logged_events(session)
+    events = logged + runtime.events(session)
     lines = [line for event in events if event.matches(pattern) for line in event.lines()]
     lost = sum(block.deopt_total for _, block in session.libraries()) \
-        - sum(event.times for event in events)
+        - sum(event.times for event in logged) if logged else 0
     if not lines:
         lines = [f'No deopt matches "{text.printable(pattern)}".' if events
                  else "No code has deoptimized."]
@@ -170,12 +179,12 @@ def fast(session: Session, argument: str) -> list[str]:
 
 
 def function_names(session: Session) -> Iterable[str]:
-    return (function.name for function in session.functions([]))
+    return (function.name for function in known_functions(session, []))
 
 
 def deopt_words(session: Session) -> Iterable[str]:
     stacks = [(event.reason, event.stack) for event in logged_events(session)]
-    stacks += [(point.reason, point.stack) for function in session.functions([])
+    stacks += [(point.reason, point.stack) for function in known_functions(session, [])
                if function.deopt_count for point in function.image.deopts(function)]
     return (word for reason, stack in stacks
             for word in [reason, *(call.function for call in stack)] if word)

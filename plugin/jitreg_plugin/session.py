@@ -65,10 +65,12 @@ class Session:
         for path in changes.unload:
             scratch.remove(path)
 
-    def load_symbol_file(self, path: str, replacing: Optional[str] = None) -> None:
-        """For a file whose addresses are those of the program. It goes when the process does."""
-        self.refresh()
-        self.debugger.apply(Changes(unload=[replacing] if replacing else [], load=[path]))
+    def replace_runtime_file(self, path: str) -> None:
+        """It goes when the process does."""
+        with self.changing() as changes:
+            changes.unload += [self.runtime_file] if self.runtime_file else []
+            changes.load.append(path)
+            self.runtime_file = path
 
     def drop(self, address: int, changes: Changes) -> None:
         copy = self.copies.pop(address)
@@ -215,13 +217,18 @@ class Session:
             ask=0, tracer=self.debugger.tracer(), cookie=copy.cookie, wish_count=len(records),
             eager=bool(wished.everything or copy.overflow) or not (self.fast or self.is_hidden)))
 
+    def uses_library(self) -> bool:
+        """False if all that is known of the program's code has come from `jitreg load`."""
+        return not self.runtime_file or bool(self.debugger.blocks())
+
     def libraries(self) -> list[tuple[Library, Block]]:
         """For a command: it fails with a message where there is nothing to read."""
         if not self.debugger.process():
             raise PluginError("there is no process or core")
         found = [Library(self.debugger, address) for address in self.debugger.blocks()]
         if not found:
-            raise PluginError("the program has not loaded libjitreg")
+            raise PluginError("the program has not loaded libjitreg; for node or CPython, type "
+                              "`jitreg load`")
         blocks = [(library, library.block()) for library in found]
         for library, block in blocks:
             if block.changes and not library.has_started(block):

@@ -3,8 +3,9 @@ from __future__ import annotations
 
 import collections
 
-from . import text
+from . import runtime, text
 from .debugger import PluginError
+from .image import CODE_KINDS, Function
 from .library import Block, Library
 from .session import Session
 
@@ -25,18 +26,22 @@ def fast_mode(session: Session) -> str:
     return f"on, but the program stops for each change because {reason}" if reason else "on"
 
 
+def count_by_kind(functions: list[Function]) -> str:
+    kinds = collections.Counter(function.kind for function in functions)
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
+    return f"{len(functions):,}" + (f" ({counts})" if kinds.keys() - CODE_KINDS[:1] else "")
+
+
 def describe(session: Session, libraries: list[tuple[Library, Block]]) -> list[tuple[str, str]]:
     problems: list[str] = []
     functions = session.functions(problems)
-    kinds = collections.Counter(function.kind for function in functions)
     images = {function.image.address for function in functions}
     own = len(images & session.debugger.own_images())
     ours = sum(len(copy.loader.loaded) for copy in session.copies.values())
     sources = sum(len(copy.sources.stamps) for copy in session.copies.values())
     hidden = sum(len(copy.sources.hidden) for copy in session.copies.values())
     rows = [
-        ("Functions", f"{len(functions):,}" + (" (" + ", ".join(
-            f"{count:,} {kind}" for kind, count in sorted(kinds.items())) + ")") * bool(kinds)),
+        ("Functions", count_by_kind(functions)),
         ("Images", f"{len(images):,} ({own:,} loaded by the debugger, {ours:,} by the plugin)"),
         ("Sources", f"{sources + hidden:,}"),
         ("Deopts", f"{sum(block.deopt_total for _, block in libraries):,}"),
@@ -60,7 +65,10 @@ def describe(session: Session, libraries: list[tuple[Library, Block]]) -> list[t
 def status(session: Session, argument: str) -> list[str]:
     rows = [("Fast mode", fast_mode(session))]
     try:
-        rows += describe(session, session.libraries())
+        if session.runtime_file:
+            rows.append(("Loaded", count_by_kind(runtime.functions(session))))
+        if session.uses_library():
+            rows += describe(session, session.libraries())
     except PluginError as error:
         rows.append(("Note", str(error)))
     return text.columns(rows)
