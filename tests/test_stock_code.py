@@ -106,3 +106,12 @@ def test_the_plugins_commands_show_loaded_code(deoptimized):
     assert re.search(r"wrong map: eager deopt.*\n  price .*\n  gross .*\n  total ",
                      deoptimized.command("jitreg deopts price"))
     assert re.search(r"Loaded +[\d,]+ \(.* builtin", deoptimized.command("jitreg status"))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the code is x86-64")
+def test_no_rule_points_to_where_a_builtin_has_copied_the_return_address_from(tmp_path):
+    # mov r8, rsp; sub rsp, rcx; mov [rsp + r11 * 8], r10; jmp rdi
+    code = bytes.fromhex("4989e0 4829cc 4e8914dc ffe7")
+    function, = converted(jitdumps.write(
+        tmp_path / "dump", jitdumps.load(START, "Builtin:Call", code), from_v8=True))
+    assert [rule["cfa"] for rule in function["rules"]] == ["rsp+8", "rbp+16"]
