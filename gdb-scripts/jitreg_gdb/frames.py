@@ -53,7 +53,8 @@ class MarkedFrame(FrameDecorator):
     def function(self) -> Any:
         name, frame = shown(super().function), self.inferior_frame()
         symbol = frame.function()
-        if not isinstance(name, str):  # gdb would print no name at all for an unknown address.
+        # For an unknown address gdb 13 would print no name at all, and later ones "???".
+        if not isinstance(name, str) or name == "???":
             return shown(frame.name) or "??"
         if not symbol or symbol.symtab.producer != "jitreg":
             return name
