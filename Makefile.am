@@ -64,6 +64,7 @@ libcore_la_SOURCES = \
 	jitreg/abi.c jitreg/abi.h \
 	jitreg/add-path.c \
 	jitreg/backtrace.c \
+	jitreg/cached-step.c jitreg/cached-step.h \
 	jitreg/calls.c jitreg/calls.h \
 	jitreg/debug-block.c jitreg/debug-block.h \
 	jitreg/debugger.c jitreg/debugger.h \
@@ -257,6 +258,7 @@ PYTHON_TESTS = \
 	tests/test_check.py \
 	tests/test_churn.py \
 	tests/test_command.py \
+	tests/test_command_limits.py \
 	tests/test_compiled_code.py \
 	tests/test_convert.py \
 	tests/test_fuzz.py \
@@ -269,6 +271,7 @@ PYTHON_TESTS = \
 	tests/test_load.py \
 	tests/test_load_node.py \
 	tests/test_manners.py \
+	tests/test_messages.py \
 	tests/test_odd_text.py \
 	tests/test_other_jits.py \
 	tests/test_perf.py \
@@ -280,6 +283,7 @@ PYTHON_TESTS = \
 	tests/test_report_native.py \
 	tests/test_report_node.py \
 	tests/test_stepping.py \
+	tests/test_stock_code.py \
 	tests/test_tiny.py \
 	tests/test_tutorial.py \
 	tests/test_unwinder.py \

@@ -52,7 +52,7 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 
 	if (!(frame->known & BIT(HOST_FP)))
 		return;
-	while (LIKELY(next < trace->end && rule_cache_read(entry, instruction, &rule))) {
+	while (LIKELY(next < trace->end && rule_cache_read(entry, instruction, &rule, NULL))) {
 		rule.proof -= rule_cache_count(rule.flags & CACHED_COUNTER);
 		if (UNLIKELY(rule.proof || rule.flags & CACHED_OUTERMOST)) {
 			if (rule.proof && (!(rule.flags & CACHED_CLOSABLE) ||
@@ -122,7 +122,7 @@ __attribute__((noinline)) int jitreg_backtrace(void **pcs, int max, const void *
 		struct trace trace = {.next = pcs, .end = pcs + max, .lessons = 2};
 
 		walk_begin(&state.walk, ucontext);
-		state.walk.fills_cache = uses_cache;
+		state.walk.caching = uses_cache ? CACHING_RULES : CACHING_NOTHING;
 		if (ucontext)
 			*trace.next++ = (void *)state.walk.caller.pc;
 		if (record_callers(&state.walk, &trace, uses_cache))

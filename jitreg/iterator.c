@@ -13,6 +13,7 @@ __attribute__((noinline)) void jitreg_walk_begin(struct jitreg_walk *iterator, c
 	struct walk *walk = walk_of(iterator);
 
 	walk_begin(walk, ucontext);
+	walk->caching = CACHING_DETAILS;
 	if (!ucontext)
 		walk_step(walk);
 	walk->frame = (struct jitreg_frame){0};

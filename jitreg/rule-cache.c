@@ -31,7 +31,8 @@ static struct cache_entry *choose_entry(uint64_t instruction)
 	return &set[CACHE_LOAD(set[0].version) > CACHE_LOAD(set[1].version)];
 }
 
-void rule_cache_store(uint64_t instruction, const struct cached_rule *rule)
+void rule_cache_store(uint64_t instruction, const struct cached_rule *rule,
+		      const union rule_details *details)
 {
 	struct cache_entry *entry = choose_entry(instruction);
 	uint32_t version = CACHE_LOAD(entry->version) & ~1U;
@@ -46,6 +47,8 @@ void rule_cache_store(uint64_t instruction, const struct cached_rule *rule)
 	CACHE_STORE(entry->return_offset, rule->return_offset);
 	CACHE_STORE(entry->cfa_offset, rule->cfa_offset);
 	CACHE_STORE(entry->fp_offset, rule->fp_offset);
-	CACHE_STORE(entry->flags, rule->flags);
+	CACHE_STORE(entry->flags, rule->flags | (details ? CACHED_DETAILED : 0));
+	for (size_t i = 0; details && i < COUNT_OF(details->words); i++)
+		CACHE_STORE(rule_cache_details(entry)[i], details->words[i]);
 	__atomic_store_n(&entry->version, version + 2, __ATOMIC_RELEASE);
 }

@@ -16,7 +16,8 @@ enum { LARGE_CODE_COUNTER = REGION_COUNTERS };
 
 enum cached_flags {
 	CACHED_COUNTER = 2 * REGION_COUNTERS - 1, /* A mask. */
-	CACHED_FROM_FP = 1 << 13,		  /* The base is fp, and not sp. */
+	CACHED_DETAILED = 1 << 12,
+	CACHED_FROM_FP = 1 << 13, /* The base is fp, and not sp. */
 	CACHED_OUTERMOST = 1 << 14,
 	CACHED_CLOSABLE = 1 << 15,
 };
@@ -26,6 +27,20 @@ struct cached_rule {
 	int32_t return_offset;	       /* From the base to the return address's slot. */
 	int16_t cfa_offset, fp_offset; /* From that slot. fp_offset is 0 if fp is kept. */
 	uint16_t flags;
+};
+
+enum { DETAILED_SLOTS = 15 };
+
+/* What the iterator needs as well. */
+union rule_details {
+	struct {
+		uint64_t start;		      /* Of registered code, */
+		uint32_t size;		      /* or else this is 0. */
+		uint32_t saved;		      /* A bit for each register that has a slot, */
+		int8_t slots[DETAILED_SLOTS]; /* and each of those, in words from the CFA. */
+		uint8_t kind;
+	};
+	uint64_t words[4];
 };
 
 struct cache_entry {
@@ -42,6 +57,7 @@ enum { CACHE_SET_BITS = 12, FIRST_SETS = 256, CACHE_WAYS = 2 };
 extern struct rule_cache {
 	_Alignas(64) struct cache_entry entries[CACHE_WAYS << CACHE_SET_BITS];
 	uint64_t counters[REGION_COUNTERS + 1];
+	_Alignas(64) union rule_details details[CACHE_WAYS << CACHE_SET_BITS]; /* Of each entry. */
 } rule_cache __attribute__((visibility("hidden")));
 
 extern uint32_t rule_cache_mask __attribute__((visibility("hidden"))); /* Of the sets in use. */
@@ -105,9 +121,14 @@ static inline void rule_cache_learn(struct cache_entry *callee, const struct cac
 	CACHE_STORE(callee->caller, (const uint64_t *)caller - (uint64_t *)rule_cache.entries);
 }
 
-/* The caller checks the rule's proof. */
+static inline uint64_t *rule_cache_details(const struct cache_entry *entry)
+{
+	return rule_cache.details[entry - rule_cache.entries].words;
+}
+
+/* The caller checks the rule's proof. details may be NULL, here and below. */
 static inline bool rule_cache_read(const struct cache_entry *entry, uint64_t instruction,
-				   struct cached_rule *rule)
+				   struct cached_rule *rule, union rule_details *details)
 {
 	uint32_t version = __atomic_load_n(&entry->version, __ATOMIC_ACQUIRE);
 
@@ -120,10 +141,13 @@ static inline bool rule_cache_read(const struct cache_entry *entry, uint64_t ins
 		.fp_offset = CACHE_LOAD(entry->fp_offset),
 		.flags = CACHE_LOAD(entry->flags),
 	};
+	for (size_t i = 0; details && i < COUNT_OF(details->words); i++)
+		details->words[i] = CACHE_LOAD(rule_cache_details(entry)[i]);
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return LIKELY(CACHE_LOAD(entry->version) == (version & ~1U));
 }
 
-void rule_cache_store(uint64_t instruction, const struct cached_rule *rule);
+void rule_cache_store(uint64_t instruction, const struct cached_rule *rule,
+		      const union rule_details *details);
 
 #endif

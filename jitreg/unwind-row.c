@@ -30,11 +30,6 @@ static enum jitreg_walk_end evaluate(struct walk *walk, const struct unwind_rule
 							     : JITREG_WALK_UNREADABLE;
 }
 
-static bool keeps_value(const struct unwind_rule *rule)
-{
-	return rule->kind == RULE_INITIAL || rule->kind == RULE_SAME;
-}
-
 enum jitreg_walk_end row_apply(struct walk *walk, const struct unwind_row *row,
 			       unsigned return_column)
 {
@@ -51,15 +46,17 @@ enum jitreg_walk_end row_apply(struct walk *walk, const struct unwind_row *row,
 	if (end)
 		return end;
 	/* The call that this frame has made has overwritten the register. */
-	if (return_column == HOST_RETURN && keeps_value(return_rule) && !walk->current.is_stopped)
+	if (return_column == HOST_RETURN && rule_keeps_value(return_rule) &&
+	    !walk->current.is_stopped)
 		return JITREG_WALK_LOST_REGISTER;
 	/* Rules that read no stack could go on for ever. A stopped frame may have overflowed. */
 	if (return_rule->kind != RULE_AT_CFA && !walk->current.is_stopped &&
 	    !readable_reach(&walk->readable, walk->frame.sp))
 		return JITREG_WALK_UNREADABLE;
 	caller->values[HOST_SP] = cfa;
+#pragma GCC unroll 32
 	for (unsigned column = 0; column < HOST_COLUMNS; column++) {
-		if (keeps_value(&row->columns[column]) || column == return_column)
+		if (rule_keeps_value(&row->columns[column]) || column == return_column)
 			continue;
 		caller->known |= BIT(column);
 		if (evaluate(walk, &row->columns[column], column, &cfa, &caller->values[column]))
@@ -96,7 +93,7 @@ bool row_compress(const struct unwind_row *row, struct cached_rule *rule)
 	    __builtin_sub_overflow(0, return_rule->value, &rule->cfa_offset))
 		return false;
 	rule->flags |= row->cfa.reg == HOST_FP ? CACHED_FROM_FP : 0;
-	return keeps_value(fp_rule) ||
+	return rule_keeps_value(fp_rule) ||
 	       (fp_rule->kind == RULE_AT_CFA &&
 		!__builtin_sub_overflow(fp_rule->value, return_rule->value, &rule->fp_offset) &&
 		rule->fp_offset);

@@ -5,6 +5,11 @@
 #include "jitreg/rule-cache.h"
 #include "jitreg/walk.h"
 
+static inline bool rule_keeps_value(const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_INITIAL || rule->kind == RULE_SAME;
+}
+
 /* Sets the frame's CFA, and the caller, which comes as a copy of the current frame. */
 enum jitreg_walk_end row_apply(struct walk *walk, const struct unwind_row *row,
 			       unsigned return_column);

@@ -2,7 +2,7 @@
 
 #include "dwarfgen/frames.h"
 #include "dwarfgen/notes.h"
-#include "jitreg/library.h"
+#include "jitreg/cached-step.h"
 #include "jitreg/map.h"
 #include "jitreg/unwind-row.h"
 
@@ -18,14 +18,6 @@ struct findings {
 	struct cached_rule rule;
 	jitreg_step_hook *hook;
 };
-
-static enum jitreg_frame_type type_of_kind(unsigned kind)
-{
-	if (kind == JITREG_KIND_INTERPRETER)
-		return JITREG_FRAME_INTERPRETED;
-	return kind == JITREG_KIND_STUB || kind == JITREG_KIND_BUILTIN ? JITREG_FRAME_STUB
-								       : JITREG_FRAME_COMPILED;
-}
 
 static bool find_function_fde(const struct function *function, uint64_t address,
 			      struct cfi_fde *fde)
@@ -56,10 +48,7 @@ static void find_registered(struct jitreg_frame *frame, struct findings *found)
 
 	const struct function_note *note = function_note(&function);
 
-	frame->type = type_of_kind(note->kind);
-	frame->kind = note->kind;
-	frame->start = (const void *)function.start;
-	frame->size = function.size;
+	frame_set_code(frame, function.start, function.size, note->kind);
 	found->keeps_frame_pointer = note->unwind == JITREG_UNWIND_FRAME_POINTER;
 	found->hook = __atomic_load_n(&kind_hooks[note->kind].step, __ATOMIC_ACQUIRE);
 	found->may_cache &= !found->hook;
@@ -84,11 +73,8 @@ static enum jitreg_walk_end find_native(struct jitreg_frame *frame, struct findi
 
 	if (!library_find(address, &library))
 		return frame_is_registered(frame) ? JITREG_WALK_NO_RULE : JITREG_WALK_UNKNOWN_CODE;
-	if (!frame_is_registered(frame)) {
-		frame->type = JITREG_FRAME_NATIVE;
-		frame->library = library.path;
-		frame->library_offset = (uintptr_t)frame->pc - library.bias;
-	}
+	if (!frame_is_registered(frame))
+		frame_set_library(frame, &library);
 	found->has_fde = library_find_fde(&library, address, &found->fde);
 	if (!found->has_fde)
 		return is_start_of_function(&library, (uintptr_t)frame->pc) ? JITREG_WALK_OUTERMOST
@@ -129,6 +115,18 @@ static bool has_no_frame(const struct walk *walk, const struct findings *found)
 	return walk->frame.type == JITREG_FRAME_NATIVE ? host_is_in_plt(pc) : !pc;
 }
 
+static void remember(const struct walk *walk, const struct unwind_row *row,
+		     const struct cached_rule *rule)
+{
+	union rule_details details;
+	bool is_detailed = walk->caching == CACHING_DETAILS && !(rule->flags & CACHED_OUTERMOST) &&
+			   details_init(&details, row, &walk->frame);
+
+	if (is_detailed || walk->caching == CACHING_RULES)
+		rule_cache_store((uintptr_t)walk->frame.instruction, rule,
+				 is_detailed ? &details : NULL);
+}
+
 static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *found)
 {
 	const struct unwind_traits *traits = &found->fde.traits;
@@ -153,7 +151,7 @@ static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *fou
 		return JITREG_WALK_BAD_RULE;
 	if (found->may_cache && !traits->signal_frame && traits->return_column == HOST_RETURN &&
 	    row_compress(&row, &found->rule))
-		rule_cache_store(instruction, &found->rule);
+		remember(walk, &row, &found->rule);
 	walk->caller.is_stopped = traits->signal_frame;
 	return row_apply(walk, &row, traits->return_column);
 }
@@ -203,8 +201,12 @@ void walk_step(struct walk *walk)
 		.instruction = (const void *)instruction,
 		.sp = walk->current.values[HOST_SP],
 	};
+	if (walk->caching == CACHING_DETAILS && step_by_cache(walk)) {
+		walk->end = check_progress(walk);
+		return;
+	}
 	found.keeps_frame_pointer = false;
-	found.may_cache = walk->fills_cache;
+	found.may_cache = walk->caching != CACHING_NOTHING;
 	found.hook = NULL;
 	found.rule = (struct cached_rule){
 		.proof = rule_cache_count(region_counter(instruction)),

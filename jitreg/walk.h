@@ -6,7 +6,10 @@
 #define JITREG_WALK_H
 
 #include "jitreg/host.h"
+#include "jitreg/library.h"
 #include "jitreg/readable.h"
+
+enum caching { CACHING_NOTHING, CACHING_RULES, CACHING_DETAILS };
 
 /* What a struct jitreg_walk holds. */
 struct __attribute__((may_alias)) walk {
@@ -15,8 +18,8 @@ struct __attribute__((may_alias)) walk {
 	struct readable readable;
 	uint64_t landmark; /* The stack pointer after some earlier switch of stacks. */
 	uint32_t switches;
-	uint8_t end; /* enum jitreg_walk_end */
-	bool fills_cache;
+	uint8_t end;	      /* enum jitreg_walk_end */
+	uint8_t caching;      /* enum caching */
 	bool missed_register; /* A rule or a hook has asked for one that is not known. */
 };
 
@@ -33,7 +36,8 @@ __attribute__((always_inline)) static inline void walk_begin(struct walk *walk,
 	walk->readable = (struct readable){0};
 	walk->landmark = walk->switches = 0;
 	walk->end = JITREG_WALK_GOING;
-	walk->fills_cache = walk->missed_register = false;
+	walk->caching = CACHING_NOTHING;
+	walk->missed_register = false;
 	if (ucontext)
 		host_read_context(&walk->caller, ucontext);
 	else
@@ -72,6 +76,26 @@ extern struct kind_hooks {
 static inline bool frame_is_registered(const struct jitreg_frame *frame)
 {
 	return frame->size;
+}
+
+static inline void frame_set_code(struct jitreg_frame *frame, uint64_t start, uint32_t size,
+				  unsigned kind)
+{
+	bool is_stub = kind == JITREG_KIND_STUB || kind == JITREG_KIND_BUILTIN;
+
+	frame->type = is_stub ? JITREG_FRAME_STUB : JITREG_FRAME_COMPILED;
+	if (kind == JITREG_KIND_INTERPRETER)
+		frame->type = JITREG_FRAME_INTERPRETED;
+	frame->kind = kind;
+	frame->start = (const void *)start;
+	frame->size = size;
+}
+
+static inline void frame_set_library(struct jitreg_frame *frame, const struct library *library)
+{
+	frame->type = JITREG_FRAME_NATIVE;
+	frame->library = library->path;
+	frame->library_offset = (uintptr_t)frame->pc - library->bias;
 }
 
 #endif
