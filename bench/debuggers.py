@@ -2,12 +2,13 @@
 
     debuggers.py PROGRAM [WORD]
 
-WORD picks the rows that contain it. All of them take about ten minutes.
+WORD picks the rows that contain it. All of them take about twelve minutes.
 """
 import os
 import re
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,9 @@ PROGRAM = os.path.abspath(sys.argv[1])
 WORD = sys.argv[2] if len(sys.argv) > 2 else ""
 GDB = [os.environ.get("GDB", "gdb"), "-nx", "-batch", "-iex", "set breakpoint pending on"]
 LLDB = [os.environ.get("LLDB") or shutil.which("lldb-19") or "lldb", "--no-lldbinit", "--batch"]
+NO_DEBUG_FILES = "without libc's debug file"
+NO_LOOKUP = ["-O", "settings set symbols.enable-external-lookup false"]
+Measure = Callable[[str, str, int, str], float]
 
 
 def debug(debugger: str, commands: list[str], arguments: list[str]) -> tuple[str, float]:
@@ -62,7 +66,8 @@ def open_core(debugger: str, library: str, count: int, variant: str) -> float:
         if not os.listdir(folder):
             sys.exit("no core was written here: see /proc/sys/kernel/core_pattern")
         core = os.path.join(folder, os.listdir(folder)[0])
-        output, seconds = debug(debugger, ["bt"], [PROGRAM, "-c", core])
+        output, seconds = debug(debugger, ["bt"],
+                                [*NO_LOOKUP * (variant == NO_DEBUG_FILES), PROGRAM, "-c", core])
     require(f"fn_{count - 1}", output)
     return seconds
 
@@ -78,24 +83,34 @@ def attach(debugger: str, library: str, count: int, variant: str) -> float:
     return seconds
 
 
-def row(measure: Callable[[str, str, int, str], float], debugger: str, count: int,
-        baseline_count: int, variant: str = "") -> None:
+def typical(measure: Measure, debugger: str, library: str, count: int, variant: str) -> float:
+    """The median of three runs, unless one takes long."""
+    started = time.monotonic()
+    results = [measure(debugger, library, count, variant)]
+    if time.monotonic() - started < 7:
+        results += [measure(debugger, library, count, variant) for _ in range(2)]
+    return statistics.median(results)
+
+
+def row(measure: Measure, debugger: str, count: int, baseline_count: int,
+        variant: str = "") -> None:
     title = f"{debugger} {measure.__name__.replace('_', ' ')} {count:,} {variant}"
     if WORD not in title:
         return
-    ours = measure(debugger, "jitreg", count, variant)
+    ours = typical(measure, debugger, "jitreg", count, variant)
     unit = "ms each" if measure is live else "s"
-    print(f"{title:40} {ours:8.2f} {unit:8}", end="", flush=True)
+    print(f"{title:50} {ours:8.2f} {unit:8}", end="", flush=True)
     if baseline_count:
-        key = (measure, debugger, baseline_count, variant * (measure is live))
-        theirs = baselines[key] = baselines.get(key) or measure(
-            debugger, "baseline", baseline_count, variant)
+        is_ordinary = variant == "random" and measure is not live  # Order is nothing to its list.
+        key = (measure, debugger, baseline_count, "" if is_ordinary else variant)
+        theirs = baselines[key] = baselines.get(key) or typical(
+            measure, debugger, "baseline", baseline_count, variant)
         print(f"{theirs:8.2f} with {baseline_count:6,} {theirs / ours:6.1f}x", end="")
     print(flush=True)
 
 
 baselines: dict[object, float] = {}
-print(f"{'':40} {'jitreg':>8} {'':8}{'baseline':>8} {'':11} {'gain':>7}")
+print(f"{'':50} {'jitreg':>8} {'':8}{'baseline':>8} {'':11} {'gain':>7}")
 for name, counts in [("gdb", [100, 520, 1000, 2000, 4000, 16000]),
                      ("lldb", [100, 520, 1000, 2000, 4000, 12000])]:
     for number in counts:
@@ -104,6 +119,8 @@ for name, counts in [("gdb", [100, 520, 1000, 2000, 4000, 16000]),
     row(live, name, 16000, 0, "random")
     row(live, name, 1000, 1000, "ten breakpoints")
     for how in (attach, open_core):
+        row(how, name, 1, 4000)
         row(how, name, 100000, 4000)
         row(how, name, 100000, 4000, "random")
         row(how, name, 1000000, 4000)
+row(open_core, "lldb", 100000, 4000, NO_DEBUG_FILES)
