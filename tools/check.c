@@ -163,13 +163,10 @@ static enum check_result check_described(const struct architecture *target,
 			frames.error ? strerror(frames.error) : problem.text);
 	} else {
 		struct cfi_section section = {frames.bytes, frames.size, 0};
-		struct cfi_record record;
 		struct cfi_fde fde;
 
-		for (size_t at = 0; at < frames.size && !cfi_read_record(&section, at, &record);
-		     at = record.next)
-			if (record.kind == CFI_FDE && !cfi_read_fde(&section, &record, &fde))
-				ARRAY_PUSH(&fdes, fde);
+		for (size_t at = 0; cfi_next_fde(&section, &at, &fde);)
+			ARRAY_PUSH(&fdes, fde);
 		function.fdes = fdes.items;
 		function.fde_count = fdes.count;
 		result = fdes.count && !code->bytes ? CHECK_UNPROVED : check_function(&function);

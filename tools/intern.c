@@ -1,28 +1,15 @@
 #include "tools/intern.h"
 
-#include "dwarfgen/basics.h"
+#include "dwarfgen/hash.h"
 
 struct intern_slot {
 	uint32_t hash;
 	uint32_t number_plus_one; /* 0 in a free slot. */
 };
 
-static uint64_t mix(uint64_t hash, uint64_t word)
+static uint32_t hash_key(const void *key, size_t size)
 {
-	unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15;
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-static uint32_t hash_key(const uint8_t *key, size_t size)
-{
-	uint64_t hash = mix(1, size << 1), last = 0;
-
-	for (; size >= sizeof last; key += sizeof last, size -= sizeof last)
-		hash = mix(hash, load_u64(key));
-	while (size)
-		last = last << 8 | key[--size];
-	return mix(hash, last);
+	return (uint32_t)hash_bytes(0, key, size);
 }
 
 /* The key's slot, or the free one where it belongs. */

@@ -1,6 +1,7 @@
 #include "tools/report-code.h"
 
 #include "dwarfgen/description.h"
+#include "dwarfgen/hash.h"
 #include "tools/positions.h"
 
 enum { CACHE_BITS = 14 };
@@ -173,7 +174,7 @@ static struct location locate_native(struct report *report, uint64_t address)
 static const struct location *locate(struct report *report, uint64_t address, bool may_follow_call)
 {
 	struct cached_location *cached =
-		&report->cache[address * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
+		&report->cache[address * HASH_MULTIPLIER >> (64 - CACHE_BITS)];
 
 	if (cached->address == address && cached->generation == report->generation &&
 	    cached->may_follow_call == may_follow_call)

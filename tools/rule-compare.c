@@ -1,8 +1,8 @@
 #include "tools/rule-compare.h"
 
+#include "dwarfgen/dwarf-names.h"
 #include "dwarfgen/infer-rules.h"
 #include "dwarfgen/reader.h"
-#include "tools/libdwarf-versions.h"
 
 static uint32_t register_value(const struct inference_cursor *cursor, unsigned reg)
 {
