@@ -1,8 +1,8 @@
 /* Times inference on code that is made to be hard for it, at three sizes. */
 #include "bench/measure.h"
-#include "dwarfgen/infer.h"
 
 #include <err.h>
+#include <jitreg.h>
 
 enum { SMALLEST = 20000, SIZES = 3 };
 
@@ -33,21 +33,20 @@ static const struct shape {
 static double nanoseconds_a_byte(const struct shape *shape, size_t size)
 {
 	uint8_t *bytes = malloc(size);
-	struct jitreg_code code = {.start = bytes, .size = size};
-	struct writer out = {0};
-	struct problem problem;
+	struct jitreg_code code = {
+		.start = bytes, .size = size, .name = shape->name, .unwind = JITREG_UNWIND_INFER};
 
 	for (size_t i = 0; bytes && i < size; i++)
 		bytes[i] = shape->size ? shape->bytes[i % shape->size] : random_below(256);
 
 	double start = now_ns();
 
-	if (!bytes || infer_write(&out, &architecture_x86_64, &code, &problem))
-		errx(1, "%s", bytes ? problem.text : "out of memory");
+	if (!bytes || jitreg_add(&code))
+		errx(1, "%s", bytes ? jitreg_last_error() : "out of memory");
 
 	double result = (now_ns() - start) / (double)size;
 
-	writer_deinit(&out);
+	jitreg_remove(bytes);
 	free(bytes);
 	return result;
 }
@@ -55,7 +54,8 @@ static double nanoseconds_a_byte(const struct shape *shape, size_t size)
 int main(void)
 {
 	printf("\n%-26s %8s %8s %8s %7s\n", "ns a byte", "20 kB", "200 kB", "2 MB", "2M/200k");
-	for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
+	for (const struct shape *shape = shapes; shape < shapes + sizeof shapes / sizeof *shapes;
+	     shape++) {
 		double times[SIZES];
 
 		printf("%-26s", shape->name);

@@ -10,7 +10,6 @@
 
 #include <stdint.h>
 
-#define DEBUG_BLOCK_SYMBOL "jitreg_debug_block"
 #define DEBUG_BLOCK_SECTION ".jitreg.block"
 #define DEBUG_BLOCK_MAGIC "JITREGDB"
 enum { DEBUG_BLOCK_VERSION = 1 };
