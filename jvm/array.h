@@ -11,23 +11,21 @@
 struct array {
 	void *items;
 	size_t count, capacity;
-	bool failed;
+	bool is_borrowed, failed;
 };
+
+/* An array that starts out in a C array of its user's. */
+#define ARRAY_IN(storage)                                                                          \
+	((struct array){.items = (storage), .capacity = COUNT_OF(storage), .is_borrowed = true})
+
+bool array_grow(struct array *array, size_t count, size_t item_size);
 
 static inline bool array_append(struct array *array, const void *items, size_t count,
 				size_t item_size)
 {
-	if (!array->items || array->count + count > array->capacity) {
-		size_t capacity = 2 * (array->count + count) + 512 / item_size;
-		void *grown = reallocarray(array->items, capacity, item_size);
-
-		if (!grown) {
-			array->failed = true;
-			return false;
-		}
-		array->items = grown;
-		array->capacity = capacity;
-	}
+	if ((!array->items || array->count + count > array->capacity) &&
+	    !array_grow(array, count, item_size))
+		return false;
 	if (count)
 		memcpy((char *)array->items + array->count * item_size, items, count * item_size);
 	array->count += count;
@@ -38,7 +36,8 @@ static inline bool array_append(struct array *array, const void *items, size_t c
 
 static inline void array_deinit(struct array *array)
 {
-	free(array->items);
+	if (!array->is_borrowed)
+		free(array->items);
 }
 
 #endif

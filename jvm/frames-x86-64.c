@@ -38,18 +38,15 @@ static void note_landing(struct pass *pass, const struct instruction *branch)
 	landings[place] = landing;
 }
 
-/* For an instruction that the one before it does not lead to. */
-static struct frame frame_at_label(struct pass *pass, uint32_t offset)
+/* The first at or after offset, or NULL. Offsets come in order. */
+static const struct landing *landing_from(struct pass *pass, uint32_t offset)
 {
 	const struct landing *landings = pass->landings.items;
 
-	for (; pass->next_landing < pass->landings.count; pass->next_landing++) {
-		if (landings[pass->next_landing].offset == offset)
-			return landings[pass->next_landing].frame;
-		if (landings[pass->next_landing].offset > offset)
-			break;
-	}
-	return offset < pass->method->verified_entry ? CALLED_FRAME : pass->body;
+	for (; pass->next_landing < pass->landings.count; pass->next_landing++)
+		if (landings[pass->next_landing].offset >= offset)
+			return &landings[pass->next_landing];
+	return NULL;
 }
 
 static void grow(struct frame *frame, int32_t bytes)
@@ -108,16 +105,38 @@ static void follow(struct pass *pass, const struct instruction *at)
 		break;
 	case EFFECT_JUMP:
 		note_landing(pass, at);
-		*frame = frame_at_label(pass, at->end);
-		break;
+		/* fall through */
 	case EFFECT_END:
-		*frame = frame_at_label(pass, at->end);
+		*frame = at->end < pass->method->verified_entry ? CALLED_FRAME : pass->body;
 		break;
 	default:
 		break;
 	}
 	if (at->effect == EFFECT_POP && is_linked && at->reg == FRAME_POINTER)
 		*frame = CALLED_FRAME;
+
+	/* Not only after a jump: what comes before a landing may be a call that never returns. */
+	const struct landing *landing = landing_from(pass, at->end);
+
+	if (landing && landing->offset == at->end)
+		*frame = landing->frame;
+}
+
+/* In the body, the flow does not matter, up to the next landing. */
+static struct instruction next_instruction(struct pass *pass, uint32_t offset, uint32_t limit)
+{
+	const struct blob *method = pass->method;
+
+	if (!frames_equal(pass->frame, pass->body) || !method->frame_size ||
+	    method->tier == TIER_NATIVE_WRAPPER || offset < method->verified_entry ||
+	    offset >= method->handlers)
+		return x86_64_next(method->start, offset, limit);
+
+	const struct landing *landing = landing_from(pass, offset + 1);
+
+	return x86_64_next_stack_move(method->start, offset,
+				      landing && landing->offset < limit ? landing->offset : limit,
+				      limit);
 }
 
 static void pass_over(struct pass *pass, uint32_t offset, uint32_t limit, struct frame frame)
@@ -127,7 +146,7 @@ static void pass_over(struct pass *pass, uint32_t offset, uint32_t limit, struct
 	pass->frame = frame;
 	rules_set(pass->rules, offset, frame);
 	while (offset < limit) {
-		struct instruction at = x86_64_next(pass->method->start, offset, limit);
+		struct instruction at = next_instruction(pass, offset, limit);
 
 		if (at.effect == EFFECT_INVALID) {
 			/* The body's frame still holds at each call of Java code. */
@@ -180,7 +199,7 @@ void frames_of_method(struct rules *rules, const struct blob *method)
 	/* A call's stub has the caller's name, so it must count as part of the caller's frame. */
 	pass.frame = pass.body;
 	grow(&pass.frame, 8);
-	if (method->call_stubs < method->handlers)
+	if (method->call_stubs < method->handlers && method->frame_size)
 		rules_set(rules, method->call_stubs, pass.frame);
 	pass_over(&pass, method->handlers, method->size, pass.body);
 	rules->bytes.failed |= pass.landings.failed;

@@ -1,97 +1,16 @@
 #include "jvm/x86-64.h"
 
+#include "jvm/x86-64-forms.h"
+
 #include <jitreg.h>
-#include <stdbool.h>
 #include <string.h>
 
-/* What follows each opcode:
- *   .  nothing     m  ModRM             p  it is a prefix     x  it is invalid
- *   b  1 byte      B  ModRM, 1 byte     r  it is REX          e  it is an escape
- *   w  2 bytes     z  2 or 4 bytes      Z  ModRM, 2 or 4      v  2, 4 or 8 bytes
- *   a  8 bytes     t  ModRM, and an operand if it is a test */
-static const char one_byte_forms[] = "mmmmbzxxmmmmbzxe"
-				     "mmmmbzxxmmmmbzxx"
-				     "mmmmbzpxmmmmbzpx"
-				     "mmmmbzpxmmmmbzpx"
-				     "rrrrrrrrrrrrrrrr"
-				     "................"
-				     "xxemppppzZbB...."
-				     "bbbbbbbbbbbbbbbb"
-				     "BZxBmmmmmmmmmmmm"
-				     "..........x....."
-				     "aaaa....bz......"
-				     "bbbbbbbbvvvvvvvv"
-				     "BBw.eeBZx.w..bx."
-				     "mmmmxxx.mmmmmmmm"
-				     "bbbbbbbbzzxb...."
-				     "p.pp..tt......mm";
-static const char two_byte_forms[] = "mmmmx.....x.xm.x"
-				     "mmmmmmmmmmmmmmmm"
-				     "mmmmxxxxmmmmmmmm"
-				     "......x.xxxxxxxx"
-				     "mmmmmmmmmmmmmmmm"
-				     "mmmmmmmmmmmmmmmm"
-				     "mmmmmmmmmmmmmmmm"
-				     "BBBBmmm.mmmmmmmm"
-				     "zzzzzzzzzzzzzzzz"
-				     "mmmmmmmmmmmmmmmm"
-				     "...mBmxx...mBmmm"
-				     "mmmmmmmmmmBmmmmm"
-				     "mmBmBBBm........"
-				     "mmmmmmmmmmmmmmmm"
-				     "mmmmmmmmmmmmmmmm"
-				     "mmmmmmmmmmmmmmmm";
-
-enum { OPERAND_SIZE = 0x66, ESCAPE = 0x0f, VEX3 = 0xc4, VEX2 = 0xc5, EVEX = 0x62 };
-enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
-enum { RSP = 4, RBP = 5, DIRECT = 3, SIB_OF_RSP = 0x24 };
 enum { MOST_PREFIXES = 14, MOST_READ = 32 };
-
-/* Opcodes. Those of the second map have 0x100 added. */
-enum {
-	PUSH = 0x50,
-	POP = 0x58,
-	PUSH_32 = 0x68,
-	PUSH_8 = 0x6a,
-	BRANCH_8 = 0x70,
-	ARITHMETIC_32 = 0x81,
-	ARITHMETIC_8 = 0x83,
-	STORE = 0x89,
-	LOAD = 0x8b,
-	LEA = 0x8d,
-	POP_MEMORY = 0x8f,
-	PUSHF = 0x9c,
-	POPF = 0x9d,
-	RET = 0xc3,
-	LEAVE = 0xc9,
-	CALL = 0xe8,
-	JUMP_32 = 0xe9,
-	JUMP_8 = 0xeb,
-	HLT = 0xf4,
-	INDIRECT = 0xff,
-	UD2 = 0x10b,
-	BRANCH_32 = 0x180
-};
-
-/* What the reg field of ModRM selects after ARITHMETIC and INDIRECT. */
-enum { ADD = 0, AND = 4, SUB = 5 };
-enum { CALL_INDIRECT = 2, JUMP_INDIRECT = 4, PUSH_MEMORY = 6 };
 
 struct parts {
 	unsigned opcode, rex;
 	const uint8_t *operands, *immediate, *end;
 };
-
-static inline const uint8_t *skip_modrm(const uint8_t *at)
-{
-	unsigned mode = at[0] >> 6;
-	unsigned base = at[0] & 7;
-	bool has_sib = mode != DIRECT && base == RSP;
-
-	if (has_sib)
-		base = at[1] & 7;
-	return at + 1 + has_sib + (mode == 1) + 4 * (mode == 2 || (!mode && base == RBP));
-}
 
 /* Reads an opcode outside the first map, of which *at is past the first byte. */
 static char read_escaped(const uint8_t **at, unsigned *opcode)
@@ -134,14 +53,8 @@ static inline bool split(const uint8_t *at, struct parts *parts)
 	parts->operands = at;
 	if (form == 't')
 		form = "BZmmmmmmmmmmmmmm"[(*at >> 2 & 14) | (opcode & 1)];
-	if (form == 'm' || form == 'B' || form == 'Z')
-		at = skip_modrm(at);
-	parts->immediate = at;
-	parts->end = at + (form == 'b' || form == 'B') + word_size * (form == 'z' || form == 'Z');
-	if (form == 'v')
-		parts->end += parts->rex & REX_W ? 8 : word_size;
-	else if (form == 'a' || form == 'w')
-		parts->end += form == 'a' ? 8 : 2;
+	parts->immediate = has_modrm(form) ? skip_modrm(at) : at;
+	parts->end = parts->immediate + immediate_size(form, word_size, parts->rex & REX_W);
 	return form != 'x' && form != 'p' && form != 'r';
 }
 
@@ -259,25 +172,30 @@ static inline enum effect effect_of(const struct parts *parts, struct instructio
 	}
 }
 
+struct instruction x86_64_decode(const uint8_t *code, uint32_t offset, uint32_t limit)
+{
+	struct instruction found = {.offset = offset};
+	uint8_t last_bytes[MOST_READ];
+	const uint8_t *at = code + offset;
+	uint32_t left = limit - offset;
+	struct parts parts;
+
+	if (left < MOST_READ) {
+		memset(last_bytes, 0, sizeof last_bytes);
+		at = memcpy(last_bytes, at, left);
+	}
+	if (!split(at, &parts) || parts.end - at > left)
+		return (struct instruction){offset, limit, .effect = EFFECT_INVALID};
+	found.end = offset + (uint32_t)(parts.end - at);
+	found.effect = effect_of(&parts, &found);
+	return found;
+}
+
 struct instruction x86_64_next(const uint8_t *code, uint32_t offset, uint32_t limit)
 {
 	struct instruction found = {.offset = offset, .end = offset};
-	uint8_t last_bytes[MOST_READ];
 
-	while (!found.effect && found.end < limit) {
-		const uint8_t *at = code + found.end;
-		uint32_t left = limit - found.end;
-		struct parts parts;
-
-		if (left < MOST_READ) {
-			memset(last_bytes, 0, sizeof last_bytes);
-			at = memcpy(last_bytes, at, left);
-		}
-		found.offset = found.end;
-		if (!split(at, &parts) || parts.end - at > left)
-			return (struct instruction){found.offset, limit, .effect = EFFECT_INVALID};
-		found.end += (uint32_t)(parts.end - at);
-		found.effect = effect_of(&parts, &found);
-	}
+	while (!found.effect && found.end < limit)
+		found = x86_64_decode(code, found.end, limit);
 	return found;
 }

@@ -32,8 +32,16 @@ struct instruction {
 	uint8_t reg; /* A DWARF number. */
 };
 
+/* offset is before limit, and an instruction that reaches across limit is invalid. */
+struct instruction x86_64_decode(const uint8_t *code, uint32_t offset, uint32_t limit);
+
 /* The first instruction from offset on that has an effect. If there is none before limit, it has
- * EFFECT_NONE and ends at limit. No instruction may reach across limit. */
+ * EFFECT_NONE and ends at limit. */
 struct instruction x86_64_next(const uint8_t *code, uint32_t offset, uint32_t limit);
+
+/* Quicker, for compiled methods: the first that is invalid, may move the stack pointer, or ends at
+ * or past until. offset must be before until, and until no later than limit. */
+struct instruction x86_64_next_stack_move(const uint8_t *code, uint32_t offset, uint32_t until,
+					  uint32_t limit);
 
 #endif
