@@ -1,8 +1,9 @@
 /* A JVMTI agent that measures another one. Its option says what it is:
  *
- *   before, after  The JVM calls agents in order, so these two enclose the callbacks of the agent
- *                  between them. At exit, they print the CPU time of those outside the event
- * thread. idle           It asks for compiled methods, and does nothing with them. */
+ * "before" and "after" enclose the callbacks of the agent between them, since the JVM calls agents
+ * in order. At exit, they print the CPU time of those outside the event thread.
+ *
+ * "idle" asks for compiled methods, and does nothing with them. */
 #include <jvmti.h>
 #include <pthread.h>
 #include <stdbool.h>

@@ -7,8 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static JavaVM *java;
-static bool came_late;
+static bool came_late, notes_calls_only;
 
 /* Set while this thread is told again of all the code that there is. */
 static _Thread_local bool is_replaying;
@@ -17,11 +16,8 @@ static void JNICALL method_loaded(jvmtiEnv *jvmti, jmethodID id, jint size, cons
 				  jint map_length, const jvmtiAddrLocationMap *map,
 				  const void *records)
 {
-	JNIEnv *jni;
-
 	(void)size, (void)map_length, (void)map;
-	if ((*java)->GetEnv(java, (void **)&jni, JNI_VERSION_1_2) == JNI_OK)
-		compiled_add(jvmti, jni, id, start, records, !(is_replaying && came_late));
+	compiled_add(jvmti, id, start, records, !notes_calls_only && !(is_replaying && came_late));
 }
 
 static void JNICALL method_unloaded(jvmtiEnv *jvmti, jmethodID id, const void *start)
@@ -119,18 +115,20 @@ static jint start(JavaVM *vm, const char *options, bool is_late)
 		return refuse("the JVM agent takes no options\n");
 	if (is_started)
 		return JNI_OK;
-
-	const char *missing = hotspot_init(vm);
-
-	if (missing)
-		return refuse("the JVM agent needs HotSpot 17 or later; this JVM lacks %s\n",
-			      missing);
 	if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK)
 		return refuse("the JVM agent needs JVMTI, which this JVM lacks\n");
-	java = vm;
-	came_late = is_late;
 
-	int result = shadows_init(jvmti);
+	const char *missing = hotspot_init(vm, jvmti);
+
+	if (missing) {
+		(*jvmti)->DisposeEnvironment(jvmti);
+		return refuse("the JVM agent needs HotSpot 17 or later; this JVM lacks %s\n",
+			      missing);
+	}
+	came_late = is_late;
+	notes_calls_only = hotspot_is_turned_off("DebugNonSafepoints");
+
+	int result = shadows_init();
 	jvmtiError error = result ? JVMTI_ERROR_NONE : listen_to(jvmti);
 
 	if (result || error) {

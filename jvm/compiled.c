@@ -22,11 +22,11 @@ struct call {
 
 struct description {
 	jvmtiEnv *jvmti;
-	JNIEnv *jni;
 	struct array parts, calls, inlines, positions;
 };
 
 enum { NOT_FOUND = UINT32_MAX };
+enum { USUAL_CALLS = 64, USUAL_POSITIONS = 512 };
 
 static const struct source *source_of(const struct description *code, uint32_t call)
 {
@@ -41,11 +41,11 @@ static const struct source *find_source(struct description *code, jmethodID id)
 		if (parts[i].id == id)
 			return parts[i].source;
 
-	struct part part = {id, sources_take(code->jvmti, code->jni, id)};
+	struct part part = {id, sources_take(code->jvmti, id)};
 
 	if (!part.source || ARRAY_PUSH(&code->parts, part))
 		return part.source;
-	sources_give_back(code->jvmti, part.source);
+	sources_give_back(part.source);
 	return NULL;
 }
 
@@ -74,12 +74,11 @@ static uint32_t find_callee(struct description *code, uint32_t caller, jint inde
 	calls[caller].first_child = callee;
 
 	const struct source *source = source_of(code, callee);
-	struct jitreg_inline inlined = {
-		.name = source->method.name,
-		.file = source->class.file,
-		.line = java_method_line(&source->method, 0),
-		.parent = caller,
-		.call_line = java_method_line(&source_of(code, caller)->method, index)};
+	struct jitreg_inline inlined = {.name = source->name,
+					.file = source->file,
+					.line = source_line(source, 0),
+					.parent = caller,
+					.call_line = source_line(source_of(code, caller), index)};
 
 	ARRAY_PUSH(&code->inlines, inlined);
 	return callee;
@@ -94,9 +93,8 @@ static struct jitreg_position position_of(struct description *code, const PCStac
 		call = find_callee(code, call, record->bcis[i], record->methods[i - 1]);
 	if (call == NOT_FOUND)
 		return (struct jitreg_position){0};
-	return (struct jitreg_position){
-		.line = java_method_line(&source_of(code, call)->method, record->bcis[0]),
-		.inlined = call};
+	return (struct jitreg_position){.line = source_line(source_of(code, call), record->bcis[0]),
+					.inlined = call};
 }
 
 static void add_position(struct description *code, uint32_t offset, struct jitreg_position position)
@@ -126,9 +124,7 @@ static void add_positions(struct description *code, const struct blob *blob,
 	const struct jitreg_position nowhere = {0};
 	uint32_t start = blob->frame_complete < blob->call_stubs ? blob->frame_complete : 0;
 
-	add_position(
-		code, 0,
-		(struct jitreg_position){.line = java_method_line(&source_of(code, 0)->method, 0)});
+	add_position(code, 0, (struct jitreg_position){.line = source_line(source_of(code, 0), 0)});
 	for (jint i = 0; records && i < records->numpcs; i++) {
 		/* A record stands for the instructions that end at its pc. */
 		uintptr_t end = (uintptr_t)records->pcinfo[i].pc - (uintptr_t)blob->start;
@@ -158,10 +154,10 @@ static bool add_code(const struct description *description, const struct blob *b
 	const struct source *source = source_of(description, 0);
 	struct jitreg_code code = {.start = blob->start,
 				   .size = blob->size,
-				   .name = source->method.name,
+				   .name = source->name,
 				   .kind = kind_of(blob),
-				   .file = source->class.file,
-				   .line = java_method_line(&source->method, 0),
+				   .file = source->file,
+				   .line = source_line(source, 0),
 				   .positions = description->positions.items,
 				   .position_count = description->positions.count,
 				   .inlines = description->inlines.items,
@@ -178,10 +174,15 @@ static bool add_code(const struct description *description, const struct blob *b
 	return is_added;
 }
 
-void compiled_add(jvmtiEnv *jvmti, JNIEnv *jni, jmethodID id, const void *start,
-		  const void *records, bool is_fully_noted)
+void compiled_add(jvmtiEnv *jvmti, jmethodID id, const void *start, const void *records,
+		  bool is_fully_noted)
 {
-	struct description code = {.jvmti = jvmti, .jni = jni};
+	struct part parts[USUAL_CALLS];
+	struct call calls[USUAL_CALLS];
+	struct jitreg_inline inlines[USUAL_CALLS];
+	struct jitreg_position positions[USUAL_POSITIONS];
+	struct description code = {jvmti, ARRAY_IN(parts), ARRAY_IN(calls), ARRAY_IN(inlines),
+				   ARRAY_IN(positions)};
 	struct blob blob;
 
 	if (!hotspot_find_compiled_method(start, &blob))
@@ -194,7 +195,7 @@ void compiled_add(jvmtiEnv *jvmti, JNIEnv *jni, jmethodID id, const void *start,
 	if (!is_named || !add_code(&code, &blob))
 		jitreg_remove_range(blob.start, blob.size);
 	for (size_t i = 0; i < code.parts.count; i++)
-		sources_give_back(jvmti, ((struct part *)code.parts.items)[i].source);
+		sources_give_back(((struct part *)code.parts.items)[i].source);
 	array_deinit(&code.parts);
 	array_deinit(&code.calls);
 	array_deinit(&code.inlines);

@@ -6,6 +6,11 @@
 
 enum { ABSENT = -1, FREE_SEGMENT = 0xff };
 
+/* Later versions of HotSpot make a jmethodID a number. */
+enum { LAST_VERSION_WITH_POINTER_IDS = 25 };
+
+static bool ids_are_pointers;
+
 /* Offsets of fields, addresses of static fields, and sizes of types. */
 static struct {
 	intptr_t heaps, array_length, array_items, heap_memory, heap_segments, segment_shift;
@@ -14,7 +19,8 @@ static struct {
 	intptr_t verified_entry, verified_offset, osr_entry, stub_offset, exception_offset, tier;
 	intptr_t interpreter, queue_buffer, queue_end;
 	intptr_t codelet_size, codelet_description, codelet_bytecode, codelet_header_size;
-	intptr_t const_method, code_size, const_method_size;
+	intptr_t const_method, code_size, const_method_size, constants, pool_length;
+	intptr_t flags, flag_count, flag_size, flag_name, flag_value, flag_origin;
 } layout;
 
 static const struct {
@@ -53,6 +59,14 @@ static const struct {
 	{&layout.const_method, "Method::_constMethod", NULL},
 	{&layout.code_size, "ConstMethod::_code_size", NULL},
 	{&layout.const_method_size, "ConstMethod", NULL},
+	{&layout.constants, "ConstMethod::_constants", NULL},
+	{&layout.pool_length, "ConstantPool::_length", NULL},
+	{&layout.flags, "JVMFlag::flags", NULL},
+	{&layout.flag_count, "JVMFlag::numFlags", NULL},
+	{&layout.flag_size, "JVMFlag", NULL},
+	{&layout.flag_name, "JVMFlag::_name", NULL},
+	{&layout.flag_value, "JVMFlag::_addr", NULL},
+	{&layout.flag_origin, "JVMFlag::_flags", NULL},
 };
 
 #define FIELD(type, object, offset) (*(type const *)((const uint8_t *)(object) + (offset)))
@@ -105,8 +119,9 @@ static void read_sizes(void *library)
 		note(FIELD(char *, entry, type), NULL, FIELD(intptr_t, entry, size));
 }
 
-const char *hotspot_init(JavaVM *vm)
+const char *hotspot_init(JavaVM *vm, jvmtiEnv *jvmti)
 {
+	jint version = 0;
 	Dl_info found;
 	/* A program that embeds the JVM need not have made its symbols global. */
 	void *library =
@@ -114,6 +129,9 @@ const char *hotspot_init(JavaVM *vm)
 
 	if (!library)
 		return "gHotSpotVMStructs";
+	(*jvmti)->GetVersionNumber(jvmti, &version);
+	ids_are_pointers = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR <=
+			   LAST_VERSION_WITH_POINTER_IDS;
 	for (size_t i = 0; i < COUNT_OF(wanted); i++)
 		*wanted[i].value = ABSENT;
 	read_fields(library);
@@ -124,6 +142,21 @@ const char *hotspot_init(JavaVM *vm)
 		    (!wanted[i].unless || *wanted[i].unless == ABSENT))
 			return wanted[i].name;
 	return NULL;
+}
+
+bool hotspot_is_turned_off(const char *option)
+{
+	enum { ORIGIN_BITS = 0xf }; /* 0 is the default. */
+	const uint8_t *flag = FIELD(uint8_t *, layout.flags, 0);
+
+	for (size_t left = FIELD(size_t, layout.flag_count, 0); left--; flag += layout.flag_size) {
+		const char *name = FIELD(char *, flag, layout.flag_name);
+
+		if (name && !strcmp(name, option))
+			return FIELD(int, flag, layout.flag_origin) & ORIGIN_BITS &&
+			       !*FIELD(bool *, flag, layout.flag_value);
+	}
+	return false;
 }
 
 static const uint8_t *find_in_heap(const uint8_t *heap, const uint8_t *address)
@@ -225,6 +258,38 @@ bool hotspot_next_codelet(struct codelet *codelet)
 
 struct method_layout hotspot_method_layout(void)
 {
-	return (struct method_layout){(uint32_t)layout.const_method, (uint32_t)layout.code_size,
-				      (uint32_t)layout.const_method_size};
+	return (struct method_layout){.const_method = (uint32_t)layout.const_method,
+				      .code_size = (uint32_t)layout.code_size,
+				      .bytecodes = (uint32_t)layout.const_method_size,
+				      .constants = (uint32_t)layout.constants,
+				      /* The tables leave it out, but it follows the length. */
+				      .version = (uint32_t)(layout.pool_length + sizeof(int))};
+}
+
+static const void *load_pointer(const void *object, size_t offset)
+{
+	return __atomic_load_n(&FIELD(void *, object, offset), __ATOMIC_ACQUIRE);
+}
+
+/* Another thread may redefine the class at any time, and the old version's memory then gets other
+ * uses. So a pointer is followed only if the id still led to the method after it was read. */
+bool hotspot_find_method(jmethodID id, struct method_version *version)
+{
+	struct method_layout way = hotspot_method_layout();
+
+	while (ids_are_pointers && id && (version->method = load_pointer(id, 0))) {
+		const void *const_method = load_pointer(version->method, way.const_method);
+
+		if (load_pointer(id, 0) != version->method)
+			continue;
+
+		const void *pool = load_pointer(const_method, way.constants);
+
+		if (load_pointer(id, 0) != version->method)
+			continue;
+		version->code_size = FIELD(uint16_t, const_method, way.code_size);
+		version->number = FIELD(uint32_t, pool, way.version);
+		return true;
+	}
+	return false;
 }

@@ -6,7 +6,7 @@
 #ifndef JVM_HOTSPOT_H
 #define JVM_HOTSPOT_H
 
-#include <jni.h>
+#include <jvmti.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -31,14 +31,29 @@ struct codelet {
 	enum { CODELET_METHOD_ENTRY, CODELET_BYTECODE, CODELET_OTHER } kind;
 };
 
-/* The way from a Method to its bytecodes. */
+/* One version of a method. A redefinition of its class makes another, with a higher number, and
+ * maybe at the address of an earlier one. */
+struct method_version {
+	const void *method;
+	uint32_t number;
+	uint32_t code_size; /* Of its bytecodes. */
+};
+
+/* The way from a Method to those. */
 struct method_layout {
-	uint32_t const_method;	       /* In Method. */
-	uint32_t code_size, bytecodes; /* In ConstMethod. */
+	uint32_t const_method;			  /* In Method. */
+	uint32_t code_size, bytecodes, constants; /* In ConstMethod. */
+	uint32_t version;			  /* In ConstantPool. */
 };
 
 /* Returns NULL, or the name of what this JVM does not export. */
-const char *hotspot_init(JavaVM *vm);
+const char *hotspot_init(JavaVM *vm, jvmtiEnv *jvmti);
+
+/* Whether the JVM was given -XX:-option. */
+bool hotspot_is_turned_off(const char *option);
+
+/* False if the method is gone, or this JVM's ids do not lead to its methods. */
+bool hotspot_find_method(jmethodID id, struct method_version *version);
 
 /* Finds the blob that holds an address. */
 bool hotspot_find_blob(const void *address, struct blob *blob);

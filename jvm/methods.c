@@ -121,17 +121,3 @@ void java_method_deinit(struct java_method *method, jvmtiEnv *jvmti)
 	free(method->name);
 	release(jvmti, method->lines);
 }
-
-uint32_t java_method_line(const struct java_method *method, jint index)
-{
-	const jvmtiLineNumberEntry *entry = method->lines;
-
-	if (index < 0)
-		index = 0;
-	if (!method->line_count || entry->start_location > index)
-		return 0;
-	/* In this form it has no branch to mispredict. */
-	for (jint count = method->line_count; count > 1; count -= count / 2)
-		entry += entry[count / 2].start_location <= index ? count / 2 : 0;
-	return (uint32_t)entry->line_number;
-}

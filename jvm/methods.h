@@ -20,15 +20,12 @@ struct java_method {
 	jint line_count;
 };
 
-/* After a failure there is nothing to free, but deinit is harmless. */
+/* After a failure there is nothing to free. */
 bool java_class_init(struct java_class *class, jvmtiEnv *jvmti, jclass handle);
 void java_class_deinit(struct java_class *class);
 
 bool java_method_init(struct java_method *method, jvmtiEnv *jvmti, const struct java_class *class,
 		      jmethodID id);
 void java_method_deinit(struct java_method *method, jvmtiEnv *jvmti);
-
-/* The line of a bytecode, or 0. A negative index stands for the method's entry. */
-uint32_t java_method_line(const struct java_method *method, jint index);
 
 #endif

@@ -35,9 +35,17 @@ static void load_from_frame(struct array *out, size_t distance)
 	DWARF_BYTES(out, DW_OP_minus, DW_OP_deref);
 }
 
+static void load_narrow(struct array *out, size_t offset, uint8_t size)
+{
+	dwarf_op(out, DW_OP_plus_uconst, offset);
+	DWARF_BYTES(out, DW_OP_deref_size, size);
+}
+
 /* Leaves: method, hash, shadow. Returns the jump that it takes if the method has no shadow. */
 static size_t find_shadow(struct array *out)
 {
+	struct method_layout layout = hotspot_method_layout();
+
 	load_from_frame(out, SAVED_METHOD);
 	DWARF_BYTES(out, DW_OP_dup);
 	dwarf_op(out, DW_OP_constu, SHADOW_HASH_FACTOR);
@@ -69,6 +77,14 @@ static size_t find_shadow(struct array *out)
 	load(out, offsetof(struct shadow_slot, id));
 	DWARF_BYTES(out, DW_OP_deref, DW_OP_pick, 3, DW_OP_ne);
 	aim(out, jump(out, DW_OP_bra), next_slot);
+	DWARF_BYTES(out, DW_OP_dup);
+	load_narrow(out, offsetof(struct shadow_slot, version), sizeof(uint32_t));
+	DWARF_BYTES(out, DW_OP_pick, 3);
+	load(out, layout.const_method);
+	load(out, layout.constants);
+	load_narrow(out, layout.version, sizeof(uint32_t));
+	DWARF_BYTES(out, DW_OP_ne);
+	aim(out, jump(out, DW_OP_bra), next_slot);
 	load(out, offsetof(struct shadow_slot, shadow));
 	return not_found;
 }
@@ -86,8 +102,8 @@ static size_t try_bytecode_pointer(struct array *out)
 	size_t is_far = jump(out, DW_OP_bra);
 
 	DWARF_BYTES(out, DW_OP_dup, DW_OP_pick, 3);
-	dwarf_op(out, DW_OP_plus_uconst, layout.code_size);
-	DWARF_BYTES(out, DW_OP_deref_size, sizeof(uint16_t), DW_OP_lt);
+	load_narrow(out, layout.code_size, sizeof(uint16_t));
+	DWARF_BYTES(out, DW_OP_lt);
 
 	size_t is_inside = jump(out, DW_OP_bra);
 
@@ -120,18 +136,17 @@ struct array shadows_expression(enum bytecode_place place)
 		has_index[tries++] = try_bytecode_pointer(out);
 	}
 
-	size_t has_no_line = jump(out, DW_OP_skip);
+	DWARF_BYTES(out, DW_OP_over);
+	load_narrow(out, hotspot_method_layout().code_size, sizeof(uint16_t)); /* It has no line. */
+	while (tries)
+		aim(out, has_index[--tries], out->count);
+	DWARF_BYTES(out, DW_OP_plus);
+
+	size_t has_name = jump(out, DW_OP_skip);
 
 	aim(out, not_found, out->count);
 	dwarf_op(out, DW_OP_constu, (uintptr_t)unknown_shadow);
-
-	size_t has_no_name = jump(out, DW_OP_skip);
-
-	while (tries)
-		aim(out, has_index[--tries], out->count);
-	DWARF_BYTES(out, DW_OP_plus, DW_OP_plus_uconst, SHADOW_FIRST_BYTECODE);
-	aim(out, has_no_line, out->count);
-	aim(out, has_no_name, out->count);
+	aim(out, has_name, out->count);
 	DWARF_BYTES(out, DW_OP_plus_uconst, 1); /* A return address follows its call. */
 	return expression;
 }

@@ -86,6 +86,7 @@ static void insert(struct shadow_table *into, struct shadow_slot slot)
 
 	place->id = slot.id;
 	place->shadow = slot.shadow;
+	place->version = slot.version;
 	__atomic_store_n(&place->method, slot.method, __ATOMIC_RELEASE);
 	slot_count++;
 }

@@ -7,9 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A shadow has a byte with no line, one for each bytecode, and one for a return address to be at.
+/* A shadow has a byte for each bytecode, one with no line, and one for a return address to be at.
  */
-enum { SHADOW_FIRST_BYTECODE = 1, SHADOW_EXTRA_BYTES = 2 };
+enum { SHADOW_EXTRA_BYTES = 2 };
 
 /* The search starts at (method * SHADOW_HASH_FACTOR >> SHADOW_HASH_SHIFT) & mask, and goes up. */
 enum { SHADOW_HASH_FACTOR = 0x1e3779b1, SHADOW_HASH_SHIFT = 24 };
@@ -18,6 +18,7 @@ struct shadow_slot {
 	const void *method;    /* NULL if the slot is free. */
 	const void *const *id; /* HotSpot never frees a jmethodID, but changes what it holds. */
 	const uint8_t *shadow;
+	uint32_t version;
 };
 
 struct shadow_table {

@@ -8,11 +8,9 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* Later versions of HotSpot make a jmethodID a number. */
-enum { LAST_VERSION_WITH_POINTER_IDS = 25 };
+enum { USUAL_METHODS = 16, USUAL_POSITIONS = 128 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool ids_are_pointers;
 
 static const struct jitreg_step to_real_caller[] = {
 	{0, JITREG_STEP_CFA, FRAME_POINTER, 16},
@@ -31,14 +29,10 @@ static struct jitreg_code describe(const char *name, size_t bytecode_size)
 				    .step_count = COUNT_OF(to_real_caller)};
 }
 
-int shadows_init(jvmtiEnv *jvmti)
+int shadows_init(void)
 {
 	struct jitreg_code unknown = describe("unknown Java method", 0);
-	jint version = 0;
 
-	(*jvmti)->GetVersionNumber(jvmti, &version);
-	ids_are_pointers = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR <=
-			   LAST_VERSION_WITH_POINTER_IDS;
 	if (!shadow_table_init())
 		return -ENOMEM;
 	unknown.start = unknown_shadow;
@@ -47,54 +41,51 @@ int shadows_init(jvmtiEnv *jvmti)
 
 /* The methods of one class that can run. The arrays correspond, but for positions. */
 struct batch {
-	struct java_class class;
+	const struct java_class *class;
 	struct array methods, slots, codes, positions;
 };
 
-static size_t bytecode_size(const uint8_t *method)
-{
-	struct method_layout layout = hotspot_method_layout();
-	const uint8_t *const_method = *(const uint8_t *const *)(method + layout.const_method);
-
-	return *(const uint16_t *)(const_method + layout.code_size);
-}
-
 static void add_method(struct batch *batch, jvmtiEnv *jvmti, jmethodID id)
 {
-	struct shadow_slot slot = {.id = (const void *const *)id};
+	struct method_version version;
 	struct java_method method;
 	jboolean is_native = false;
 
-	slot.method = id ? *slot.id : NULL;
-	if (!slot.method)
+	if (!hotspot_find_method(id, &version))
 		return;
 
-	size_t size = bytecode_size(slot.method);
+	struct shadow_slot slot = {
+		.method = version.method, .id = (const void *const *)id, .version = version.number};
+	size_t size = version.code_size;
 
 	if (!size && ((*jvmti)->IsMethodNative(jvmti, id, &is_native) || !is_native))
 		return;
-	if (!java_method_init(&method, jvmti, &batch->class, id))
+	if (!java_method_init(&method, jvmti, batch->class, id))
 		return;
 	if (!ARRAY_PUSH(&batch->methods, method)) {
 		java_method_deinit(&method, jvmti);
 		return;
 	}
 
-	/* A native method is always at its first bytecode, though it has none. */
-	struct jitreg_code code = describe(method.name, size ? size : 1);
-	struct jitreg_position position = {0};
+	struct jitreg_code code = describe(method.name, size);
 	size_t first = batch->positions.count;
 
-	if (method.line_count)
-		ARRAY_PUSH(&batch->positions, position);
 	for (jint i = 0; i < method.line_count && method.lines[i].start_location < (jlong)size;
 	     i++) {
-		position.offset = SHADOW_FIRST_BYTECODE + (uint32_t)method.lines[i].start_location;
-		position.line = (uint32_t)method.lines[i].line_number;
+		struct jitreg_position position = {.offset =
+							   (uint32_t)method.lines[i].start_location,
+						   .line = (uint32_t)method.lines[i].line_number};
+
+		if (!position.offset)
+			code.line = position.line;
 		ARRAY_PUSH(&batch->positions, position);
 	}
-	code.file = method.line_count ? batch->class.file : NULL;
-	code.line = java_method_line(&method, 0);
+	if (method.line_count) {
+		struct jitreg_position no_line = {.offset = (uint32_t)size};
+
+		ARRAY_PUSH(&batch->positions, no_line);
+		code.file = batch->class->file;
+	}
 	code.position_count = batch->positions.count - first;
 	ARRAY_PUSH(&batch->codes, code);
 	ARRAY_PUSH(&batch->slots, slot);
@@ -129,17 +120,18 @@ static void publish(struct batch *batch)
 	}
 }
 
-void shadows_add_class(jvmtiEnv *jvmti, jclass handle)
+static void add_methods(jvmtiEnv *jvmti, const struct java_class *class, const jmethodID *ids,
+			jint count)
 {
-	struct batch batch = {0};
-	jmethodID *ids;
-	jint count;
+	struct java_method methods[USUAL_METHODS];
+	struct shadow_slot slots[USUAL_METHODS];
+	struct jitreg_code codes[USUAL_METHODS];
+	struct jitreg_position positions[USUAL_POSITIONS];
+	struct batch batch = {class, ARRAY_IN(methods), ARRAY_IN(slots), ARRAY_IN(codes),
+			      ARRAY_IN(positions)};
 
-	if (!ids_are_pointers || (*jvmti)->GetClassMethods(jvmti, handle, &count, &ids))
-		return;
-	if (count && java_class_init(&batch.class, jvmti, handle))
-		for (jint i = 0; i < count; i++)
-			add_method(&batch, jvmti, ids[i]);
+	for (jint i = 0; i < count; i++)
+		add_method(&batch, jvmti, ids[i]);
 	if (batch.codes.count && !batch.codes.failed && !batch.slots.failed &&
 	    !batch.positions.failed) {
 		pthread_mutex_lock(&lock);
@@ -152,6 +144,19 @@ void shadows_add_class(jvmtiEnv *jvmti, jclass handle)
 	array_deinit(&batch.slots);
 	array_deinit(&batch.codes);
 	array_deinit(&batch.positions);
-	java_class_deinit(&batch.class);
+}
+
+void shadows_add_class(jvmtiEnv *jvmti, jclass handle)
+{
+	struct java_class class;
+	jmethodID *ids;
+	jint count;
+
+	if ((*jvmti)->GetClassMethods(jvmti, handle, &count, &ids))
+		return;
+	if (count && java_class_init(&class, jvmti, handle)) {
+		add_methods(jvmti, &class, ids, count);
+		java_class_deinit(&class);
+	}
 	(*jvmti)->Deallocate(jvmti, (unsigned char *)ids);
 }

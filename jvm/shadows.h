@@ -7,7 +7,8 @@
  * shadow's rule then leads to the real caller.
  *
  * The table is readable at every instruction. An entry counts only while its jmethodID still leads
- * to the same method, so one whose class is unloaded or redefined never names another. */
+ * to the same version of the method, so one whose class is unloaded or redefined never names
+ * another. */
 #ifndef JVM_SHADOWS_H
 #define JVM_SHADOWS_H
 
@@ -19,7 +20,7 @@
 enum bytecode_place { BYTECODE_FIRST, BYTECODE_SAVED, BYTECODE_IN_REGISTER };
 
 /* Registers the shadow for methods that have none of their own. Returns 0 or -errno. */
-int shadows_init(jvmtiEnv *jvmti);
+int shadows_init(void);
 
 /* Does nothing for a class that has shadows already, or is not prepared yet. */
 void shadows_add_class(jvmtiEnv *jvmti, jclass handle);

@@ -1,8 +1,12 @@
 #include "jvm/sources.h"
 
-#include <stdlib.h>
+#include "jvm/hotspot.h"
+#include "jvm/methods.h"
 
-enum { PLACES = 1 << 14, UNKNOWN_COUNT = -1 };
+#include <stdlib.h>
+#include <string.h>
+
+enum { PLACES = 1 << 14 };
 
 static struct source *places[PLACES];
 
@@ -13,67 +17,71 @@ static struct source *exchange(jmethodID id, struct source *source)
 				   __ATOMIC_ACQ_REL);
 }
 
-/* JVMTI's event for a redefinition would slow the loading of every class. */
-static jint count_redefinitions(JNIEnv *jni, jclass class)
+static struct source *pack(const struct java_method *method, const char *file)
 {
-	static jfieldID known_field;
-	jfieldID field = __atomic_load_n(&known_field, __ATOMIC_RELAXED);
-
-	if (!field) {
-		jclass class_class = (*jni)->GetObjectClass(jni, class);
-
-		field = (*jni)->GetFieldID(jni, class_class, "classRedefinedCount", "I");
-		if (!field)
-			(*jni)->ExceptionClear(jni);
-		(*jni)->DeleteLocalRef(jni, class_class);
-		__atomic_store_n(&known_field, field, __ATOMIC_RELAXED);
-	}
-	return field ? (*jni)->GetIntField(jni, class, field) : UNKNOWN_COUNT;
-}
-
-static void destroy(jvmtiEnv *jvmti, struct source *source)
-{
-	if (!source)
-		return;
-	java_method_deinit(&source->method, jvmti);
-	java_class_deinit(&source->class);
-	free(source);
-}
-
-static struct source *create(jvmtiEnv *jvmti, jclass class, jmethodID id, jint redefinitions)
-{
-	struct source *source = malloc(sizeof *source);
+	jint last =
+		method->line_count ? (jint)method->lines[method->line_count - 1].start_location : 0;
+	size_t name_size = strlen(method->name) + 1;
+	size_t file_size = file ? strlen(file) + 1 : 0;
+	struct source *source =
+		malloc(sizeof *source + (last + 1) * sizeof *source->lines + name_size + file_size);
 
 	if (!source)
 		return NULL;
-	*source = (struct source){.id = id, .redefinitions = redefinitions};
-	if (java_class_init(&source->class, jvmti, class) &&
-	    java_method_init(&source->method, jvmti, &source->class, id))
-		return source;
-	destroy(jvmti, source);
-	return NULL;
-}
 
-struct source *sources_take(jvmtiEnv *jvmti, JNIEnv *jni, jmethodID id)
-{
-	jclass class;
+	char *text = (char *)&source->lines[last + 1];
+	uint16_t line = 0;
 
-	if ((*jvmti)->GetMethodDeclaringClass(jvmti, id, &class))
-		return NULL;
-
-	jint redefinitions = count_redefinitions(jni, class);
-	struct source *source = exchange(id, NULL);
-
-	if (!source || source->id != id || source->redefinitions != redefinitions ||
-	    redefinitions == UNKNOWN_COUNT) {
-		destroy(jvmti, source);
-		source = create(jvmti, class, id, redefinitions);
+	*source = (struct source){.last = last};
+	source->name = memcpy(text, method->name, name_size);
+	source->file = file ? memcpy(text + name_size, file, file_size) : NULL;
+	for (jint i = 0, index = 0; i < method->line_count; i++) {
+		while (index < method->lines[i].start_location)
+			source->lines[index++] = line;
+		line = (uint16_t)method->lines[i].line_number;
 	}
-	(*jni)->DeleteLocalRef(jni, class);
+	source->lines[last] = line;
 	return source;
 }
 
-void sources_give_back(jvmtiEnv *jvmti, struct source *source)
+/* The JVM frees the class's handle when the event ends. */
+static struct source *create(jvmtiEnv *jvmti, jmethodID id)
 {
-	destroy(jvmti, exchange(source->id, source));
+	struct source *source = NULL;
+	struct java_method method;
+	struct java_class class;
+	jclass handle;
+
+	if ((*jvmti)->GetMethodDeclaringClass(jvmti, id, &handle) ||
+	    !java_class_init(&class, jvmti, handle))
+		return NULL;
+	if (java_method_init(&method, jvmti, &class, id)) {
+		source = pack(&method, class.file);
+		java_method_deinit(&method, jvmti);
+	}
+	java_class_deinit(&class);
+	return source;
+}
+
+struct source *sources_take(jvmtiEnv *jvmti, jmethodID id)
+{
+	struct source *source = exchange(id, NULL);
+	struct method_version version = {0};
+
+	/* JVMTI's event for a redefinition would slow the loading of every class. */
+	if (hotspot_find_method(id, &version) && source && source->id == id &&
+	    source->version == version.number)
+		return source;
+	free(source);
+	source = create(jvmti, id);
+	if (source) {
+		source->id = id;
+		source->version = version.number;
+	}
+	return source;
+}
+
+void sources_give_back(struct source *source)
+{
+	free(exchange(source->id, source));
 }

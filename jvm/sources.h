@@ -6,17 +6,26 @@
 #ifndef JVM_SOURCES_H
 #define JVM_SOURCES_H
 
-#include "jvm/methods.h"
+#include <jvmti.h>
+#include <stdint.h>
 
+/* One allocation, with its texts at the end: it is seldom in the processor's cache. */
 struct source {
 	jmethodID id;
-	jint redefinitions; /* Of its class. */
-	struct java_class class;
-	struct java_method method;
+	const char *name, *file; /* file is NULL if the class does not say. */
+	uint32_t version;
+	jint last; /* From this bytecode on, all have one line. */
+	uint16_t lines[];
 };
 
 /* NULL if the method is gone, or memory ran out. */
-struct source *sources_take(jvmtiEnv *jvmti, JNIEnv *jni, jmethodID id);
-void sources_give_back(jvmtiEnv *jvmti, struct source *source);
+struct source *sources_take(jvmtiEnv *jvmti, jmethodID id);
+void sources_give_back(struct source *source);
+
+/* The line of a bytecode, or 0. A negative index stands for the method's entry. */
+static inline uint32_t source_line(const struct source *source, jint index)
+{
+	return source->lines[index < 0 ? 0 : index < source->last ? index : source->last];
+}
 
 #endif

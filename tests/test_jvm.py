@@ -1,13 +1,12 @@
 """The JVM agent under real JVMs, those of $JAVA_HOME or of the build, and plain debuggers."""
 import os
-import platform
 import re
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from harness import programs, tools
+from harness import command, inference, platforms, programs, tools
 
 SOURCES = programs.PROGRAMS / "java"
 AGENT = programs.LIBRARIES / "libjitreg-jvm.so"
@@ -38,11 +37,10 @@ class Jdk:
     def __init__(self, build, folder):
         if not AGENT.exists():
             tools.missing("the JVM agent")
-        if programs.sanitizer_options():
-            pytest.skip("the JVM cannot load a library that is built with a sanitizer")
         built_with = re.search(r"^with_jdk = (.*)", (tools.BUILD / "Makefile").read_text(), re.M)[1]
         self.home = Path(os.environ.get("JAVA_HOME", built_with))
         self.classes = folder
+        self.launcher = programs.java(build, self.home)
         self.probe = build(SOURCES / "probe.c", "-shared", "-fPIC", f"-I{self.home}/include",
                            f"-I{self.home}/include/linux")
         tools.run(self.tool("javac"), "-d", folder, *SOURCES.glob("*.java"))
@@ -51,7 +49,7 @@ class Jdk:
         return tools.tool(str(self.home / "bin" / name))
 
     def java(self, *arguments):
-        return [self.tool("java"), *OPTIONS, f"-Dprobe={self.probe}", "-cp", self.classes,
+        return [self.launcher, *OPTIONS, f"-Dprobe={self.probe}", "-cp", self.classes,
                 *arguments]
 
 
@@ -162,6 +160,36 @@ def test_each_step_of_a_running_loop_has_its_callers(debugger, jdk, start_progra
     assert options == ["-Xint"] or len(set(stacks)) == 2, frames
 
 
+@pytest.mark.parametrize("sign", "+-")
+def test_instructions_have_lines_only_if_the_jvm_notes_them(jdk, start_debugger, start_program,
+                                                            sign):
+    program = start_program(*jdk.java(LOAD_AGENT, f"-XX:{sign}DebugNonSafepoints", *UNDISTURBED,
+                                      "-XX:TieredStopAtLevel=1", "Spin"))
+    gdb = start_debugger("gdb")
+    gdb.attach(program.pid)
+    gdb.command("thread 2")
+    places = []
+    for _ in range(30):
+        places.append(gdb.frames()[0])
+        gdb.step_instruction()
+    if sign == "+":
+        assert {10, 11} <= {top.line for top in places}
+    else:
+        assert {(top.name, top.line) for top in places} == {("Spin.spin", 0)}
+
+
+@platforms.on_x86_64
+@inference.is_built
+def test_the_rules_of_compiled_methods_match_their_code(jdk, start_program):
+    """Code that is compiled before it has run is full of places for HotSpot to patch."""
+    program = start_program(*jdk.java(LOAD_AGENT, "-Xcomp", "-XX:TieredStopAtLevel=1", "Chain", 1),
+                            env={**os.environ, "PROBE": "wait"})
+    done = tools.run(command.path(), "check", program.pid, "java.*", check=False)
+    assert int(re.search(r"(\d+) right", done.stdout + done.stderr)[1]) > 300
+    # The agent counts a call's stub, which starts by loading rbx, as part of its caller.
+    assert not re.findall(r"  at +\S+ +(?!mov rbx| ).*\n.* has cfa = .*", done.stdout)
+
+
 def test_a_thread_at_a_safepoint_has_its_callers(debugger, jdk, start_program):
     program = start_program(*jdk.java(LOAD_AGENT, "-XX:TieredStopAtLevel=1", *UNDISTURBED, "Spin",
                                       "collect"))
@@ -174,7 +202,7 @@ def test_a_thread_at_a_safepoint_has_its_callers(debugger, jdk, start_program):
     assert {"SafepointBlob", "JavaMain"} <= set(names)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="it steps with the trap flag")
+@platforms.on_x86_64  # It steps with the trap flag.
 @pytest.mark.parametrize("mode", MODES)
 def test_no_instruction_has_a_wrong_stack(jdk, tmp_path, mode):
     options, rounds = MODES[mode][:2]
@@ -216,11 +244,13 @@ public class Redefine {
     static Instrumentation tool;
     public static void premain(String options, Instrumentation given) { tool = given; }
     public static void main(String[] versions) throws Exception {
+        Guest.run(true);
         for (String version : versions) {
             tool.redefineClasses(
                 new ClassDefinition(Guest.class, Files.readAllBytes(Path.of(version))));
             for (int i = 0; i < 20000; i++) Guest.run(false);
             Guest.run(true);
+            System.gc();
         }
     }
 }"""
@@ -228,27 +258,40 @@ GUEST = """class Guest {
     static void run(boolean stop) throws Exception { if (stop) %s; } }"""
 
 
+def redefining(jdk, folder, versions, order, mode):
+    """The command that loads the first version of Guest, and then takes versions in order."""
+    (folder / "Redefine.java").write_text(REDEFINE)
+    for name, text in versions.items():
+        (folder / "Guest.java").write_text(text)
+        tools.run(jdk.tool("javac"), "-cp", jdk.classes, "-d", folder / name,
+                  *folder.glob("*.java"))
+    with zipfile.ZipFile(folder / "redefine.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF",
+                     "Premain-Class: Redefine\nCan-Redefine-Classes: true\n")
+        for file in (folder / next(iter(versions))).iterdir():
+            jar.write(file, file.name)
+    return jdk.java(LOAD_AGENT, f"-javaagent:{jar.filename}", mode, "Redefine",
+                    *(folder / name / "Guest.class" for name in order))
+
+
 def test_code_of_a_redefined_class_has_the_new_lines(jdk, start_debugger, start_program, tmp_path):
     versions = {"old": GUEST % "Probe.caller()",
                 "new": "\n" * 10 + GUEST % "{ Probe.caller(); Probe.pause(); }"}
-    (tmp_path / "Redefine.java").write_text(REDEFINE)
-    for name, text in versions.items():
-        (tmp_path / "Guest.java").write_text(text)
-        tools.run(jdk.tool("javac"), "-cp", jdk.classes, "-d", tmp_path / name,
-                  *tmp_path.glob("*.java"))
-    with zipfile.ZipFile(tmp_path / "redefine.jar", "w") as jar:
-        jar.writestr("META-INF/MANIFEST.MF",
-                     "Premain-Class: Redefine\nCan-Redefine-Classes: true\n")
-        for file in (tmp_path / "old").iterdir():
-            jar.write(file, file.name)
-    program = start_program(*jdk.java(
-        LOAD_AGENT, f"-javaagent:{jar.filename}", "-XX:TieredStopAtLevel=1", "Redefine",
-        *(tmp_path / name / "Guest.class" for name in versions)))
+    program = start_program(*redefining(jdk, tmp_path, versions, versions,
+                                        "-XX:TieredStopAtLevel=1"))
     gdb = start_debugger("gdb")
     gdb.attach(program.pid)
     frames = select_thread(gdb, "Probe.pause")
     assert ("Guest.run", 12) in [(frame.name, frame.line) for frame in frames]
     assert "Guest.run" not in interpreted(frames)
+
+
+def test_a_redefined_method_at_its_first_address_has_no_stale_line(jdk, start_program, tmp_path):
+    guest = GUEST % "System.out.println(Probe.nameAt(Probe.caller()))"
+    versions = {"old": guest, "new": "\n" * 10 + guest}
+    # HotSpot gives every fourth version the address of the first.
+    output = tools.run(*redefining(jdk, tmp_path, versions, ["new"] * 24, "-Xint")).stdout
+    assert output.splitlines() == ["Guest.run"] + ["unknown Java method"] * 24
 
 
 def test_names_beyond_the_basic_plane_are_utf8(jdk, start_debugger, start_program, tmp_path):
@@ -257,7 +300,7 @@ def test_names_beyond_the_basic_plane_are_utf8(jdk, start_debugger, start_progra
         'System.out.println("ready"); System.in.read(); }\n'
         "public static void main(String[] s) throws Exception { \\u00e9\\ud835\\udc9c(); } }")
     tools.run(jdk.tool("javac"), "-d", tmp_path, tmp_path / "Odd.java")
-    program = start_program(jdk.tool("java"), LOAD_AGENT, "-Xint", "-cp", tmp_path, "a.b.Odd")
+    program = start_program(jdk.launcher, LOAD_AGENT, "-Xint", "-cp", tmp_path, "a.b.Odd")
     lldb = start_debugger("lldb")
     lldb.attach(program.pid)
     assert ("a.b.Odd.\u00e9\U0001d49c", "Odd.java", 2) in [
@@ -265,5 +308,5 @@ def test_names_beyond_the_basic_plane_are_utf8(jdk, start_debugger, start_progra
 
 
 def test_an_option_is_refused(jdk):
-    done = tools.run(jdk.tool("java"), f"{LOAD_AGENT}=fast", "-version", check=False)
+    done = tools.run(jdk.launcher, f"{LOAD_AGENT}=fast", "-version", check=False)
     assert done.returncode and "the JVM agent takes no options" in done.stderr
