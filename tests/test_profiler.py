@@ -9,7 +9,9 @@ import subprocess
 
 import pytest
 
-from harness import command, platforms, programs, tools
+from harness import command, platforms, programs, sanitizers, tools
+
+NO_CHILDREN = "ThreadSanitizer ends a child that starts a thread, if its parent had several"
 
 
 class Profile:
@@ -105,15 +107,19 @@ def test_all_cpu_time_of_all_threads_is_sampled_or_counted_as_lost(record, tmp_p
 
 
 def test_profiles_stay_whole_while_threads_change_code_and_fork(build, tmp_path):
-    assert not tools.run(build("profile-churn.c"), cwd=tmp_path).stderr
+    forks = "thread" not in sanitizers.NAMES  # See NO_CHILDREN.
+    assert not tools.run(build("profile-churn.c"), *["fork"] * forks, cwd=tmp_path).stderr
     profiles = [Profile(path) for path in tmp_path.iterdir()]
-    assert len(profiles) == 20
+    assert len(profiles) == 10 + 10 * forks
     assert {site["reason"] for each in profiles for site in each.json["deopts"]} == {"churn"}
     for each in profiles:
-        assert not each.total("(unknown)") and not re.search("skipped|cut short", each.messages)
+        assert not re.search("skipped|cut short", each.messages)
+        # ThreadSanitizer delivers a signal late, when its context's stack has been written over.
+        assert not each.total("(unknown)") or "thread" in sanitizers.NAMES
 
 
 def test_the_process_ends_with_its_last_thread(record):
+    sanitizers.skip("ThreadSanitizer has a thread of its own that never ends", "thread")
     profile = record("thread-exit")
     assert profile.total("spin0") and "no end" not in profile.messages
 
@@ -152,6 +158,7 @@ def test_start_and_stop_bound_the_profile_and_name_their_errors(program, tmp_pat
 
 
 def test_the_variable_profiles_a_static_program_and_its_forked_child(build, tmp_path):
+    sanitizers.skip(NO_CHILDREN, "thread")
     done = tools.run(build("profiled.c", "-ldl", link="static"), "fork",
                      env={**os.environ, "JITREG": "profile", "JITREG_DIR": str(tmp_path)})
     child = tmp_path / f"jitreg-{int(done.stdout)}.prof"
@@ -161,6 +168,7 @@ def test_the_variable_profiles_a_static_program_and_its_forked_child(build, tmp_
 
 
 def test_a_recorded_programs_child_writes_beside_it(record, tmp_path):
+    sanitizers.skip(NO_CHILDREN, "thread")
     child = int(record("fork").output)
     assert Profile(tmp_path / f"out-{child}.prof").spins() == {"spin0"}
 
@@ -219,6 +227,7 @@ def test_a_profile_has_all_up_to_a_kill_or_a_crash(record, number):
 
 @platforms.on_x86_64
 def test_the_example_language_is_profiled_with_its_deopts(tmp_path):
+    sanitizers.skip("ThreadSanitizer holds signals back while only generated code runs", "thread")
     (tmp_path / "sum.tiny").write_text(
         "fn half(x, by) { return x / by; }\n"
         "fn step(x, by) { return half(x, by) + 1; }\n"

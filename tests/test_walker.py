@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import platforms, tools
+from harness import platforms, sanitizers, tools
 
 
 @pytest.fixture(params=["native", "aarch64", "musl"])
@@ -82,6 +82,7 @@ def test_a_static_program_without_a_search_table_is_walked(platform):
 
 @platforms.on_x86_64
 def test_a_signal_at_every_instruction_of_add_remove_and_move_sees_the_whole_stack(native):
+    sanitizers.skip("a signal inside ThreadSanitizer's own locks is a deadlock", "thread")
     run(native, "hazards", "signal_at_every_instruction")
 
 

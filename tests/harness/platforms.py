@@ -27,6 +27,7 @@ class Platform:
     def build(self, source, *options, with_jitreg=True):
         if self.name == "native":
             marks = ["-DSANITIZED"] if sanitizers.NAMES else []
+            marks += ["-DSIGNALS_COME_LATE"] if "thread" in sanitizers.NAMES else []
             return self.builder(source, *options, *marks, link="shared" if with_jitreg else None)
         if self.name == "aarch64":
             options += ("-mbranch-protection=pac-ret",)

@@ -29,7 +29,7 @@ static long walk(long x)
 	return x;
 }
 
-static NOINLINE long enter(function_t function, long x)
+static NOINLINE UNINSTRUMENTED long enter(function_t function, long x)
 {
 	in_main = __builtin_return_address(0);
 

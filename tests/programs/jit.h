@@ -11,9 +11,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define NOINLINE __attribute__((noinline, used))
+
+/* For code that tests step through, where ThreadSanitizer would add calls of its own. */
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define UNINSTRUMENTED __attribute__((disable_sanitizer_instrumentation))
+#else
+#define UNINSTRUMENTED __attribute__((no_sanitize("thread")))
+#endif
 
 typedef long (*callee_t)(long);
 typedef long (*function_t)(callee_t, long);
@@ -145,8 +153,15 @@ static inline function_t add_numbered(char *at, int number)
 	return (function_t)at;
 }
 
+static inline void invite_a_debugger(void)
+{
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	puts("ready");
+	fflush(stdout);
+}
+
 /* Tests put their breakpoints here. */
-static NOINLINE long stop_here(long x)
+static NOINLINE UNINSTRUMENTED long stop_here(long x)
 {
 	__asm__ volatile("" ::: "memory");
 	return x;

@@ -1,9 +1,10 @@
-/* Threads add, run, deoptimize and remove code, while another starts and stops profiles and forks.
- */
+/* Threads add, run, deoptimize and remove code, while another starts and stops profiles.
+ * With the argument "fork", it forks during each. */
 #include "spin.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,8 +27,9 @@ static void *churn(void *place)
 	return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	bool forks = argc > 1 && !strcmp(argv[1], "fork");
 	char *memory = map_code(4096);
 	pthread_t threads[3];
 	int status = 0;
@@ -37,9 +39,10 @@ int main(void)
 	for (int i = 0; !status && i < 10; i++) {
 		check(jitreg_profile_start(NULL, 10000));
 		usleep(20000);
-		if (!fork())
+		if (forks && !fork())
 			_exit(jitreg_profile_stop());
-		wait(&status);
+		if (forks)
+			wait(&status);
 		check(jitreg_profile_stop());
 	}
 	is_done = 1;

@@ -11,7 +11,6 @@
  *   read:FILE            takes the next steps from a file, where each ends with a NUL */
 #include "jit.h"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -131,9 +130,7 @@ static void go_on_in_child(void)
 
 static void wait_for_a_line(void)
 {
-	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	puts("ready");
-	fflush(stdout);
+	invite_a_debugger();
 	getchar();
 }
 

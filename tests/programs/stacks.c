@@ -5,7 +5,6 @@
 #include "jit.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 static function_t plain;
@@ -18,9 +17,7 @@ static NOINLINE long between(long x)
 
 static NOINLINE long wait_for_a_debugger(long x)
 {
-	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	puts("ready");
-	fflush(stdout);
+	invite_a_debugger();
 	return x + getchar() - '\n';
 }
 

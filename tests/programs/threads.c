@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,9 +96,7 @@ int main(int argc, char **argv)
 		usleep(50000);
 		abort();
 	}
-	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	puts("ready");
-	fflush(stdout);
+	invite_a_debugger();
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 	return 0;

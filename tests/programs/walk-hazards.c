@@ -178,6 +178,9 @@ static void *worker(void *is_loader)
 
 static void on_storm(void *context)
 {
+#ifdef SIGNALS_COME_LATE /* The context's frames may be gone, so start from here. */
+	context = NULL;
+#endif
 	(uses_loader ? on_interruption_in_loader : on_interruption)(context);
 }
 

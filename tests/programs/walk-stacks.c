@@ -100,7 +100,11 @@ static NOINLINE void fault(void)
 
 static void on_outer_signal(void *context)
 {
+	sigset_t none;
+
 	EXPECT(summarize(context).signals == 0);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL); /* ThreadSanitizer blocks them all in a handler. */
 	__builtin_trap();
 }
 
