@@ -156,3 +156,7 @@ def test_a_hook_steps_over_code_without_rules(platform):
 
 def test_the_iterator_restores_registers_and_fills_structs_of_any_size(platform):
     run(platform, "names", "registers_and_sizes")
+
+
+def test_a_cached_step_gives_the_same_frame_and_registers_as_a_full_one(platform):
+    run(platform, "names", "warm_iterator")

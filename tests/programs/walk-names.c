@@ -189,12 +189,62 @@ static void registers_and_sizes(void)
 	__asm__ volatile("" : "+r"(kept));
 }
 
+/* Every field of each frame, and every register. */
+static NOINLINE void note_frames(uintptr_t *to, const ucontext_t *context)
+{
+	struct jitreg_frame frame;
+	struct jitreg_walk walk;
+
+	for (jitreg_walk_begin(&walk, context); jitreg_walk_next(&walk, &frame);) {
+		const uintptr_t fields[] = {
+			(uintptr_t)frame.pc,
+			(uintptr_t)frame.instruction,
+			(uintptr_t)frame.start,
+			(uintptr_t)frame.library,
+			frame.library_offset,
+			frame.size,
+			frame.sp,
+			frame.cfa,
+			frame.type,
+			frame.kind,
+		};
+
+		to = mempcpy(to, fields, sizeof fields);
+		for (uint32_t reg = 0; reg < 32; reg++, to += 2)
+			to[0] = (uintptr_t)jitreg_walk_register(&walk, reg, &to[1]);
+	}
+	*to = (uintptr_t)jitreg_walk_ended(&walk);
+}
+
+static void compare_cold_and_warm(void *context)
+{
+	static uintptr_t cold[MOST_FRAMES * 80], warm[COUNT(cold)];
+
+	check(jitreg_hook_kind(JITREG_KIND_WASM, NULL, NULL)); /* This empties the cache. */
+	note_frames(cold, context);
+	note_frames(warm, context);
+	EXPECT(cold[0] && !memcmp(cold, warm, sizeof cold));
+}
+
+static void raise_a_signal(void)
+{
+	EXPECT(!raise(SIGUSR1));
+}
+
+static void warm_iterator(void)
+{
+	make_f1(JITREG_KIND_STUB, JITREG_UNWIND_STEPS);
+	handle(SIGUSR1, compare_cold_and_warm);
+	run_below_jit(raise_a_signal);
+}
+
 static const struct scenario scenarios[] = {
 	SCENARIO(report),
 	SCENARIO(lookup),
 	SCENARIO(name_hook),
 	SCENARIO(step_hook),
 	SCENARIO(registers_and_sizes),
+	SCENARIO(warm_iterator),
 };
 
 MAIN(scenarios)
