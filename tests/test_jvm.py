@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, inference, platforms, programs, tools
+from harness import command, inference, platforms, programs, sanitizers, tools
 
 SOURCES = programs.PROGRAMS / "java"
 AGENT = programs.LIBRARIES / "libjitreg-jvm.so"
@@ -19,6 +19,7 @@ QUIET = "-XX:CompileCommand=quiet"
 # They keep a running loop out of the JVM.
 UNDISTURBED = ["-XX:GuaranteedSafepointInterval=0", "-XX:-UseCodeCacheFlushing", "-XX:+UseSerialGC",
                "-XX:-UseOnStackReplacement"]
+MAIN_THREAD = 3 if "thread" in sanitizers.NAMES else 2  # ThreadSanitizer starts one of its own.
 HOT = 20000
 # Options, rounds, the methods that must be interpreted, and whether calls must be inlined.
 MODES = {
@@ -144,7 +145,7 @@ def test_jcmd_attaches_the_agent_late_and_twice(debugger, jdk, start_program, tm
 def test_each_step_of_a_running_loop_has_its_callers(debugger, jdk, start_program, options):
     program = start_program(*jdk.java(LOAD_AGENT, *options, *UNDISTURBED, "Spin"))
     debugger.attach(program.pid)
-    debugger.command("thread select 2" if debugger.name == "lldb" else "thread 2")
+    debugger.command(f"thread {'select ' * (debugger.name == 'lldb')}{MAIN_THREAD}")
     stacks = []
     for _ in range(150 if options == ["-Xint"] else 50):
         frames = debugger.frames()
@@ -167,7 +168,7 @@ def test_instructions_have_lines_only_if_the_jvm_notes_them(jdk, start_debugger,
                                       "-XX:TieredStopAtLevel=1", "Spin"))
     gdb = start_debugger("gdb")
     gdb.attach(program.pid)
-    gdb.command("thread 2")
+    gdb.command(f"thread {MAIN_THREAD}")
     places = []
     for _ in range(30):
         places.append(gdb.frames()[0])
