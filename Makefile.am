@@ -73,6 +73,7 @@ libcore_la_SOURCES = \
 	jitreg/expression.c jitreg/expression.h \
 	jitreg/gaps.c \
 	jitreg/group.h \
+	jitreg/hook.h \
 	jitreg/host.h \
 	jitreg/host-aarch64.h \
 	jitreg/host-x86-64.h \

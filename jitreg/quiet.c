@@ -1,5 +1,6 @@
 #include "jitreg/quiet.h"
 
+#include "jitreg/hook.h"
 #include "jitreg/map.h"
 #include "jitreg/wishes.h"
 
@@ -28,13 +29,7 @@ static struct {
 	bool listening, announcing;
 } state;
 
-/* One byte comes first, which a debugger can skip if a dead one left its breakpoint there. */
-__attribute__((noinline, section(".jitreg.notify"))) void quiet_notify(void)
-{
-	__asm__ volatile("nop" ::: "memory");
-}
-
-void jitreg_debug_notify(void) __attribute__((alias("quiet_notify"), visibility("default")));
+DEFINE_HOOK(".jitreg.notify", "quiet_notify", ".globl", "jitreg_debug_notify", "");
 
 static enum tracer read_tracer(void)
 {

@@ -10,7 +10,7 @@
 #include "jitreg/debug-block.h"
 
 /* Where the plugin has its breakpoint. Exported as jitreg_debug_notify. */
-void quiet_notify(void);
+__attribute__((visibility("hidden"))) void quiet_notify(void);
 
 /* Call at the start of a change, if that breakpoint is there. The rest is for when it says true. */
 bool quiet_begin_change(void);

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import programs, tools
+from harness import programs, sanitizers, tools
 
 HEADER = tools.SOURCE / "jitreg" / "jitreg.h"
 RECORD = tools.SOURCE / "tests" / "abi.txt"
@@ -44,7 +44,7 @@ def exports():
         tools.missing("the shared library")
     yield "soname " + re.search(r"soname: \[(.*)\]", tools.run("readelf", "-d", library).stdout)[1]
     for line in tools.run("nm", "-D", "--defined-only", library).stdout.splitlines():
-        if line.split()[1] != "A" and not line.split()[2].startswith(("__odr_asan", "__gcov")):
+        if line.split()[1] != "A" and not sanitizers.is_own_symbol(line.split()[2]):
             yield "export " + line.split()[2]
 
 
@@ -71,7 +71,8 @@ def test_only_the_api_is_exported_with_versions_and_the_protocol_without():
 def test_the_static_library_has_no_other_global_names():
     names = tools.run("nm", "-g", "--defined-only", "-j", programs.link_options("static")[0])
     assert [name for name in names.stdout.split()
-            if not re.match(r"jitreg_|__jit_debug_|__odr_asan|\w+\.o:", name)] == []
+            if not re.match(r"jitreg_|__jit_debug_|\w+\.o:", name)
+            and not sanitizers.is_own_symbol(name)] == []
 
 
 def without_fields(text, struct, first):

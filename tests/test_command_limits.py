@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from harness import jitdumps, programs, tools, v8_logs
+from harness import jitdumps, programs, sanitizers, tools, v8_logs
 from harness.command import jitreg
 
 MIB, GIB = 1 << 20, 1 << 30
@@ -25,7 +25,7 @@ def in_own_folder(tmp_path, monkeypatch):
 
 def capped(*words, memory=GIB, seconds=10, status=0):
     def cap():
-        if not programs.sanitizer_options():  # A sanitizer is slow, and reserves terabytes.
+        if not sanitizers.NAMES:  # A sanitizer is slow, and reserves terabytes.
             resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
             resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
 

@@ -7,15 +7,15 @@ import struct
 
 import pytest
 
-from harness import command, inference, programs, seeds, tools
+from harness import command, inference, programs, sanitizers, seeds, tools
 
 ELEMENTS = 1 << 24
-MANY = ELEMENTS // 16 if programs.sanitizer_options() else ELEMENTS
+MANY = ELEMENTS // 16 if sanitizers.NAMES else ELEMENTS
 
 
 def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-    if not programs.sanitizer_options():  # A sanitizer reserves terabytes.
+    if not sanitizers.NAMES:  # A sanitizer reserves terabytes.
         resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
 
 

@@ -34,10 +34,6 @@ def link_options(link):
     return [LIBRARIES / "libjitreg.a", *static_dependencies()]
 
 
-def sanitizer_options():
-    return sanitizers.FLAGS if sanitizers.NAMES else []
-
-
 class Builder:
     def __init__(self, folders):
         self.folders = folders

@@ -115,7 +115,8 @@ static void step_over_breakpoint(int number, siginfo_t *info, void *context)
 #endif
 }
 
-void mock_debugger_listen(bool listening)
+/* ThreadSanitizer cannot note a store to code. */
+__attribute__((no_sanitize("thread"))) void mock_debugger_listen(bool listening)
 {
 	struct sigaction action = {.sa_sigaction = step_over_breakpoint, .sa_flags = SA_SIGINFO};
 	instruction *hook = (instruction *)__jit_debug_register_code;
