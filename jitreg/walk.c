@@ -168,8 +168,9 @@ static enum jitreg_walk_end check_progress(struct walk *walk)
 	if (sp == walk->frame.sp && caller->pc == walk->current.pc)
 		return JITREG_WALK_LOOP;
 
-	/* Brent's search for a cycle. */
-	uint64_t place = sp ^ caller->pc;
+	/* Brent's search for a cycle. It compares steps, not callers: in HotSpot's interpreter for
+	 * aarch64, two frames can have the same pc and stack pointer. */
+	uint64_t place = sp ^ caller->pc ^ walk->frame.sp << 24;
 
 	if (place == walk->landmark || ++walk->switches == SWITCH_LIMIT)
 		return JITREG_WALK_LOOP;
