@@ -26,6 +26,10 @@ class Profile:
     def total(self, name):
         return sum(ticks for names, ticks in self.stacks if name in names)
 
+    def names_all_frames(self):
+        """ThreadSanitizer delivers a signal late, when its stack may have been written over."""
+        return not self.total("(unknown)") or "thread" in sanitizers.NAMES
+
     def spins(self):
         return {name for names, _ in self.stacks for name in names if re.match(r"spin\d", name)}
 
@@ -51,7 +55,7 @@ def record(program, tmp_path):
 def test_each_sample_is_named_by_the_code_that_was_there(record, scenario):
     profile = record(scenario)
     assert profile.spins() == {"spin0", "spin1", "spin2", "spin3"} and not profile.messages
-    assert not profile.total("(unknown)")
+    assert profile.names_all_frames()
     for names, _ in profile.stacks:
         if profile.spins() & set(names):
             name, caller, *rest = names[names[0] == "inner":]
@@ -113,9 +117,7 @@ def test_profiles_stay_whole_while_threads_change_code_and_fork(build, tmp_path)
     assert len(profiles) == 10 + 10 * forks
     assert {site["reason"] for each in profiles for site in each.json["deopts"]} == {"churn"}
     for each in profiles:
-        assert not re.search("skipped|cut short", each.messages)
-        # ThreadSanitizer delivers a signal late, when its context's stack has been written over.
-        assert not each.total("(unknown)") or "thread" in sanitizers.NAMES
+        assert each.names_all_frames() and not re.search("skipped|cut short", each.messages)
 
 
 def test_the_process_ends_with_its_last_thread(record):
@@ -235,7 +237,7 @@ def test_the_example_language_is_profiled_with_its_deopts(tmp_path):
         "run(20000000, 2); run(10, 3);\n")
     command.jitreg("record", "-o", "out.prof", programs.tiny(), "sum.tiny", cwd=tmp_path)
     profile = Profile(tmp_path / "out.prof")
-    assert profile.total("run") and not profile.total("(unknown)")
+    assert profile.total("run") and profile.names_all_frames()
     site = profile.json["deopts"][0]
     assert [frame["name"] for frame in site["frames"]] == ["half", "step"]
     assert site["callers"][0]["frames"][0]["name"] == "run"
