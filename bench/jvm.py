@@ -1,8 +1,7 @@
-"""Measures what the JVM agent adds to javac, as it compiles the JDK's own java.xml module.
+"""Measures what the JVM agent adds to javac, as it compiles one module of the JDK, and then all.
 
 Usage: jvm.py AGENT JDK [ROUNDS]
 """
-import itertools
 import os
 import re
 import resource
@@ -18,7 +17,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 MODULE = "java.xml"
-SECONDS = 75  # A further run starts only if it should end by then, unless ROUNDS is given.
 POLL_SECONDS = 0.05
 LEGEND = """\
 Events     CPU time of the JVM's thread that reports compiled code, as a share of the process's.
@@ -37,14 +35,12 @@ class Run(NamedTuple):
     clock: float
 
 
-def unpack(jdk: Path, folder: Path) -> list[Path]:
+def unpack(jdk: Path, folder: Path) -> None:
     archive = jdk / "lib" / "src.zip"
     if not archive.exists():
         sys.exit(f"{archive} is missing: install the JDK's sources, such as openjdk-17-source")
     with zipfile.ZipFile(archive) as sources:
-        sources.extractall(folder, [name for name in sources.namelist()
-                                    if name.startswith(f"{MODULE}/")])
-    return sorted(folder.rglob("*.java"))
+        sources.extractall(folder)
 
 
 def build_meter(jdk: Path, folder: Path) -> Path:
@@ -90,14 +86,10 @@ def run(command: list[str]) -> Run:
 
 def interleave(commands: dict[str, list[str]], rounds: int) -> dict[str, list[Run]]:
     """Goes forth and back, so that a drift in the machine's speed hits all alike."""
-    runs: dict[str, list[Run]] = {}
-    order = itertools.cycle([*commands, *reversed(commands)])
-    begin, longest = time.perf_counter(), 0.0
-    for title in itertools.islice(order, rounds * len(commands) or None):
-        if not rounds and time.perf_counter() - begin + longest > SECONDS:
-            break
-        runs.setdefault(title, []).append(run(commands[title]))
-        longest = max(longest, runs[title][-1].clock)
+    runs: dict[str, list[Run]] = {title: [] for title in commands}
+    for number in range(rounds):
+        for title in reversed(commands) if number % 2 else commands:
+            runs[title].append(run(commands[title]))
     return runs
 
 
@@ -115,29 +107,34 @@ def report(runs: dict[str, list[Run]]) -> None:
               f"{statistics.median(callbacks):8.2f}%  {spread(both, '%'):23}"
               f"{spread([one.cpu for one in each], ' s'):25} "
               f"{spread([one.clock for one in each], ' s')}")
-    print(f"\n{LEGEND}")
+    print(flush=True)
+
+
+def compare(javac: list[str], agents: dict[str, list[str]], tree: Path, rounds: int) -> None:
+    files = sorted(tree.rglob("*.java"))
+    lines = sum(file.read_bytes().count(b"\n") for file in files)
+    (tree / "files").write_text("".join(f'"{file}"\n' for file in files))
+    print(f"{tree.name}, {len(files):,} files, {lines:,} lines: medians and ranges of runs in turn")
+    javac = [*javac, f"@{tree}/files"]
+    report(interleave({title: javac + [f"-J-agentpath:{path}" for path in paths]
+                       for title, paths in agents.items()}, rounds))
 
 
 def main() -> None:
     agent, jdk = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
+    rounds = int(sys.argv[3]) if len(sys.argv) > 3 else 1
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        meter = build_meter(jdk, folder)
+        meter, sources = build_meter(jdk, folder), folder / "JDK"
         agents = {"jitreg": [f"{meter}=before", str(agent), f"{meter}=after"],
                   "Idle agent": [f"{meter}=idle"], "No agent": []}
-        files = unpack(jdk, folder)
-        lines = sum(file.read_bytes().count(b"\n") for file in files)
-        (folder / "files").write_text("".join(f'"{file}"\n' for file in files))
-        javac = [str(jdk / "bin" / "javac"), "-nowarn", "-proc:none", "-d", f"{folder}/classes",
-                 "--patch-module", f"{MODULE}={folder / MODULE}", f"@{folder}/files"]
-        runs = interleave({title: javac + [f"-J-agentpath:{path}" for path in paths]
-                           for title, paths in agents.items()},
-                          int(sys.argv[3]) if len(sys.argv) > 3 else 0)
-    print(f"javac of {jdk.name} on {len(files):,} files, {lines:,} lines: "
-          "medians and ranges of interleaved runs")
-    report(runs)
-    if len(runs) < len(agents):
-        print("The machine is too slow or busy for every row: give ROUNDS to wait for them.")
+        javac = [str(jdk / "bin" / "javac"), "-nowarn", "-proc:none", "-d"]
+        unpack(jdk, sources)
+        compare([*javac, f"{folder}/module", "--patch-module", f"{MODULE}={sources / MODULE}"],
+                agents, sources / MODULE, 3 * rounds)
+        compare([*javac, f"{folder}/all", "--module-source-path", str(sources)],
+                agents, sources, rounds)
+    print(LEGEND)
 
 
 if __name__ == "__main__":
