@@ -95,7 +95,7 @@ def test_only_data_is_a_gap(build):
 @platforms.on_x86_64
 def test_the_asmjit_example_reaches_main(debugger, build):
     need_header("asmjit/x86.h")
-    debugger.load(build(EXAMPLE, "-lasmjit", "-fno-sanitize=null"))  # It faults on purpose.
+    debugger.load(build(EXAMPLE, "-lasmjit"))
     debugger.run()
     assert [name.split("(")[0].lstrip(":") for name in debugger.names()[:3]] == [
         "read_item", "sum", "main"]

@@ -13,6 +13,8 @@ NAMES = {name for flag in BUILD_FLAGS if flag.startswith("-fsanitize=")
 # Those that the tests' own programs get too.
 FLAGS = [flag for flag in BUILD_FLAGS if flag.endswith("/leak-check.o") or flag.startswith(
     ("-fsanitize", "-fno-sanitize", "--coverage", "-fstack-", "-fcf-protection", "-Wl,-z,"))]
+if "undefined" in NAMES:
+    FLAGS.append("-fno-sanitize=null")  # That is how many of them crash on purpose.
 # Printed at a program's first swapcontext(), whatever that does.
 NOTICE = rb".*WARNING: ASan doesn't fully support makecontext/swapcontext.*\n"
 LARGEST_FILE = 1 << 31

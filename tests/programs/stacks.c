@@ -23,7 +23,7 @@ static NOINLINE long wait_for_a_debugger(long x)
 
 static NOINLINE long crash(long x)
 {
-	*(volatile long *)x = 0;
+	*(volatile char *)x = 0;
 	return x;
 }
 
