@@ -38,6 +38,7 @@ int main(int argc, char **argv)
 		pthread_create(&threads[i], NULL, churn, memory + 64 * i);
 	for (int i = 0; !status && i < 10; i++) {
 		check(jitreg_profile_start(NULL, 10000));
+		wait_for_the_profilers_thread();
 		usleep(20000);
 		if (forks && !fork())
 			_exit(jitreg_profile_stop());

@@ -121,6 +121,7 @@ static void start_and_stop(char *memory)
 static void fork_and_run(char *memory)
 {
 	add_spin(memory, 0);
+	wait_for_the_profilers_thread();
 
 	pid_t child = fork();
 

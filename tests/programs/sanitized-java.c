@@ -12,10 +12,11 @@ int JLI_Launch(int argc, char **argv, int fixed_count, const char **fixed, int p
 /* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
 
 /* The JDK does not free its memory. With only the caller of malloc known, the agent's still counts.
+ * gcc's runtime can guess wrong where a module's thread-local storage is, and then crashes.
  */
 const char *__asan_default_options(void)
 {
-	return "malloc_context_size=2:print_suppressions=0";
+	return "malloc_context_size=2:print_suppressions=0:intercept_tls_get_addr=0";
 }
 
 const char *__lsan_default_suppressions(void)

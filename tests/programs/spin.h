@@ -8,6 +8,8 @@
 
 #include "jit.h"
 
+#include <glob.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <time.h>
 
@@ -87,6 +89,26 @@ static inline long thread_milliseconds(void)
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* For before a fork. gcc's ASan allocates while a thread starts, and the child would find the lock
+ * taken for good. A thread names itself after that. */
+static inline void wait_for_the_profilers_thread(void)
+{
+	for (char name[32] = ""; strcmp(name, "jitreg-profile\n") != 0; sched_yield()) {
+		glob_t threads = {0};
+
+		glob("/proc/self/task/*/comm", 0, NULL, &threads);
+		for (size_t i = 0; i < threads.gl_pathc && strncmp(name, "jitreg-", 7) != 0; i++) {
+			FILE *file = fopen(threads.gl_pathv[i], "r");
+
+			if (!file || !fgets(name, sizeof name, file))
+				name[0] = '\0';
+			if (file)
+				fclose(file);
+		}
+		globfree(&threads);
+	}
 }
 
 static NOINLINE void burn(const void *code, long milliseconds)
