@@ -15,8 +15,9 @@ FLAGS = [flag for flag in BUILD_FLAGS if flag.endswith("/leak-check.o") or flag.
     ("-fsanitize", "-fno-sanitize", "--coverage", "-fstack-", "-fcf-protection", "-Wl,-z,"))]
 if "undefined" in NAMES:
     FLAGS.append("-fno-sanitize=null")  # That is how many of them crash on purpose.
-# Printed at a program's first swapcontext(), whatever that does.
-NOTICE = rb".*WARNING: ASan doesn't fully support makecontext/swapcontext.*\n"
+# These tell of no fault. One comes with any swapcontext(), and one in a child of several threads.
+NOTICES = (rb"(.*(ASan doesn't fully support makecontext/swapcontext|"
+           rb"Running thread \d+ was not suspended).*\n)+")
 LARGEST_FILE = 1 << 31
 
 
@@ -38,7 +39,7 @@ def is_own_symbol(name):
 def reports():
     folder = os.environ.get("JITREG_REPORTS")
     for log in list(Path(folder).iterdir()) if folder else []:
-        if re.fullmatch(NOTICE, log.read_bytes()):
+        if re.fullmatch(NOTICES, log.read_bytes()):
             log.unlink()
         else:
             yield log
