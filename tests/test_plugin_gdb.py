@@ -1,4 +1,5 @@
 """What is typed at a prompt, where hooks and events matter. Most of it is peculiar to gdb."""
+import os
 import platform
 import re
 
@@ -8,7 +9,11 @@ from harness import plugins, sanitizers, tools
 
 
 @pytest.fixture
-def typed(build, tmp_path):
+def typed(build, tmp_path, monkeypatch):
+    # ASan would move locals off the stack, to places that differ and that gdb cannot watch.
+    monkeypatch.setenv("ASAN_OPTIONS",
+                       os.environ["ASAN_OPTIONS"] + ":detect_stack_use_after_return=0")
+
     def run(commands, *steps, fast=True, name="gdb"):
         return plugins.transcript(plugins.launcher(name, fast), tmp_path, commands,
                                   plugins.scripted(build), *steps)
