@@ -10,7 +10,7 @@ from harness import plugins, sanitizers, tools
 
 @pytest.fixture
 def typed(build, tmp_path, monkeypatch):
-    # ASan would move locals off the stack, to places that differ and that gdb cannot watch.
+    # ASan would move locals off the stack, to places that differ from run to run.
     monkeypatch.setenv("ASAN_OPTIONS",
                        os.environ["ASAN_OPTIONS"] + ":detect_stack_use_after_return=0")
 

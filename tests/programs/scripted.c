@@ -228,7 +228,8 @@ static NOINLINE long run_steps(long x)
 	return x;
 }
 
-int main(int count, char **arguments)
+/* With ASan, gcc tells debuggers a wrong place for count. */
+__attribute__((no_sanitize("address"))) int main(int count, char **arguments)
 {
 	local_of_main = &count;
 	program = arguments[0];
