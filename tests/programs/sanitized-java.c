@@ -4,6 +4,10 @@
  */
 #include <stddef.h>
 
+#ifndef JDK
+#define JDK "/usr/lib/jvm"
+#endif
+
 int JLI_Launch(int argc, char **argv, int fixed_count, const char **fixed, int path_count,
 	       const char **paths, const char *full_version, const char *version,
 	       const char *program, const char *launcher, unsigned char has_fixed,
