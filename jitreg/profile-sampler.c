@@ -23,7 +23,9 @@
 #define PAUSE_FOR_EACH_THREAD (MILLISECOND / 4)
 
 static struct {
-	const struct sampler_hooks *hooks;
+	/* Atomic, since a handler of the last run may still be under way when the next starts. */
+	const struct sampler_hooks *_Atomic hooks;
+	_Atomic uint64_t interval;
 	struct timers timers;
 	struct sigaction old_action;
 	pthread_t thread;
@@ -46,8 +48,7 @@ static uint64_t read_clock(clockid_t clock)
 /* The ticks of a long time with the signal blocked were not spent where it is unblocked. */
 static bool has_been_blocked(uint32_t ticks, const ucontext_t *context)
 {
-	return (ticks - 1) * sampler.timers.interval > KERNEL_TICK &&
-	       host_has_set_signal_mask(context);
+	return (ticks - 1) * sampler.interval > KERNEL_TICK && host_has_set_signal_mask(context);
 }
 
 static void take_sample(int signal, siginfo_t *info, void *context)
@@ -200,6 +201,7 @@ int sampler_start(uint64_t interval, const struct sampler_hooks *hooks, struct p
 	if (result)
 		return result;
 	sampler.hooks = hooks;
+	sampler.interval = interval;
 	__atomic_store_n(&sampler.ticks, 0, __ATOMIC_RELAXED);
 	sampler.time_before = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 	install_handler();
@@ -224,7 +226,7 @@ bool sampler_is_on(void)
 
 uint64_t sampler_lost_ticks(void)
 {
-	uint64_t interval = sampler.timers.interval;
+	uint64_t interval = sampler.interval;
 	uint64_t spent = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 	uint64_t known = sampler.time_before + read_clock(sampler.own_clock) +
 			 __atomic_load_n(&sampler.ticks, __ATOMIC_RELAXED) * interval;
