@@ -127,7 +127,10 @@ def test_stepping_and_disassembly_see_the_real_code(fast):
 def test_a_step_enters_code_that_was_added_during_it(fast):
     fast.break_name("stop_here")
     fast.run("add:0:100", "lazy:100")
+    line_before = fast.frames()[1].line
     fast.finish()
+    if fast.where()[2] == line_before:  # The compiler decides whether the call ends its line.
+        fast.next()
     fast.step()
     assert fast.names()[0] == "lazy"
 
