@@ -214,6 +214,8 @@ TEST(every_instruction_of_a_merge_is_readable)
 
 int main(void)
 {
+	enum { SKIPPED = 77 };
+	extern void __tsan_init(void) __attribute__((weak)); /* NOLINT */
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(every_instruction_of_an_add_is_readable, model_reset),
 		cmocka_unit_test_teardown(every_instruction_of_a_removal_is_readable, model_reset),
@@ -223,5 +225,9 @@ int main(void)
 		cmocka_unit_test_teardown(every_instruction_of_a_merge_is_readable, model_reset),
 	};
 
+	if (__tsan_init) {
+		print_message("Skipped: a signal inside ThreadSanitizer's locks is a deadlock.\n");
+		return SKIPPED;
+	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
