@@ -534,7 +534,7 @@ endif
 EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdump bench/profile \
 	bench/register bench/throw bench/walk
 if WITH_TOOLS
-check_PROGRAMS += bench/inference
+check_PROGRAMS += tests/inference-accuracy
 endif
 EXTRA_DIST += bench/chain.h bench/convert.py bench/debuggers.py bench/fast.py bench/jvm.py \
 	bench/jvm-meter.c bench/measure.h bench/report-workload.js bench/report.py bench/workload.h
@@ -550,8 +550,8 @@ bench_crash_LDFLAGS = -no-install
 bench_debugged_LDADD = libjitreg.la bench/libbaseline.la
 # Static: in a core, lldb would read the shared library's descriptor instead of the baseline's.
 bench_debugged_LDFLAGS = -static
-bench_inference_SOURCES = bench/inference.c tools/rule-compare.c
-bench_inference_LDADD = libcore.la $(ELF_LIBS)
+tests_inference_accuracy_SOURCES = tests/inference-accuracy.c tools/rule-compare.c
+tests_inference_accuracy_LDADD = libcore.la $(ELF_LIBS)
 bench_inference_scaling_LDADD = libjitreg.la
 bench_inference_scaling_LDFLAGS = -no-install
 bench_jitdump_LDADD = libjitreg.la
@@ -575,8 +575,8 @@ bench-debuggers: bench/debugged
 	@python3 $(srcdir)/bench/debuggers.py $<
 bench-fast: bench/crash
 	@python3 $(srcdir)/bench/fast.py $<
-bench-inference: bench/inference bench/inference-scaling
-	@bench/inference $$($(CC) -print-file-name=libc.so.6) \
+bench-inference: tests/inference-accuracy bench/inference-scaling
+	@tests/inference-accuracy $$($(CC) -print-file-name=libc.so.6) \
 		$$($(CXX) -print-file-name=libstdc++.so.6) $$(command -v node) \
 		$$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6)
 	@bench/inference-scaling

@@ -124,9 +124,9 @@ def library(compiler, name):
 @pytest.mark.parametrize("compiler, name", [
     ("cc", "libc.so.6"), ("c++", "libstdc++.so.6"), ("aarch64-linux-gnu-gcc", "libc.so.6")])
 def test_inference_matches_the_compilers_own_tables(compiler, name):
-    program = tools.BUILD / "bench" / "inference"
+    program = tools.BUILD / "tests" / "inference-accuracy"
     if not program.exists():
-        tools.missing("bench/inference")
+        tools.missing("tests/inference-accuracy")
     head, row = map(str.split, tools.run(program, library(compiler, name)).stdout.splitlines())
     result = dict(zip(head, row))
     assert int(result["instructions"]) > 100_000

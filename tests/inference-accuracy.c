@@ -1,6 +1,6 @@
 /* Measures inference against the .eh_frame of ELF files.
  *
- * usage: inference [--list] FILE...
+ * usage: inference-accuracy [--list] FILE...
  *
  * It takes every function whose FDE starts in the state after a call, and every instruction of it
  * that is not padding. --list prints each run of instructions that is not equivalent. */
