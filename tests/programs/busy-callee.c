@@ -36,12 +36,14 @@ static NOINLINE long callee(long x)
 {
 	pthread_t thread;
 
-	if (!in_thread)
+	if (!in_thread) {
 		work(NULL);
-	else if (pthread_create(&thread, NULL, work, NULL))
+		return x;
+	}
+	if (pthread_create(&thread, NULL, work, NULL))
 		abort();
-	while (in_thread && (spins ? pthread_tryjoin_np : pthread_join)(thread, NULL))
-		;
+	while ((spins ? pthread_tryjoin_np : pthread_join)(thread, NULL))
+		continue;
 	return x;
 }
 
