@@ -206,6 +206,7 @@ def test_a_thread_at_a_safepoint_has_its_callers(debugger, jdk, start_program):
 @platforms.on_x86_64  # It steps with the trap flag.
 @pytest.mark.parametrize("mode", MODES)
 def test_no_instruction_has_a_wrong_stack(jdk, tmp_path, mode):
+    sanitizers.skip("a signal inside ThreadSanitizer's locks is a deadlock", "thread")
     options, rounds = MODES[mode][:2]
     output = tools.run(*jdk.java(LOAD_AGENT, *options, "Chain", rounds, "trace"), cwd=tmp_path)
     whole = total = 0
