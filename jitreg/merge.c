@@ -14,8 +14,7 @@ enum {
 	LARGEST_MERGED = 48 << 10, /* Larger groups are left alone. */
 	MERGED_BYTES = 96 << 10,   /* A debugger reads all of this again at each change inside. */
 	SHORTEST_RUN_BETWEEN_GAPS = 4,
-	MOST_GROUPS_WITH_GAPS =
-		1536, /* Here gdb loses to their number what lldb gains by the gaps. */
+	MOST_GROUPS_WITH_GAPS = 2048,
 };
 
 struct rules {
@@ -70,14 +69,18 @@ static size_t groups_left_by(const struct rules *rules)
 }
 
 /* New code in a gap of a merged group splits it, which costs six stops and may break a step. So
- * for a program that fills gaps, the widest stay open. */
-static void leave_gaps_open(struct rules *rules)
+ * for a program that fills gaps, they stay open, until their number costs a debugger more. */
+static void consider_open_gaps(struct rules *rules)
 {
-	rules->open_gap = recent.smallest_filling;
-	rules->shortest_run = SHORTEST_RUN_BETWEEN_GAPS;
-	while (rules->open_gap < 2 * (uint64_t)CODE_PAGE_SIZE &&
-	       groups_left_by(rules) > MOST_GROUPS_WITH_GAPS)
-		rules->open_gap += 1 + rules->open_gap / 4;
+	static bool are_too_many;
+	struct rules open = {rules->newest_serial, recent.smallest_filling,
+			     SHORTEST_RUN_BETWEEN_GAPS};
+
+	if (are_too_many || 4 * recent.gaps_filled <= recent.changes)
+		return;
+	are_too_many = groups_left_by(&open) > MOST_GROUPS_WITH_GAPS;
+	if (!are_too_many)
+		*rules = open;
 }
 
 void merge_now(void)
@@ -91,8 +94,7 @@ void merge_now(void)
 		rules.newest_serial = max_u64(rules.newest_serial, group->serial);
 	}
 	mark_groups_under_frames();
-	if (4 * recent.gaps_filled > recent.changes)
-		leave_gaps_open(&rules);
+	consider_open_gaps(&rules);
 	for (group = map_group_after(0); budget && !is_end_of_list(group);) {
 		struct rebuild rebuild = {.before = group_previous(group)};
 		size_t saved = find_run(group, &rules, budget, &rebuild.after);
