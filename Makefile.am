@@ -9,140 +9,28 @@ EXTRA_DIST = LICENSE NEWS README.md debian docs mypy.ini scripts
 CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
 check_PROGRAMS =
 
-# ---- The library. The command and the unit tests link its insides as libcore.la.
+# The lists of files, which scripts/list-sources writes.
+include sources.am
+
+# ---- The formats, and the runtimes. The library, the command and the agent link what they need.
+
+noinst_LTLIBRARIES = libdwarfgen.la libruntimes.la
+libdwarfgen_la_SOURCES = $(DWARFGEN_FILES)
+libdwarfgen_la_LIBADD = $(ZYDIS_LIBS)
+libruntimes_la_SOURCES = $(RUNTIMES_FILES)
+
+# ---- The library. The unit tests link its insides as libcore.la.
 
 include_HEADERS = jitreg/jitreg.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = jitreg/jitreg.pc
 
-noinst_LTLIBRARIES = libcore.la
-libcore_la_LIBADD = $(ZYDIS_LIBS)
-libcore_la_SOURCES = \
-	dwarfgen/aarch64.c \
-	dwarfgen/architecture.h \
-	dwarfgen/basics.h \
-	dwarfgen/capacity.h \
-	dwarfgen/cfi-import.h \
-	dwarfgen/cfi-read.h \
-	dwarfgen/cfi-row.c \
-	dwarfgen/cfi-rows.c dwarfgen/cfi-rows.h \
-	dwarfgen/cfi-write.h \
-	dwarfgen/description.h \
-	dwarfgen/draft.h \
-	dwarfgen/dwarf-names.h \
-	dwarfgen/entries.h \
-	dwarfgen/entry-layout.h \
-	dwarfgen/files.c dwarfgen/files.h \
-	dwarfgen/frames.h \
-	dwarfgen/function.h \
-	dwarfgen/gdb-index.c dwarfgen/gdb-index.h \
-	dwarfgen/hash.c dwarfgen/hash.h \
-	dwarfgen/image.h \
-	dwarfgen/infer.c dwarfgen/infer.h \
-	dwarfgen/infer-aarch64.c \
-	dwarfgen/infer-blame.c \
-	dwarfgen/infer-flow.c dwarfgen/infer-flow.h \
-	dwarfgen/infer-graph.c dwarfgen/infer-graph.h \
-	dwarfgen/infer-instruction.h \
-	dwarfgen/infer-orphans.c \
-	dwarfgen/infer-queue.h \
-	dwarfgen/infer-rules.c dwarfgen/infer-rules.h \
-	dwarfgen/infer-state.c dwarfgen/infer-state.h \
-	dwarfgen/infer-write.c \
-	dwarfgen/lines.h \
-	dwarfgen/notes.h \
-	dwarfgen/problem.c dwarfgen/problem.h \
-	dwarfgen/reader.h \
-	dwarfgen/scopes.h \
-	dwarfgen/steps.h \
-	dwarfgen/trailer.h \
-	dwarfgen/unwind.h \
-	dwarfgen/utf8.h \
-	dwarfgen/variables.c dwarfgen/variables.h \
-	dwarfgen/writer.c dwarfgen/writer.h \
-	dwarfgen/x86-64.c \
-	jitreg/abi.c jitreg/abi.h \
-	jitreg/add-path.c \
-	jitreg/backtrace.c \
-	jitreg/cached-step.c jitreg/cached-step.h \
-	jitreg/calls.c jitreg/calls.h \
-	jitreg/debug-block.c jitreg/debug-block.h \
-	jitreg/debugger.c jitreg/debugger.h \
-	jitreg/deopt-log.c jitreg/deopt-log.h \
-	jitreg/error.c jitreg/error.h \
-	jitreg/expression.c jitreg/expression.h \
-	jitreg/gaps.c \
-	jitreg/group.h \
-	jitreg/hook.h \
-	jitreg/host.h \
-	jitreg/host-aarch64.h \
-	jitreg/host-x86-64.h \
-	jitreg/iterator.c \
-	jitreg/jitdump.c \
-	jitreg/jitdump-format.h \
-	jitreg/jitdump-frames.c jitreg/jitdump-frames.h \
-	jitreg/jitdump-twins.c jitreg/jitdump-twins.h \
-	jitreg/library.c jitreg/library.h \
-	jitreg/live-frames.c jitreg/live-frames.h \
-	jitreg/lock.c jitreg/lock.h \
-	jitreg/map.h \
-	jitreg/mapped-file.c jitreg/mapped-file.h \
-	jitreg/memory.c jitreg/memory.h \
-	jitreg/merge.c jitreg/merge.h \
-	jitreg/object-ring.c jitreg/object-ring.h \
-	jitreg/output-file.c jitreg/output-file.h \
-	jitreg/outputs.c jitreg/outputs.h \
-	jitreg/perfmap.c \
-	jitreg/placement.h \
-	jitreg/print.c \
-	jitreg/profile.c jitreg/profile.h \
-	jitreg/profile-code.c jitreg/profile-code.h \
-	jitreg/profile-format.h \
-	jitreg/profile-sampler.c jitreg/profile-sampler.h \
-	jitreg/profile-stream.c jitreg/profile-stream.h \
-	jitreg/profile-timers.c jitreg/profile-timers.h \
-	jitreg/profile-writer.c jitreg/profile-writer.h \
-	jitreg/program-frames.c jitreg/program-frames.h \
-	jitreg/protocol.c jitreg/protocol.h \
-	jitreg/quiet.c jitreg/quiet.h \
-	jitreg/readable.c jitreg/readable.h \
-	jitreg/rebuild.c jitreg/rebuild.h \
-	jitreg/registry.c \
-	jitreg/retire.c jitreg/retire.h \
-	jitreg/rule-cache.c jitreg/rule-cache.h \
-	jitreg/sources.c \
-	jitreg/spans.h \
-	jitreg/unwind-row.c jitreg/unwind-row.h \
-	jitreg/unwinder-output.c \
-	jitreg/unwinders.c jitreg/unwinders.h \
-	jitreg/walk.c jitreg/walk.h \
-	jitreg/wishes.c jitreg/wishes.h
-if WITH_ZYDIS
-libcore_la_SOURCES += dwarfgen/infer-x86-64.c
-endif
-# jitreg/add-path.c includes these.
-EXTRA_DIST += \
-	dwarfgen/capacity.c \
-	dwarfgen/cfi-import.c \
-	dwarfgen/cfi-read.c \
-	dwarfgen/cfi-write.c \
-	dwarfgen/description.c \
-	dwarfgen/draft.c \
-	dwarfgen/entries.c \
-	dwarfgen/frames.c \
-	dwarfgen/image.c \
-	dwarfgen/lines.c \
-	dwarfgen/notes.c \
-	dwarfgen/scopes.c \
-	dwarfgen/steps.c \
-	dwarfgen/trailer.c \
-	jitreg/group.c \
-	jitreg/map.c \
-	jitreg/placement.c \
-	jitreg/spans.c
+noinst_LTLIBRARIES += libcore.la
+libcore_la_SOURCES = $(JITREG_FILES)
+libcore_la_LIBADD = libdwarfgen.la
 
 lib_LTLIBRARIES = libjitreg.la
-libjitreg_la_SOURCES = jitreg/protocol.c
+libjitreg_la_SOURCES = jitreg/debugger/protocol.c
 libjitreg_la_LIBADD = jitreg/linked.lo $(ZYDIS_LIBS)
 # nodelete: registered code outlives a dlclose, and so must its description.
 libjitreg_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete \
@@ -169,87 +57,8 @@ bin_PROGRAMS = tools/jitreg
 BUILT_SOURCES = tools/plugin-links
 endif
 tools_jitreg_CPPFLAGS = $(AM_CPPFLAGS) -DPKGDATADIR='"$(pkgdatadir)"'
-tools_jitreg_LDADD = libcore.la $(DWARF_LIBS) $(ELF_LIBS) $(DEMANGLE_LIBS)
-tools_jitreg_SOURCES = \
-	tools/address-space.c tools/address-space.h \
-	tools/allocate.c tools/allocate.h \
-	tools/builtin-code.c tools/builtin-code.h \
-	tools/check.c \
-	tools/check-function.c tools/check-function.h \
-	tools/code-history.c tools/code-history.h \
-	tools/code-join.c tools/code-join.h \
-	tools/code-unwind.c tools/code-unwind.h \
-	tools/command.c tools/command.h \
-	tools/convert.c \
-	tools/core-file.c \
-	tools/doctor.c tools/doctor.h \
-	tools/doctor-debuggers.c \
-	tools/elf-facts.h \
-	tools/file-kind.c tools/file-kind.h \
-	tools/image-details.c tools/image-details.h \
-	tools/image-list.c tools/image-list.h \
-	tools/image-reader.c tools/image-reader.h \
-	tools/image-variables.c \
-	tools/images.c tools/images.h \
-	tools/inspect.c tools/inspect.h \
-	tools/inspect-json.c \
-	tools/inspect-text.c \
-	tools/inspect-walks.c \
-	tools/intern.c tools/intern.h \
-	tools/jitdump-lines.c tools/jitdump-lines.h \
-	tools/jitdump-reader.c tools/jitdump-reader.h \
-	tools/kept-code.c tools/kept-code.h \
-	tools/launch.c \
-	tools/libdwarf-versions.c tools/libdwarf-versions.h \
-	tools/line-reader.c tools/line-reader.h \
-	tools/main.c \
-	tools/modules.c tools/modules.h \
-	tools/name-patterns.c tools/name-patterns.h \
-	tools/native-file.c tools/native-file.h \
-	tools/native-symbols.c tools/native-symbols.h \
-	tools/parse.h \
-	tools/pause.c tools/pause.h \
-	tools/perf-map.c tools/perf-map.h \
-	tools/positions.h \
-	tools/process-code.c tools/process-code.h \
-	tools/process-files.c tools/process-files.h \
-	tools/procfs.c tools/procfs.h \
-	tools/profile-file.c \
-	tools/programs.c tools/programs.h \
-	tools/progress.c tools/progress.h \
-	tools/range-tree.h \
-	tools/read-losses.h \
-	tools/record.c \
-	tools/report.c \
-	tools/report-code.c tools/report-code.h \
-	tools/report-cpuprofile.c \
-	tools/report-data.c tools/report-data.h \
-	tools/report-deopts.c tools/report-deopts.h \
-	tools/report-events.h \
-	tools/report-folded.c \
-	tools/report-json.c \
-	tools/report-labels.c \
-	tools/report-native.c tools/report-native.h \
-	tools/report-output.h \
-	tools/report-text.c \
-	tools/report-text-deopts.c \
-	tools/report-totals.c tools/report-totals.h \
-	tools/report-tree.c tools/report-tree.h \
-	tools/report-v8.c \
-	tools/rule-compare.c tools/rule-compare.h \
-	tools/runtime-code.h \
-	tools/runtime-labels.c tools/runtime-labels.h \
-	tools/stdio-buffers.c tools/stdio-buffers.h \
-	tools/symbol-file.c tools/symbol-file.h \
-	tools/terms.c tools/terms.h \
-	tools/text.c tools/text.h \
-	tools/v8-builtins.c tools/v8-builtins.h \
-	tools/v8-code.c tools/v8-code.h \
-	tools/v8-fields.c tools/v8-fields.h \
-	tools/v8-log.c tools/v8-log.h \
-	tools/v8-scripts.c tools/v8-scripts.h \
-	tools/v8-source-info.c \
-	tools/whole-file.c tools/whole-file.h
+tools_jitreg_LDADD = libruntimes.la libdwarfgen.la $(DWARF_LIBS) $(ELF_LIBS) $(DEMANGLE_LIBS)
+tools_jitreg_SOURCES = $(TOOLS_FILES)
 
 # In the build tree, the launchers find the plugins through links beside the command.
 CLEANFILES += tools/plugin-links tools/jitreg-gdb.py tools/jitreg_lldb.py
@@ -260,40 +69,13 @@ tools/plugin-links:
 # ---- The plugins, side by side in $(pkgdatadir). Debuggers bring their own Python.
 
 if WITH_PLUGINS
-dist_pkgdata_DATA = gdb-scripts/jitreg-gdb.py lldb/jitreg_lldb.py lldb/jitreg_lldb_target.py
+dist_pkgdata_DATA = gdb-scripts/jitreg-gdb.py $(LLDB_FILES)
 
 sharedplugindir = $(pkgdatadir)/jitreg_plugin
-dist_sharedplugin_DATA = \
-	plugin/jitreg_plugin/__init__.py \
-	plugin/jitreg_plugin/commands.py \
-	plugin/jitreg_plugin/debugger.py \
-	plugin/jitreg_plugin/deopts.py \
-	plugin/jitreg_plugin/image.py \
-	plugin/jitreg_plugin/library.py \
-	plugin/jitreg_plugin/lines.py \
-	plugin/jitreg_plugin/load.py \
-	plugin/jitreg_plugin/loader.py \
-	plugin/jitreg_plugin/procfs.py \
-	plugin/jitreg_plugin/runtime.py \
-	plugin/jitreg_plugin/scratch.py \
-	plugin/jitreg_plugin/session.py \
-	plugin/jitreg_plugin/sources.py \
-	plugin/jitreg_plugin/status.py \
-	plugin/jitreg_plugin/text.py \
-	plugin/jitreg_plugin/tool.py \
-	plugin/jitreg_plugin/wishes.py
+dist_sharedplugin_DATA = $(PLUGIN_FILES)
 
 gdbplugindir = $(pkgdatadir)/jitreg_gdb
-dist_gdbplugin_DATA = \
-	gdb-scripts/jitreg_gdb/__init__.py \
-	gdb-scripts/jitreg_gdb/breakpoints.py \
-	gdb-scripts/jitreg_gdb/debugger.py \
-	gdb-scripts/jitreg_gdb/displays.py \
-	gdb-scripts/jitreg_gdb/events.py \
-	gdb-scripts/jitreg_gdb/frames.py \
-	gdb-scripts/jitreg_gdb/hooks.py \
-	gdb-scripts/jitreg_gdb/plugin.py \
-	gdb-scripts/jitreg_gdb/run.py
+dist_gdbplugin_DATA = $(GDB_FILES)
 
 # gdb looks for the script of a library under its real file name.
 gdbautoloaddir = $(gdbautoloadroot)$(libdir)
@@ -322,7 +104,6 @@ lib_LTLIBRARIES += libjitreg-jvm.la
 endif
 libjitreg_jvm_la_SOURCES = \
 	jvm/agent.c \
-	jvm/array.c jvm/array.h \
 	jvm/compiled.c jvm/compiled.h \
 	jvm/dwarf.h \
 	jvm/frames.h \
@@ -342,10 +123,11 @@ libjitreg_jvm_la_SOURCES += jvm/frames-aarch64.c
 endif
 libjitreg_jvm_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CPPFLAGS)
 # It finds libjitreg beside itself, built or installed. If libtool knew of that link, it would make
-# it again at each install, and refuse any folder but the configured one.
+# it again at each install, and refuse any folder but the configured one. Nor may it know of the two
+# archives, of which it would take every member.
 libjitreg_jvm_la_LDFLAGS = -module -shared -avoid-version -no-undefined -Wl,-z,nodelete \
-	-Wl,.libs/libjitreg.so '-Wl,-rpath,$$ORIGIN'
-EXTRA_libjitreg_jvm_la_DEPENDENCIES = libjitreg.la
+	-Wl,.libs/libjitreg.so '-Wl,-rpath,$$ORIGIN' -Wl,.libs/libruntimes.a -Wl,.libs/libdwarfgen.a
+EXTRA_libjitreg_jvm_la_DEPENDENCIES = libjitreg.la libruntimes.la
 
 # ---- Examples. Tiny's compilers write x86-64, and a test compiles asmjit.cc.
 
@@ -423,7 +205,7 @@ update-manual: tools/jitreg
 
 update-abi: libjitreg.la
 	cd $(srcdir)/tests && JITREG_BUILD='$(abs_builddir)' JITREG_UPDATE_ABI=1 \
-		PYTEST='$(PYTEST)' ./run-pytest test_abi.py
+		PYTEST='$(PYTEST)' ./run-pytest packaging/test_abi.py
 
 # ---- Tests
 
@@ -433,48 +215,8 @@ PY_LOG_COMPILER = $(srcdir)/tests/run-pytest
 AM_TESTS_ENVIRONMENT = export JITREG_BUILD='$(abs_builddir)' PYTEST='$(PYTEST)' CC='$(CC)' \
 	CXX='$(CXX)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)';
 
-PYTHON_TESTS = \
-	tests/test_aarch64.py \
-	tests/test_abi.py \
-	tests/test_backtraces.py \
-	tests/test_call_frame_information.py \
-	tests/test_check.py \
-	tests/test_churn.py \
-	tests/test_command.py \
-	tests/test_command_limits.py \
-	tests/test_compiled_code.py \
-	tests/test_convert.py \
-	tests/test_fuzz.py \
-	tests/test_inference.py \
-	tests/test_inspect.py \
-	tests/test_install.py \
-	tests/test_jvm.py \
-	tests/test_leftovers.py \
-	tests/test_limits.py \
-	tests/test_load.py \
-	tests/test_load_node.py \
-	tests/test_manners.py \
-	tests/test_messages.py \
-	tests/test_odd_text.py \
-	tests/test_other_jits.py \
-	tests/test_perf.py \
-	tests/test_plugin_commands.py \
-	tests/test_plugin_fast.py \
-	tests/test_plugin_gdb.py \
-	tests/test_profiler.py \
-	tests/test_report.py \
-	tests/test_report_native.py \
-	tests/test_report_node.py \
-	tests/test_stepping.py \
-	tests/test_stock_code.py \
-	tests/test_tiny.py \
-	tests/test_tutorial.py \
-	tests/test_unwinder.py \
-	tests/test_variables.py \
-	tests/test_walker.py
-# test_load_python.py needs a newer CPython than Debian 12 has.
-EXTRA_DIST += $(PYTHON_TESTS) tests/test_load_python.py tests/abi.txt tests/conftest.py \
-	tests/harness tests/programs tests/run-pytest
+EXTRA_DIST += $(PYTHON_TESTS) tests/conftest.py tests/harness tests/packaging/abi.txt \
+	tests/programs tests/run-pytest
 
 clean-local:
 	rm -rf tests/libraries
@@ -496,20 +238,20 @@ check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 endif
 
-UNIT_LIBS = libcore.la $(CMOCKA_LIBS) $(DWARF_LIBS) $(ELF_LIBS)
-COMMAND_BASICS = tools/allocate.c tools/command.c tools/progress.c tools/text.c
+UNIT_LIBS = libruntimes.la libcore.la $(CMOCKA_LIBS) $(DWARF_LIBS) $(ELF_LIBS)
+COMMAND_BASICS = tools/support/command.c tools/support/progress.c tools/support/text.c
 MODEL = tests/unit/mock-debugger.c tests/unit/model.c tests/unit/model.h
 MODEL_LIBS = tests/unit/libreadback.la $(UNIT_LIBS)
 
 tests_unit_libreadback_la_CFLAGS = $(AM_CFLAGS)
 tests_unit_libreadback_la_SOURCES = tests/unit/readback.c tests/unit/readback.h \
 	tests/unit/sample.c tests/unit/sample.h tests/unit/unit.h \
-	$(COMMAND_BASICS) tools/libdwarf-versions.c
+	$(COMMAND_BASICS) tools/native/libdwarf-versions.c
 tests_unit_test_deopt_log_LDADD = $(UNIT_LIBS)
 tests_unit_test_descriptions_SOURCES = tests/unit/test-descriptions.c $(MODEL)
 tests_unit_test_descriptions_LDADD = $(MODEL_LIBS)
 tests_unit_test_expression_LDADD = $(UNIT_LIBS)
-tests_unit_test_inference_SOURCES = tests/unit/test-inference.c tools/terms.c
+tests_unit_test_inference_SOURCES = tests/unit/test-inference.c tools/support/terms.c
 tests_unit_test_inference_LDADD = $(UNIT_LIBS)
 tests_unit_test_instructions_SOURCES = tests/unit/test-instructions.c $(MODEL)
 tests_unit_test_instructions_LDADD = $(MODEL_LIBS)
@@ -519,8 +261,8 @@ tests_unit_test_memory_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,
 tests_unit_test_model_SOURCES = tests/unit/test-model.c $(MODEL)
 tests_unit_test_model_LDADD = $(MODEL_LIBS)
 tests_unit_test_report_events_SOURCES = tests/unit/test-report-events.c $(COMMAND_BASICS) \
-	tools/intern.c tools/native-file.c tools/native-symbols.c tools/report-code.c \
-	tools/report-data.c tools/report-deopts.c tools/report-native.c
+	tools/native/file.c tools/native/symbols.c tools/commands/report/code.c \
+	tools/commands/report/data.c tools/commands/report/deopts.c tools/commands/report/native.c
 tests_unit_test_report_events_LDADD = $(UNIT_LIBS) $(DEMANGLE_LIBS)
 tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 
@@ -534,7 +276,7 @@ endif
 EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdump bench/profile \
 	bench/register bench/throw bench/walk
 if WITH_TOOLS
-check_PROGRAMS += tests/inference-accuracy
+check_PROGRAMS += tests/library/inference-accuracy
 endif
 EXTRA_DIST += bench/chain.h bench/convert.py bench/debuggers.py bench/fast.py bench/jvm.py \
 	bench/jvm-meter.c bench/measure.h bench/report-workload.js bench/report.py bench/workload.h
@@ -550,8 +292,8 @@ bench_crash_LDFLAGS = -no-install
 bench_debugged_LDADD = libjitreg.la bench/libbaseline.la
 # Static: in a core, lldb would read the shared library's descriptor instead of the baseline's.
 bench_debugged_LDFLAGS = -static
-tests_inference_accuracy_SOURCES = tests/inference-accuracy.c tools/rule-compare.c
-tests_inference_accuracy_LDADD = libcore.la $(ELF_LIBS)
+tests_library_inference_accuracy_SOURCES = tests/library/inference-accuracy.c tools/commands/check/rule-compare.c
+tests_library_inference_accuracy_LDADD = libdwarfgen.la $(ELF_LIBS)
 bench_inference_scaling_LDADD = libjitreg.la
 bench_inference_scaling_LDFLAGS = -no-install
 bench_jitdump_LDADD = libjitreg.la
@@ -575,8 +317,8 @@ bench-debuggers: bench/debugged
 	@python3 $(srcdir)/bench/debuggers.py $<
 bench-fast: bench/crash
 	@python3 $(srcdir)/bench/fast.py $<
-bench-inference: tests/inference-accuracy bench/inference-scaling
-	@tests/inference-accuracy $$($(CC) -print-file-name=libc.so.6) \
+bench-inference: tests/library/inference-accuracy bench/inference-scaling
+	@tests/library/inference-accuracy $$($(CC) -print-file-name=libc.so.6) \
 		$$($(CXX) -print-file-name=libstdc++.so.6) $$(command -v node) \
 		$$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6)
 	@bench/inference-scaling
@@ -605,7 +347,7 @@ endif
 EXTRA_LTLIBRARIES += tests/fuzz/libreplay.la
 tests_fuzz_libreplay_la_SOURCES = tests/fuzz/replay.c tests/fuzz/read-back.c tests/fuzz/fuzz.h \
 	tests/fuzz/commands.c tests/fuzz/commands.h
-FUZZ_LIBS = tests/fuzz/libreplay.la libcore.la
+FUZZ_LIBS = tests/fuzz/libreplay.la libdwarfgen.la
 FUZZ_COMMAND = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) tests/fuzz/libreplay.la
 
 tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)

@@ -1,8 +1,8 @@
 /* Times the jitdump output, as what it adds to jitreg_add(), beside a write(2) for each record.
  * The peer is given the very same records ready-made, so it pays for no encoding. */
+#include "dwarfgen/formats/jitdump.h"
 #include "bench/chain.h"
 #include "bench/workload.h"
-#include "jitreg/jitdump-format.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

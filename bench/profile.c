@@ -4,8 +4,8 @@
  * the clock, under a stack of JIT frames, and adds up the gaps, with a profiler on and off by
  * turns.
  */
+#include "dwarfgen/formats/profile.h"
 #include "bench/chain.h"
-#include "jitreg/profile-format.h"
 
 #include <signal.h>
 

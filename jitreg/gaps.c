@@ -1,9 +1,9 @@
 /* Finds the parts of registered code that have no unwind rule, from its records in the image. */
-#include "dwarfgen/cfi-rows.h"
-#include "dwarfgen/frames.h"
-#include "jitreg/error.h"
-#include "jitreg/lock.h"
-#include "jitreg/map.h"
+#include "dwarfgen/cfi/rows.h"
+#include "dwarfgen/image/frames.h"
+#include "jitreg/base/error.h"
+#include "jitreg/base/lock.h"
+#include "jitreg/store/map.h"
 
 #include <errno.h>
 

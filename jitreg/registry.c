@@ -1,19 +1,35 @@
 /* The public calls that add, remove and move code. */
-#include "dwarfgen/description.h"
-#include "dwarfgen/draft.h"
-#include "dwarfgen/trailer.h"
-#include "jitreg/abi.h"
-#include "jitreg/error.h"
-#include "jitreg/lock.h"
-#include "jitreg/map.h"
-#include "jitreg/merge.h"
-#include "jitreg/outputs.h"
-#include "jitreg/placement.h"
-#include "jitreg/rebuild.h"
-#include "jitreg/rule-cache.h"
+#include "dwarfgen/cfi/trailer.h"
+#include "dwarfgen/image/description.h"
+#include "dwarfgen/image/draft.h"
+#include "jitreg/base/abi.h"
+#include "jitreg/base/error.h"
+#include "jitreg/base/lock.h"
+#include "jitreg/debugger/announce.h"
+#include "jitreg/debugger/merge.h"
+#include "jitreg/enable.h"
+#include "jitreg/outputs/outputs.h"
+#include "jitreg/store/map.h"
+#include "jitreg/store/placement.h"
+#include "jitreg/store/rebuild.h"
+#include "jitreg/walk/rule-cache.h"
 
 #include <errno.h>
 #include <stdio.h>
+
+static void begin_change(void)
+{
+	registry_lock();
+	debugger_begin_change();
+}
+
+static void end_change(void)
+{
+	debugger_end_change();
+	if (outputs_are_on())
+		outputs_flush();
+	registry_unlock();
+}
 
 static int fail_to_add(int result, const struct jitreg_code *code, size_t index, size_t count,
 		       const struct problem *problem)
@@ -78,7 +94,7 @@ static bool place_and_report_replaced(const struct function *functions, size_t c
 	outputs_list_overlaps(&list, functions, count);
 
 	const struct span *replaced = (const struct span *)list.bytes;
-	bool placed = !list.error && place_functions(functions, count);
+	bool placed = !list.error && place_functions(functions, count, debugger_is_listening());
 
 	for (size_t i = 0; placed && i < list.size / sizeof *replaced; i++)
 		outputs_remove(replaced[i].start, replaced[i].end, true);
@@ -88,8 +104,10 @@ static bool place_and_report_replaced(const struct function *functions, size_t c
 
 static bool place(const struct function *functions, size_t count)
 {
+	debugger_will_place(functions, count);
+
 	bool placed = outputs_are_on() ? place_and_report_replaced(functions, count)
-				       : place_functions(functions, count);
+				       : place_functions(functions, count, debugger_is_listening());
 
 	for (size_t i = 0; i < count; i++)
 		rule_cache_forget(functions[i].start, function_end(&functions[i]));
@@ -124,16 +142,16 @@ static int add_encoded(struct draft *draft, const struct jitreg_code *codes, siz
 
 	if (result || !count)
 		return result;
-	outputs_obey_environment();
-	registry_lock();
+	obey_environment();
+	begin_change();
 
-	bool placed = (map_is_open() || map_open()) && place(functions, count);
+	bool placed = (map_is_open() || debugger_open()) && place(functions, count);
 
 	if (placed && outputs_are_on())
 		report_added(functions, count, codes, code_size);
 	if (placed && debugger_is_listening())
 		merge_if_due(functions->start);
-	registry_unlock();
+	end_change();
 	if (placed)
 		return 0;
 	return count > 1 ? fail_for_memory("jitreg_add_many", NULL)
@@ -173,13 +191,13 @@ int jitreg_remove(const void *start)
 {
 	struct span span;
 
-	registry_lock();
+	begin_change();
 
 	struct group *group = map_find_start((uintptr_t)start, &span);
 
 	if (group)
 		remove_function(group, &span);
-	registry_unlock();
+	end_change();
 	return group ? 0 : fail_for_address("jitreg_remove", "start", start);
 }
 
@@ -187,14 +205,14 @@ int jitreg_remove_range(const void *start, size_t size)
 {
 	uint64_t end = (uintptr_t)start + min_u64(size, UINT64_MAX - (uintptr_t)start);
 
-	registry_lock();
+	begin_change();
 	if (size && map_is_open()) {
 		if (outputs_are_on())
 			outputs_remove_range((uintptr_t)start, end);
 		clear_range((uintptr_t)start, end);
 		rule_cache_forget((uintptr_t)start, end);
 	}
-	registry_unlock();
+	end_change();
 	return 0;
 }
 
@@ -216,11 +234,11 @@ static int park(const void *start)
 
 int jitreg_will_move(const void *start)
 {
-	registry_lock();
+	begin_change();
 
 	int result = park(start);
 
-	registry_unlock();
+	end_change();
 	return result;
 }
 
@@ -260,11 +278,11 @@ static int move(const void *from, const void *to)
 
 int jitreg_move(const void *from, const void *to)
 {
-	registry_lock();
+	begin_change();
 
 	int result = move(from, to);
 
-	registry_unlock();
+	end_change();
 	return result;
 }
 

@@ -22,7 +22,7 @@ struct call {
 
 struct description {
 	jvmtiEnv *jvmti;
-	struct array parts, calls, inlines, positions;
+	struct writer parts, calls, inlines, positions;
 };
 
 enum { NOT_FOUND = UINT32_MAX };
@@ -30,20 +30,20 @@ enum { USUAL_CALLS = 64, USUAL_POSITIONS = 512 };
 
 static const struct source *source_of(const struct description *code, uint32_t call)
 {
-	return ((struct call *)code->calls.items)[call].source;
+	return WRITER_ITEMS(&code->calls, struct call)[call].source;
 }
 
 static const struct source *find_source(struct description *code, jmethodID id)
 {
-	const struct part *parts = code->parts.items;
+	const struct part *parts = WRITER_ITEMS(&code->parts, struct part);
 
-	for (size_t i = code->parts.count; i--;)
+	for (size_t i = WRITER_COUNT(&code->parts, struct part); i--;)
 		if (parts[i].id == id)
 			return parts[i].source;
 
 	struct part part = {id, sources_take(code->jvmti, id)};
 
-	if (!part.source || ARRAY_PUSH(&code->parts, part))
+	if (!part.source || WRITER_PUSH(&code->parts, part))
 		return part.source;
 	sources_give_back(part.source);
 	return NULL;
@@ -53,14 +53,14 @@ static uint32_t add_call(struct description *code, jmethodID id, jint index)
 {
 	struct call call = {.id = id, .index = index, .source = find_source(code, id)};
 
-	if (!call.source || !ARRAY_PUSH(&code->calls, call))
+	if (!call.source || !WRITER_PUSH(&code->calls, call))
 		return NOT_FOUND;
-	return (uint32_t)code->calls.count - 1;
+	return (uint32_t)WRITER_COUNT(&code->calls, struct call) - 1;
 }
 
 static uint32_t find_callee(struct description *code, uint32_t caller, jint index, jmethodID id)
 {
-	struct call *calls = code->calls.items;
+	struct call *calls = WRITER_ITEMS(&code->calls, struct call);
 	uint32_t callee = calls[caller].first_child;
 
 	for (; callee; callee = calls[callee].sibling)
@@ -69,7 +69,7 @@ static uint32_t find_callee(struct description *code, uint32_t caller, jint inde
 	callee = add_call(code, id, index);
 	if (callee == NOT_FOUND)
 		return NOT_FOUND;
-	calls = code->calls.items;
+	calls = WRITER_ITEMS(&code->calls, struct call);
 	calls[callee].sibling = calls[caller].first_child;
 	calls[caller].first_child = callee;
 
@@ -80,7 +80,7 @@ static uint32_t find_callee(struct description *code, uint32_t caller, jint inde
 					.parent = caller,
 					.call_line = source_line(source_of(code, caller), index)};
 
-	ARRAY_PUSH(&code->inlines, inlined);
+	WRITER_PUSH(&code->inlines, inlined);
 	return callee;
 }
 
@@ -99,15 +99,15 @@ static struct jitreg_position position_of(struct description *code, const PCStac
 
 static void add_position(struct description *code, uint32_t offset, struct jitreg_position position)
 {
-	struct jitreg_position *positions = code->positions.items;
-	size_t count = code->positions.count;
+	struct jitreg_position *positions = WRITER_ITEMS(&code->positions, struct jitreg_position);
+	size_t count = WRITER_COUNT(&code->positions, struct jitreg_position);
 
 	if (count && positions[count - 1].offset == offset)
-		code->positions.count = --count;
+		code->positions.size = --count * sizeof *positions;
 	position.offset = offset;
 	if (!count || positions[count - 1].line != position.line ||
 	    positions[count - 1].inlined != position.inlined)
-		ARRAY_PUSH(&code->positions, position);
+		WRITER_PUSH(&code->positions, position);
 }
 
 static const jvmtiCompiledMethodLoadInlineRecord *
@@ -152,23 +152,24 @@ static enum jitreg_kind kind_of(const struct blob *blob)
 static bool add_code(const struct description *description, const struct blob *blob)
 {
 	const struct source *source = source_of(description, 0);
-	struct jitreg_code code = {.start = blob->start,
-				   .size = blob->size,
-				   .name = source->name,
-				   .kind = kind_of(blob),
-				   .file = source->file,
-				   .line = source_line(source, 0),
-				   .positions = description->positions.items,
-				   .position_count = description->positions.count,
-				   .inlines = description->inlines.items,
-				   .inline_count = description->inlines.count};
+	struct jitreg_code code = {
+		.start = blob->start,
+		.size = blob->size,
+		.name = source->name,
+		.kind = kind_of(blob),
+		.file = source->file,
+		.line = source_line(source, 0),
+		.positions = WRITER_ITEMS(&description->positions, struct jitreg_position),
+		.position_count = WRITER_COUNT(&description->positions, struct jitreg_position),
+		.inlines = WRITER_ITEMS(&description->inlines, struct jitreg_inline),
+		.inline_count = WRITER_COUNT(&description->inlines, struct jitreg_inline)};
 	struct rules rules;
 
 	rules_init(&rules, blob->size);
 	frames_of_method(&rules, blob);
 
-	bool is_added = rules_finish(&rules, &code) && !description->inlines.failed &&
-			!description->positions.failed && !jitreg_add(&code);
+	bool is_added = rules_finish(&rules, &code) && !description->inlines.error &&
+			!description->positions.error && !jitreg_add(&code);
 
 	rules_deinit(&rules);
 	return is_added;
@@ -181,8 +182,8 @@ void compiled_add(jvmtiEnv *jvmti, jmethodID id, const void *start, const void *
 	struct call calls[USUAL_CALLS];
 	struct jitreg_inline inlines[USUAL_CALLS];
 	struct jitreg_position positions[USUAL_POSITIONS];
-	struct description code = {jvmti, ARRAY_IN(parts), ARRAY_IN(calls), ARRAY_IN(inlines),
-				   ARRAY_IN(positions)};
+	struct description code = {jvmti, WRITER_IN(parts), WRITER_IN(calls), WRITER_IN(inlines),
+				   WRITER_IN(positions)};
 	struct blob blob;
 
 	if (!hotspot_find_compiled_method(start, &blob))
@@ -194,12 +195,12 @@ void compiled_add(jvmtiEnv *jvmti, jmethodID id, const void *start, const void *
 		add_positions(&code, &blob, find_inline_record(records), is_fully_noted);
 	if (!is_named || !add_code(&code, &blob))
 		jitreg_remove_range(blob.start, blob.size);
-	for (size_t i = 0; i < code.parts.count; i++)
-		sources_give_back(((struct part *)code.parts.items)[i].source);
-	array_deinit(&code.parts);
-	array_deinit(&code.calls);
-	array_deinit(&code.inlines);
-	array_deinit(&code.positions);
+	for (size_t i = 0; i < WRITER_COUNT(&code.parts, struct part); i++)
+		sources_give_back(WRITER_ITEMS(&code.parts, struct part)[i].source);
+	writer_deinit(&code.parts);
+	writer_deinit(&code.calls);
+	writer_deinit(&code.inlines);
+	writer_deinit(&code.positions);
 }
 
 void compiled_remove(const void *start)

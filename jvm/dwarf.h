@@ -2,7 +2,7 @@
 #ifndef JVM_DWARF_H
 #define JVM_DWARF_H
 
-#include "jvm/array.h"
+#include "dwarfgen/base/writer.h"
 
 #include <stdint.h>
 
@@ -41,10 +41,10 @@ enum {
 };
 
 #define DWARF_BYTES(out, ...)                                                                      \
-	array_append(out, (uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}), 1)
+	writer_bytes(out, (uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
 
 /* An opcode and its operand, as a ULEB128. */
-static inline void dwarf_op(struct array *out, uint8_t opcode, uint64_t operand)
+static inline void dwarf_op(struct writer *out, uint8_t opcode, uint64_t operand)
 {
 	DWARF_BYTES(out, opcode);
 	for (; operand >= 0x80; operand >>= 7)
@@ -52,10 +52,10 @@ static inline void dwarf_op(struct array *out, uint8_t opcode, uint64_t operand)
 	DWARF_BYTES(out, (uint8_t)operand);
 }
 
-static inline void dwarf_patch(struct array *out, size_t offset, const void *bytes, size_t size)
+static inline void dwarf_patch(struct writer *out, size_t offset, const void *bytes, size_t size)
 {
-	if (!out->failed)
-		memcpy((uint8_t *)out->items + offset, bytes, size);
+	if (!out->error)
+		memcpy(out->bytes + offset, bytes, size);
 }
 
 #endif

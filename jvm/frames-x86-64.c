@@ -18,7 +18,7 @@ struct pass {
 	struct rules *rules;
 	const struct blob *method;
 	struct frame frame, body, before_alignment;
-	struct array landings; /* In order of offset. */
+	struct writer landings; /* In order of offset. */
 	size_t next_landing;
 };
 
@@ -27,11 +27,11 @@ static void note_landing(struct pass *pass, const struct instruction *branch)
 	struct landing landing = {branch->end + (uint32_t)branch->value, pass->frame};
 
 	if (frames_equal(pass->frame, pass->body) || branch->value < 0 ||
-	    landing.offset >= pass->method->size || !ARRAY_PUSH(&pass->landings, landing))
+	    landing.offset >= pass->method->size || !WRITER_PUSH(&pass->landings, landing))
 		return;
 
-	struct landing *landings = pass->landings.items;
-	size_t place = pass->landings.count - 1;
+	struct landing *landings = WRITER_ITEMS(&pass->landings, struct landing);
+	size_t place = WRITER_COUNT(&pass->landings, struct landing) - 1;
 
 	for (; place > pass->next_landing && landings[place - 1].offset > landing.offset; place--)
 		landings[place] = landings[place - 1];
@@ -41,9 +41,10 @@ static void note_landing(struct pass *pass, const struct instruction *branch)
 /* The first at or after offset, or NULL. Offsets come in order. */
 static const struct landing *landing_from(struct pass *pass, uint32_t offset)
 {
-	const struct landing *landings = pass->landings.items;
+	const struct landing *landings = WRITER_ITEMS(&pass->landings, struct landing);
 
-	for (; pass->next_landing < pass->landings.count; pass->next_landing++)
+	for (; pass->next_landing < WRITER_COUNT(&pass->landings, struct landing);
+	     pass->next_landing++)
 		if (landings[pass->next_landing].offset >= offset)
 			return &landings[pass->next_landing];
 	return NULL;
@@ -202,8 +203,8 @@ void frames_of_method(struct rules *rules, const struct blob *method)
 	if (method->call_stubs < method->handlers && method->frame_size)
 		rules_set(rules, method->call_stubs, pass.frame);
 	pass_over(&pass, method->handlers, method->size, pass.body);
-	rules->bytes.failed |= pass.landings.failed;
-	array_deinit(&pass.landings);
+	rules->bytes.error = rules->bytes.error ?: pass.landings.error;
+	writer_deinit(&pass.landings);
 }
 
 uint32_t frames_of_calls(struct rules *rules, const struct blob *stub)

@@ -1,6 +1,6 @@
 #include "jvm/hotspot.h"
 
-#include "jvm/array.h"
+#include "dwarfgen/base/basics.h"
 
 #include <dlfcn.h>
 

@@ -15,18 +15,18 @@ void rules_init(struct rules *rules, uint32_t size)
 	} fde = {.cie = CIE_SIZE + 4, .size = size};
 
 	*rules = (struct rules){.size = size, .frame = UNKNOWN_FRAME};
-	array_append(&rules->bytes, cie, sizeof cie, 1);
-	array_append(&rules->bytes, &fde, sizeof fde, 1);
+	writer_bytes(&rules->bytes, cie, sizeof cie);
+	writer_bytes(&rules->bytes, &fde, sizeof fde);
 }
 
 void rules_deinit(struct rules *rules)
 {
-	array_deinit(&rules->bytes);
+	writer_deinit(&rules->bytes);
 }
 
 static void write_return(struct rules *rules)
 {
-	struct array *out = &rules->bytes;
+	struct writer *out = &rules->bytes;
 
 	switch (rules->frame.return_place) {
 	case RETURN_BELOW_CFA:
@@ -45,8 +45,8 @@ static void write_return(struct rules *rules)
 		break;
 	case RETURN_TO_SHADOW:
 		DWARF_BYTES(out, DW_CFA_val_expression);
-		dwarf_op(out, RETURN_COLUMN, rules->shadow->count);
-		array_append(out, rules->shadow->items, rules->shadow->count, 1);
+		dwarf_op(out, RETURN_COLUMN, rules->shadow->size);
+		writer_bytes(out, rules->shadow->bytes, rules->shadow->size);
 		break;
 	default:
 		DWARF_BYTES(out, DW_CFA_undefined, RETURN_COLUMN);
@@ -75,7 +75,7 @@ static void write_stack_pointer(struct rules *rules)
 
 static void write_row(struct rules *rules)
 {
-	struct array *out = &rules->bytes;
+	struct writer *out = &rules->bytes;
 	struct frame now = rules->frame;
 	struct frame before =
 		rules->has_row ? rules->written : (struct frame){.return_place = 0xff};
@@ -83,7 +83,7 @@ static void write_row(struct rules *rules)
 
 	if (advance) {
 		DWARF_BYTES(out, DW_CFA_advance_loc4);
-		array_append(out, &advance, sizeof advance, 1);
+		writer_bytes(out, &advance, sizeof advance);
 	}
 	DWARF_BYTES(out, DW_CFA_def_cfa);
 	dwarf_op(out, now.cfa_register, now.cfa_offset);
@@ -121,11 +121,11 @@ bool rules_finish(struct rules *rules, struct jitreg_code *code)
 {
 	flush(rules);
 
-	uint32_t length = (uint32_t)rules->bytes.count - CIE_SIZE - sizeof length;
+	uint32_t length = (uint32_t)rules->bytes.size - CIE_SIZE - sizeof length;
 
 	dwarf_patch(&rules->bytes, CIE_SIZE, &length, sizeof length);
 	code->unwind = JITREG_UNWIND_EH_FRAME;
-	code->eh_frame = rules->bytes.items;
-	code->eh_frame_size = rules->bytes.count;
-	return !rules->bytes.failed;
+	code->eh_frame = rules->bytes.bytes;
+	code->eh_frame_size = rules->bytes.size;
+	return !rules->bytes.error;
 }

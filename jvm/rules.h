@@ -5,7 +5,7 @@
 #ifndef JVM_RULES_H
 #define JVM_RULES_H
 
-#include "jvm/array.h"
+#include "dwarfgen/base/writer.h"
 
 #include <jitreg.h>
 
@@ -53,8 +53,8 @@ static inline bool frames_equal(struct frame a, struct frame b)
 }
 
 struct rules {
-	const struct array *shadow; /* A DWARF expression. */
-	struct array bytes;
+	const struct writer *shadow; /* A DWARF expression. */
+	struct writer bytes;
 	uint32_t size;
 	uint32_t offset, written_offset;
 	struct frame frame, written; /* frame is in force from offset on. */

@@ -8,41 +8,41 @@
 enum { BYTECODE_INDEX_BITS = 16 };
 
 /* Returns where the jump ends, for aim(). */
-static size_t jump(struct array *out, uint8_t opcode)
+static size_t jump(struct writer *out, uint8_t opcode)
 {
 	DWARF_BYTES(out, opcode, 0, 0);
-	return out->count;
+	return out->size;
 }
 
-static void aim(struct array *out, size_t jump_end, size_t target)
+static void aim(struct writer *out, size_t jump_end, size_t target)
 {
 	int16_t distance = (int16_t)(target - jump_end);
 
 	dwarf_patch(out, jump_end - sizeof distance, &distance, sizeof distance);
 }
 
-static void load(struct array *out, size_t offset)
+static void load(struct writer *out, size_t offset)
 {
 	if (offset)
 		dwarf_op(out, DW_OP_plus_uconst, offset);
 	DWARF_BYTES(out, DW_OP_deref);
 }
 
-static void load_from_frame(struct array *out, size_t distance)
+static void load_from_frame(struct writer *out, size_t distance)
 {
 	DWARF_BYTES(out, DW_OP_breg0 + FRAME_POINTER, 0);
 	dwarf_op(out, DW_OP_constu, distance);
 	DWARF_BYTES(out, DW_OP_minus, DW_OP_deref);
 }
 
-static void load_narrow(struct array *out, size_t offset, uint8_t size)
+static void load_narrow(struct writer *out, size_t offset, uint8_t size)
 {
 	dwarf_op(out, DW_OP_plus_uconst, offset);
 	DWARF_BYTES(out, DW_OP_deref_size, size);
 }
 
 /* Leaves: method, hash, shadow. Returns the jump that it takes if the method has no shadow. */
-static size_t find_shadow(struct array *out)
+static size_t find_shadow(struct writer *out)
 {
 	struct method_layout layout = hotspot_method_layout();
 
@@ -52,10 +52,10 @@ static size_t find_shadow(struct array *out)
 	DWARF_BYTES(out, DW_OP_mul, DW_OP_constu, SHADOW_HASH_SHIFT, DW_OP_shr);
 
 	size_t first_try = jump(out, DW_OP_skip);
-	size_t next_slot = out->count;
+	size_t next_slot = out->size;
 
 	DWARF_BYTES(out, DW_OP_drop, DW_OP_plus_uconst, 1);
-	aim(out, first_try, out->count); /* method, hash */
+	aim(out, first_try, out->size); /* method, hash */
 	dwarf_op(out, DW_OP_constu, (uintptr_t)&shadow_table);
 	DWARF_BYTES(out, DW_OP_deref, DW_OP_over, DW_OP_over);
 	load(out, offsetof(struct shadow_table, mask));
@@ -68,7 +68,7 @@ static size_t find_shadow(struct array *out)
 	size_t is_used = jump(out, DW_OP_bra);
 	size_t not_found = jump(out, DW_OP_skip);
 
-	aim(out, is_used, out->count);
+	aim(out, is_used, out->size);
 	DWARF_BYTES(out, DW_OP_dup);
 	load(out, offsetof(struct shadow_slot, method));
 	DWARF_BYTES(out, DW_OP_pick, 3, DW_OP_ne);
@@ -91,7 +91,7 @@ static size_t find_shadow(struct array *out)
 
 /* Takes: ConstMethod, shadow, pointer. If that is to one of the method's bytecodes, it takes the
  * jump that is returned, with the bytecode's index in its place. Otherwise it drops the pointer. */
-static size_t try_bytecode_pointer(struct array *out)
+static size_t try_bytecode_pointer(struct writer *out)
 {
 	struct method_layout layout = hotspot_method_layout();
 
@@ -107,15 +107,15 @@ static size_t try_bytecode_pointer(struct array *out)
 
 	size_t is_inside = jump(out, DW_OP_bra);
 
-	aim(out, is_far, out->count);
+	aim(out, is_far, out->size);
 	DWARF_BYTES(out, DW_OP_drop);
 	return is_inside;
 }
 
-struct array shadows_expression(enum bytecode_place place)
+struct writer shadows_expression(enum bytecode_place place)
 {
-	struct array expression = {0};
-	struct array *out = &expression;
+	struct writer expression = {0};
+	struct writer *out = &expression;
 	size_t not_found = find_shadow(out);
 	size_t has_index[2];
 	size_t tries = 0;
@@ -139,14 +139,14 @@ struct array shadows_expression(enum bytecode_place place)
 	DWARF_BYTES(out, DW_OP_over);
 	load_narrow(out, hotspot_method_layout().code_size, sizeof(uint16_t)); /* It has no line. */
 	while (tries)
-		aim(out, has_index[--tries], out->count);
+		aim(out, has_index[--tries], out->size);
 	DWARF_BYTES(out, DW_OP_plus);
 
 	size_t has_name = jump(out, DW_OP_skip);
 
-	aim(out, not_found, out->count);
+	aim(out, not_found, out->size);
 	dwarf_op(out, DW_OP_constu, (uintptr_t)unknown_shadow);
-	aim(out, has_name, out->count);
+	aim(out, has_name, out->size);
 	DWARF_BYTES(out, DW_OP_plus_uconst, 1); /* A return address follows its call. */
 	return expression;
 }

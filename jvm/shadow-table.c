@@ -1,6 +1,6 @@
 #include "jvm/shadow-table.h"
 
-#include "jvm/array.h"
+#include "dwarfgen/base/writer.h"
 
 #include <jitreg.h>
 #include <sys/mman.h>
@@ -19,11 +19,14 @@ const uint8_t *unknown_shadow;
 /* An unwinder in this process may still be searching the previous table. */
 static struct shadow_table *table, *previous_table;
 static size_t slot_count;
-static struct array chunks; /* The last is the one to allocate from. */
+static struct writer chunks; /* The last is the one to allocate from. */
 
 const uint8_t *shadow_allocate(size_t size)
 {
-	struct chunk *last = chunks.count ? (struct chunk *)chunks.items + chunks.count - 1 : NULL;
+	struct chunk *last = WRITER_COUNT(&chunks, struct chunk)
+				     ? WRITER_ITEMS(&chunks, struct chunk) +
+					       WRITER_COUNT(&chunks, struct chunk) - 1
+				     : NULL;
 
 	if (last && size <= CHUNK_SIZE - last->used) {
 		last->used += size;
@@ -36,7 +39,7 @@ const uint8_t *shadow_allocate(size_t size)
 
 	if (chunk.start == MAP_FAILED)
 		return NULL;
-	if (ARRAY_PUSH(&chunks, chunk))
+	if (WRITER_PUSH(&chunks, chunk))
 		return chunk.start;
 	munmap(chunk.start, CHUNK_SIZE);
 	return NULL;
@@ -44,8 +47,8 @@ const uint8_t *shadow_allocate(size_t size)
 
 void shadow_free(const uint8_t *shadow)
 {
-	struct chunk *chunk = chunks.items;
-	struct chunk *end = chunk + chunks.count;
+	struct chunk *chunk = WRITER_ITEMS(&chunks, struct chunk);
+	struct chunk *end = chunk + WRITER_COUNT(&chunks, struct chunk);
 
 	while ((uintptr_t)shadow - (uintptr_t)chunk->start >= CHUNK_SIZE)
 		chunk++;
@@ -53,7 +56,7 @@ void shadow_free(const uint8_t *shadow)
 		return;
 	munmap(chunk->start, CHUNK_SIZE);
 	memmove(chunk, chunk + 1, (size_t)(end - chunk - 1) * sizeof *chunk);
-	chunks.count--;
+	chunks.size -= sizeof *chunk;
 }
 
 static const void *method_of(const void *const *id)

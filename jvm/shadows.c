@@ -42,7 +42,7 @@ int shadows_init(void)
 /* The methods of one class that can run. The arrays correspond, but for positions. */
 struct batch {
 	const struct java_class *class;
-	struct array methods, slots, codes, positions;
+	struct writer methods, slots, codes, positions;
 };
 
 static void add_method(struct batch *batch, jvmtiEnv *jvmti, jmethodID id)
@@ -62,13 +62,13 @@ static void add_method(struct batch *batch, jvmtiEnv *jvmti, jmethodID id)
 		return;
 	if (!java_method_init(&method, jvmti, batch->class, id))
 		return;
-	if (!ARRAY_PUSH(&batch->methods, method)) {
+	if (!WRITER_PUSH(&batch->methods, method)) {
 		java_method_deinit(&method, jvmti);
 		return;
 	}
 
 	struct jitreg_code code = describe(method.name, size);
-	size_t first = batch->positions.count;
+	size_t first = WRITER_COUNT(&batch->positions, struct jitreg_position);
 
 	for (jint i = 0; i < method.line_count && method.lines[i].start_location < (jlong)size;
 	     i++) {
@@ -78,25 +78,25 @@ static void add_method(struct batch *batch, jvmtiEnv *jvmti, jmethodID id)
 
 		if (!position.offset)
 			code.line = position.line;
-		ARRAY_PUSH(&batch->positions, position);
+		WRITER_PUSH(&batch->positions, position);
 	}
 	if (method.line_count) {
 		struct jitreg_position no_line = {.offset = (uint32_t)size};
 
-		ARRAY_PUSH(&batch->positions, no_line);
+		WRITER_PUSH(&batch->positions, no_line);
 		code.file = batch->class->file;
 	}
-	code.position_count = batch->positions.count - first;
-	ARRAY_PUSH(&batch->codes, code);
-	ARRAY_PUSH(&batch->slots, slot);
+	code.position_count = WRITER_COUNT(&batch->positions, struct jitreg_position) - first;
+	WRITER_PUSH(&batch->codes, code);
+	WRITER_PUSH(&batch->slots, slot);
 }
 
 /* It calls nothing in the JVM, which could suspend this thread while it has the lock. */
 static void publish(struct batch *batch)
 {
-	struct jitreg_code *codes = batch->codes.items;
-	struct shadow_slot *slots = batch->slots.items;
-	size_t count = batch->codes.count;
+	struct jitreg_code *codes = WRITER_ITEMS(&batch->codes, struct jitreg_code);
+	struct shadow_slot *slots = WRITER_ITEMS(&batch->slots, struct shadow_slot);
+	size_t count = WRITER_COUNT(&batch->codes, struct jitreg_code);
 	size_t placed = 0;
 
 	if (shadow_table_has(slots[0].id) || !shadow_table_reserve(count))
@@ -107,7 +107,7 @@ static void publish(struct batch *batch)
 			break;
 		if (codes[placed].position_count)
 			codes[placed].positions =
-				(struct jitreg_position *)batch->positions.items + position;
+				WRITER_ITEMS(&batch->positions, struct jitreg_position) + position;
 	}
 
 	bool is_added = placed == count && !jitreg_add_many(codes, count);
@@ -127,23 +127,23 @@ static void add_methods(jvmtiEnv *jvmti, const struct java_class *class, const j
 	struct shadow_slot slots[USUAL_METHODS];
 	struct jitreg_code codes[USUAL_METHODS];
 	struct jitreg_position positions[USUAL_POSITIONS];
-	struct batch batch = {class, ARRAY_IN(methods), ARRAY_IN(slots), ARRAY_IN(codes),
-			      ARRAY_IN(positions)};
+	struct batch batch = {class, WRITER_IN(methods), WRITER_IN(slots), WRITER_IN(codes),
+			      WRITER_IN(positions)};
 
 	for (jint i = 0; i < count; i++)
 		add_method(&batch, jvmti, ids[i]);
-	if (batch.codes.count && !batch.codes.failed && !batch.slots.failed &&
-	    !batch.positions.failed) {
+	if (WRITER_COUNT(&batch.codes, struct jitreg_code) && !batch.codes.error &&
+	    !batch.slots.error && !batch.positions.error) {
 		pthread_mutex_lock(&lock);
 		publish(&batch);
 		pthread_mutex_unlock(&lock);
 	}
-	for (size_t i = 0; i < batch.methods.count; i++)
-		java_method_deinit((struct java_method *)batch.methods.items + i, jvmti);
-	array_deinit(&batch.methods);
-	array_deinit(&batch.slots);
-	array_deinit(&batch.codes);
-	array_deinit(&batch.positions);
+	for (size_t i = 0; i < WRITER_COUNT(&batch.methods, struct java_method); i++)
+		java_method_deinit(WRITER_ITEMS(&batch.methods, struct java_method) + i, jvmti);
+	writer_deinit(&batch.methods);
+	writer_deinit(&batch.slots);
+	writer_deinit(&batch.codes);
+	writer_deinit(&batch.positions);
 }
 
 void shadows_add_class(jvmtiEnv *jvmti, jclass handle)

@@ -12,7 +12,7 @@
 #ifndef JVM_SHADOWS_H
 #define JVM_SHADOWS_H
 
-#include "jvm/array.h"
+#include "dwarfgen/base/writer.h"
 
 #include <jvmti.h>
 
@@ -26,6 +26,6 @@ int shadows_init(void);
 void shadows_add_class(jvmtiEnv *jvmti, jclass handle);
 
 /* The DWARF expression for the interpreter's return address. The caller frees it. */
-struct array shadows_expression(enum bytecode_place place);
+struct writer shadows_expression(enum bytecode_place place);
 
 #endif

@@ -49,12 +49,12 @@ static enum treatment treatment_of(const char *name)
 
 static void add_interpreter(void)
 {
-	struct array shadows[] = {
+	struct writer shadows[] = {
 		[CODELET_METHOD_ENTRY] = shadows_expression(BYTECODE_FIRST),
 		[CODELET_BYTECODE] = shadows_expression(BYTECODE_IN_REGISTER),
 		[CODELET_OTHER] = shadows_expression(BYTECODE_SAVED),
 	};
-	struct array codes = {0};
+	struct writer codes = {0};
 
 	for (struct codelet codelet = {0}; hotspot_next_codelet(&codelet);) {
 		struct jitreg_code code = {.start = codelet.start,
@@ -66,16 +66,17 @@ static void add_interpreter(void)
 		rules_init(&rules, codelet.size);
 		rules.shadow = &shadows[codelet.kind];
 		frames_of_codelet(&rules, &codelet);
-		if (!rules_finish(&rules, &code) || rules.shadow->failed ||
-		    !ARRAY_PUSH(&codes, code))
+		if (!rules_finish(&rules, &code) || rules.shadow->error ||
+		    !WRITER_PUSH(&codes, code))
 			rules_deinit(&rules);
 	}
-	jitreg_add_many(codes.items, codes.count);
-	for (size_t i = 0; i < codes.count; i++)
-		free((void *)((struct jitreg_code *)codes.items)[i].eh_frame);
+	jitreg_add_many(WRITER_ITEMS(&codes, struct jitreg_code),
+			WRITER_COUNT(&codes, struct jitreg_code));
+	for (size_t i = 0; i < WRITER_COUNT(&codes, struct jitreg_code); i++)
+		free((void *)WRITER_ITEMS(&codes, struct jitreg_code)[i].eh_frame);
 	for (size_t i = 0; i < COUNT_OF(shadows); i++)
-		array_deinit(&shadows[i]);
-	array_deinit(&codes);
+		writer_deinit(&shadows[i]);
+	writer_deinit(&codes);
 }
 
 static void add_with_rules(struct jitreg_code *code, enum treatment treatment)

@@ -8,7 +8,7 @@ import struct
 from typing import Any, Optional
 
 import lldb
-from jitreg_plugin.debugger import Changes, Debugger, DeoptFilter, Wishes
+from jitreg_plugin.debugger import Changes, Debugger, Wishes
 from jitreg_plugin.image import ELF_HEADER, SECTION
 from jitreg_plugin.procfs import is_in_our_namespace, status_field
 from jitreg_plugin.session import Session
@@ -19,7 +19,7 @@ DEOPT_NAME = "jitreg_deopt"
 SECTION_KIND = struct.Struct("<2IQ")
 SHT_NOBITS, SHF_WRITE = 8, 1
 
-deopt_filters: list[DeoptFilter] = []
+deopt_patterns: list[str] = []
 
 
 def run(debugger: lldb.SBDebugger, command: str) -> str:
@@ -103,7 +103,7 @@ class Lldb(Debugger):
 
     def deoptimized(self, frame: lldb.SBFrame, number: int) -> bool:
         event = frame.FindRegister("arg1").GetValueAsUnsigned()
-        report = deopt_filters[number](self.session, event)
+        report = self.session.deopt_report(event, deopt_patterns[number])
         if report:
             print(report, flush=True)
         return bool(report)
@@ -243,12 +243,12 @@ class Lldb(Debugger):
     def has_function(self, name: str) -> bool:
         return bool(self.target.FindSymbols(name).GetSize())
 
-    def break_on_deopt(self, where: str | int, decide: DeoptFilter) -> int:
+    def break_on_deopt(self, where: str | int, pattern: str) -> int:
         point = (self.target.BreakpointCreateByName(where) if isinstance(where, str)
                  else self.target.BreakpointCreateByAddress(where))
         arguments = lldb.SBStructuredData()
-        arguments.SetFromJSON(json.dumps({"filter": len(deopt_filters)}))
-        deopt_filters.append(decide)
+        arguments.SetFromJSON(json.dumps({"filter": len(deopt_patterns)}))
+        deopt_patterns.append(pattern)
         point.SetScriptCallbackFunction("jitreg_lldb.deoptimized", arguments)
         point.AddName(DEOPT_NAME)
         return int(point.GetID())

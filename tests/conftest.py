@@ -11,6 +11,17 @@ os.environ.update(DEBUGINFOD_URLS="", PYTHONDONTWRITEBYTECODE="1")
 sanitizers.prepare()
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """Where every tool is required, a skip is a failure, however it came about."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("JITREG_REQUIRE_TOOLS"):
+        reason = str(report.longrepr)
+        excuses = [sanitizers.EXCUSE, *filter(None, [os.environ.get("JITREG_MAY_SKIP")])]
+        if not any(excuse in reason for excuse in excuses):
+            report.outcome, report.longrepr = "failed", f"No test may be skipped: {reason}"
+
+
 @pytest.fixture(autouse=True)
 def no_sanitizer_reports():
     """Names the test during which a report appeared."""

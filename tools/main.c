@@ -1,6 +1,6 @@
 /* The jitreg command: picks a subcommand and runs it. */
-#include "dwarfgen/basics.h"
-#include "tools/command.h"
+#include "dwarfgen/base/basics.h"
+#include "tools/support/command.h"
 
 #include <stdio.h>
 

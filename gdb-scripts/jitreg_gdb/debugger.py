@@ -6,7 +6,7 @@ import re
 from typing import Optional
 
 import gdb
-from jitreg_plugin.debugger import Changes, Debugger, DeoptFilter, Wishes
+from jitreg_plugin.debugger import Changes, Debugger, Wishes
 from jitreg_plugin.procfs import is_in_our_namespace
 from jitreg_plugin.session import Session
 
@@ -168,11 +168,11 @@ class Gdb(Debugger):
     def has_function(self, name: str) -> bool:
         return self.address_of(f"&{name}") is not None
 
-    def break_on_deopt(self, where: str | int, decide: DeoptFilter) -> int:
+    def break_on_deopt(self, where: str | int, pattern: str) -> int:
         # gdb would say that it is pending, with the name of a function that the user never gave.
         self.new_breakpoint = lambda: breakpoints.DeoptBreakpoint(
             where if isinstance(where, str) else f"*{where:#x}",
-            lambda event: decide(current().session, event))
+            lambda event: current().session.deopt_report(event, pattern))
         run.quietly('python __import__("jitreg_gdb.debugger").debugger.current().new_breakpoint()')
         return gdb.breakpoints()[-1].number
 

@@ -148,13 +148,6 @@ def list_deopts(session: Session, pattern: str) -> list[str]:
 
 
 def break_deopt(session: Session, pattern: str) -> list[str]:
-    def decide(running: Session, address: int) -> Optional[str]:
-        try:
-            event = deopts.event_at(*running.libraries()[0], address)
-        except PluginError as error:
-            return f"jitreg: {error}"
-        return "\n".join(event.lines()) if event.matches(pattern) else None
-
     debugger = session.debugger
     where: str | int = DEOPT_HOOK
     if debugger.blocks() and not debugger.has_function(DEOPT_HOOK):
@@ -162,7 +155,7 @@ def break_deopt(session: Session, pattern: str) -> list[str]:
             raise PluginError("this program is stripped of the symbol to break on, so let it "
                               "start first")
         where = session.libraries()[0][1].deopt_hook
-    number = debugger.break_on_deopt(where, decide)
+    number = debugger.break_on_deopt(where, pattern)
     which = f'deopts that match "{text.printable(pattern)}"' if pattern else "every deopt"
     return [f"Breakpoint {number} stops at {which}."]
 

@@ -3,10 +3,7 @@ from __future__ import annotations
 
 import abc
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Callable, Optional
-
-if TYPE_CHECKING:
-    from .session import Session
+from typing import Optional
 
 
 class PluginError(Exception):
@@ -28,10 +25,6 @@ class Wishes:
     lines: set[tuple[str, int]] = field(default_factory=set)
     addresses: set[int] = field(default_factory=set)
     everything: str = ""  # Why no change may go unheard, if that is so.
-
-
-# Takes the address of a deopt event. Returns the text to stop with, or None to go on.
-DeoptFilter = Callable[["Session", int], Optional[str]]
 
 
 class Debugger(abc.ABC):
@@ -92,7 +85,7 @@ class Debugger(abc.ABC):
         pass
 
     @abc.abstractmethod
-    def break_on_deopt(self, where: str | int, decide: DeoptFilter) -> int:
+    def break_on_deopt(self, where: str | int, pattern: str) -> int:
         """Sets a breakpoint on a function's name or address, and returns its number."""
 
     @abc.abstractmethod

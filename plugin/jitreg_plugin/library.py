@@ -1,4 +1,4 @@
-"""Reads one copy of libjitreg in a process or a core. jitreg/debug-block.h has the layout.
+"""Reads one copy of libjitreg in a process or a core, by dwarfgen/formats/debug-block.h.
 
 Memory may be damaged. No size in it is trusted with an allocation, and no list to end.
 """

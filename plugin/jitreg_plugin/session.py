@@ -9,7 +9,7 @@ import contextlib
 import os
 from typing import Iterator, Optional
 
-from . import scratch, wishes
+from . import breakpoint_filter, deopts, scratch
 from .debugger import Changes, Debugger, PluginError, Wishes
 from .image import Function, Image
 from .library import Block, Damage, Entry, Library
@@ -44,6 +44,14 @@ class Session:
         self.source_files = SourceFiles()
         self.parsed: dict[Entry, list[Function]] = {}
         self.warned: set[str] = set()
+
+    def deopt_report(self, address: int, pattern: str) -> Optional[str]:
+        """The text to stop with for the deopt event at an address, or None to go on."""
+        try:
+            event = deopts.event_at(*self.libraries()[0], address)
+        except PluginError as error:
+            return f"jitreg: {error}"
+        return "\n".join(event.lines()) if event.matches(pattern) else None
 
     def warn(self, problem: Exception) -> None:
         if str(problem) not in self.warned:
@@ -206,7 +214,7 @@ class Session:
                                               for loaded in copy.loader.loaded.values())}
 
     def answer(self, copy: Copy, block: Block, wished: Wishes) -> None:
-        records = wishes.records(wished)
+        records = breakpoint_filter.records(wished)
         copy.overflow = "there are too many breakpoints" * (len(records) > block.wish_limit)
         if copy.overflow:
             records = []

@@ -3,7 +3,7 @@
 #define TESTS_FUZZ_COMMANDS_H
 
 #include "tests/fuzz/fuzz.h"
-#include "tools/command.h"
+#include "tools/support/command.h"
 
 /* Puts the input in a file, and returns its path. The next call reuses the file. */
 const char *fuzz_file(const uint8_t *data, size_t size);

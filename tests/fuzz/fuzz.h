@@ -3,7 +3,7 @@
 #ifndef TESTS_FUZZ_H
 #define TESTS_FUZZ_H
 
-#include "dwarfgen/architecture.h"
+#include "dwarfgen/arch/architecture.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
  * them, and then the code. */
 #include "tests/fuzz/fuzz.h"
 
-#include "dwarfgen/reader.h"
+#include "dwarfgen/base/reader.h"
 
 enum { STEP_LIMIT = 8 };
 

@@ -2,9 +2,9 @@
  * image, and from the image of a move. */
 #include "tests/fuzz/fuzz.h"
 
-#include "dwarfgen/cfi-rows.h"
-#include "dwarfgen/draft.h"
-#include "dwarfgen/image.h"
+#include "dwarfgen/cfi/rows.h"
+#include "dwarfgen/image/draft.h"
+#include "dwarfgen/image/image.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
  * The input is a byte of flags, 32 bits of code size, and then a code object or an .eh_frame. */
 #include "tests/fuzz/fuzz.h"
 
-#include "dwarfgen/cfi-rows.h"
+#include "dwarfgen/cfi/rows.h"
 
 enum { HEADER_SIZE = 5 };
 

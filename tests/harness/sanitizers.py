@@ -16,6 +16,7 @@ FLAGS = [flag for flag in BUILD_FLAGS if flag.endswith("/leak-check.o") or flag.
 if "undefined" in NAMES:
     FLAGS.append("-fno-sanitize=null")  # That is how many of them crash on purpose.
 # These tell of no fault. One comes with any swapcontext(), and one in a child of several threads.
+EXCUSE = "under a sanitizer"
 NOTICES = (rb"(.*(ASan doesn't fully support makecontext/swapcontext|"
            rb"Running thread \d+ was not suspended).*\n)+")
 LARGEST_FILE = 1 << 31
@@ -49,4 +50,4 @@ def skip(reason, *names):
     """Skips the test under one of these sanitizers, or with no names under any."""
     __tracebackhide__ = True
     if NAMES.intersection(names or NAMES):
-        pytest.skip(reason)
+        pytest.skip(f"{EXCUSE}: {reason}")

@@ -13,9 +13,7 @@ BUILD = Path(os.environ.get("JITREG_BUILD", SOURCE / "build"))
 
 
 def missing(what):
-    """A packager may lack a tool. The project's own test runs may not."""
-    if os.environ.get("JITREG_REQUIRE_TOOLS"):
-        pytest.fail(f"{what} is missing")
+    """A packager may lack a tool. In the project's own runs, conftest.py fails any skip."""
     pytest.skip(f"{what} is missing")
 
 

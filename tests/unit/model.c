@@ -1,6 +1,6 @@
 #include "tests/unit/model.h"
 
-#include "jitreg/map.h"
+#include "jitreg/store/map.h"
 #include "tests/unit/unit.h"
 
 enum { PAGE = 4096 };

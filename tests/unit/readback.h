@@ -3,8 +3,8 @@
 #ifndef TESTS_READBACK_H
 #define TESTS_READBACK_H
 
-#include "tools/allocate.h"
-#include "tools/libdwarf-versions.h"
+#include "runtimes/support/allocate.h"
+#include "tools/native/libdwarf-versions.h"
 
 #include <stdint.h>
 

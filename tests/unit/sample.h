@@ -2,7 +2,7 @@
 #ifndef TESTS_SAMPLE_H
 #define TESTS_SAMPLE_H
 
-#include "dwarfgen/architecture.h"
+#include "dwarfgen/arch/architecture.h"
 #include "tests/unit/readback.h"
 
 enum { SAMPLE_ELEMENTS = 12 };

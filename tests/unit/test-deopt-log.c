@@ -1,5 +1,5 @@
 /* The log of deoptimizations and the list of sources, read as a plugin reads them. */
-#include "jitreg/debug-block.h"
+#include "jitreg/debugger/debug-block.h"
 #include "jitreg/jitreg.h"
 
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* What a description may hold, and how a bad one is refused. */
 #include "tests/unit/model.h"
 
-#include "dwarfgen/cfi-write.h"
-#include "dwarfgen/description.h"
-#include "dwarfgen/draft.h"
-#include "dwarfgen/image.h"
-#include "dwarfgen/lines.h"
+#include "dwarfgen/cfi/write.h"
+#include "dwarfgen/image/description.h"
+#include "dwarfgen/image/draft.h"
+#include "dwarfgen/image/image.h"
+#include "dwarfgen/image/lines.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* The DWARF expressions of unwind rules. */
-#include "jitreg/expression.h"
+#include "jitreg/walk/expression.h"
 #include "tests/programs/seeded.h"
 
 #include <setjmp.h>

@@ -1,9 +1,9 @@
 /* Inference for both targets on any host: single rules, entry states, refusals and any bytes. */
-#include "dwarfgen/cfi-rows.h"
-#include "dwarfgen/frames.h"
-#include "dwarfgen/infer.h"
+#include "dwarfgen/cfi/rows.h"
+#include "dwarfgen/image/frames.h"
+#include "dwarfgen/infer/infer.h"
 #include "tests/programs/seeded.h"
-#include "tools/terms.h"
+#include "tools/support/terms.h"
 
 #include <errno.h>
 #include <setjmp.h>

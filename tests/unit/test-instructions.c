@@ -2,7 +2,7 @@
  * The trap flag gives a signal after each; x86-64 only. */
 #include "tests/unit/model.h"
 
-#include "jitreg/merge.h"
+#include "jitreg/debugger/merge.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

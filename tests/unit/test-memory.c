@@ -2,7 +2,7 @@
 #include "tests/unit/model.h"
 
 #include "bench/measure.h"
-#include "jitreg/memory.h"
+#include "jitreg/base/memory.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

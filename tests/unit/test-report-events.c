@@ -1,7 +1,7 @@
 /* The events that only the library's own profiles have: return addresses, threads, build ids,
  * and deopts by id with their callers. */
-#include "dwarfgen/basics.h"
-#include "tools/report-deopts.h"
+#include "dwarfgen/base/basics.h"
+#include "tools/commands/report/deopts.h"
 
 #include <link.h>
 #include <setjmp.h>

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "dwarfgen/basics.h"
+#include "dwarfgen/base/basics.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,122 @@
+/* What inference needs to know of a machine instruction, in terms that fit every architecture.
+ *
+ * A decoder may say less than the truth about a value, by clobbering its register, but it must
+ * name every register that is written. */
+#ifndef DWARFGEN_ARCH_INSTRUCTION_H
+#define DWARFGEN_ARCH_INSTRUCTION_H
+
+#include "dwarfgen/base/basics.h"
+
+/* General registers go by their DWARF numbers. The preserved vector registers follow. */
+enum {
+	FIRST_VECTOR = 32,
+	COLUMN_COUNT = FIRST_VECTOR + 8,
+	TEMPORARY = COLUMN_COUNT, /* Holds a value between the effects of one instruction. */
+	NO_REGISTER,		  /* Its value is never known. */
+	REGISTER_COUNT
+};
+
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+
+enum effect_op {
+	EFFECT_COPY,	 /* reg = base + value */
+	EFFECT_LOAD,	 /* reg = the word at base + value */
+	EFFECT_STORE,	 /* The size bytes at base + value = reg */
+	EFFECT_CONSTANT, /* reg = value */
+	EFFECT_SET_HIGH, /* Bits 16 to 31 of reg = value */
+	EFFECT_ADD,	 /* reg = base + the register numbered value */
+	EFFECT_SUBTRACT, /* reg = base - the register numbered value */
+	EFFECT_COMPARE,	 /* The stack pointer with reg */
+	EFFECT_SIGN,	 /* reg; value 1 is key B */
+	EFFECT_STRIP,	 /* reg loses its signature. */
+};
+
+struct effect {
+	uint8_t op; /* enum effect_op */
+	uint8_t reg, base, size;
+	int32_t value;
+};
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_BRANCH, /* To the target or the next instruction. */
+	FLOW_JUMP,
+	FLOW_INDIRECT,
+	FLOW_CALL,
+	FLOW_BREAK, /* A trap after which the program may go on. */
+	FLOW_RETURN,
+	FLOW_STOP,
+	FLOW_INVALID,
+};
+
+enum condition { CONDITION_OTHER, CONDITION_EQUAL, CONDITION_UNEQUAL };
+
+/* What an instruction that goes on to the next does with its target. */
+enum reference { REFERENCE_NONE, REFERENCE_ADDRESS, REFERENCE_DATA };
+
+#define OUTSIDE UINT32_MAX
+
+struct instruction {
+	uint32_t offset;
+	uint32_t target;   /* An offset in the code, or OUTSIDE. */
+	uint64_t clobbers; /* Registers that are unknown after the effects. */
+	uint8_t size;
+	uint8_t flow;	   /* enum flow */
+	uint8_t condition; /* enum condition */
+	uint8_t reference; /* enum reference */
+	uint8_t data_size; /* For REFERENCE_DATA. */
+	bool is_padding;
+	uint8_t effect_count;
+	struct effect effects[3];
+};
+
+struct machine_code {
+	const uint8_t *bytes;
+	uint32_t size;
+	uint64_t address;
+};
+
+struct instruction_set {
+	/* Fills in a blank instruction from its offset on. Its size is at least 1. */
+	void (*decode)(const struct machine_code *code, struct instruction *instruction);
+	uint64_t preserved;   /* What a function keeps for its caller, with the return address. */
+	uint8_t first_vector; /* The DWARF number of FIRST_VECTOR, or 0. */
+	uint8_t red_zone;     /* The bytes below the stack pointer that signals leave alone. */
+	uint8_t no_argument;  /* Holds a landing pad's exception but no argument, or NO_REGISTER. */
+};
+
+extern const struct instruction_set instructions_x86_64, instructions_aarch64;
+
+static inline void decode_instruction(const struct instruction_set *set,
+				      const struct machine_code *code, uint32_t offset,
+				      struct instruction *instruction)
+{
+	*instruction = (struct instruction){.offset = offset, .target = OUTSIDE};
+	set->decode(code, instruction);
+}
+
+static inline void add_effect(struct instruction *instruction, enum effect_op op, unsigned reg,
+			      unsigned base, int32_t value)
+{
+	instruction->effects[instruction->effect_count++] = (struct effect){
+		.op = op, .reg = (uint8_t)reg, .base = (uint8_t)base, .value = value};
+}
+
+static inline void add_store(struct instruction *instruction, unsigned reg, unsigned base,
+			     int32_t value, unsigned size)
+{
+	add_effect(instruction, EFFECT_STORE, size >= sizeof(uint64_t) ? reg : NO_REGISTER, base,
+		   value);
+	instruction->effects[instruction->effect_count - 1].size = min_u64(size, UINT8_MAX);
+}
+
+/* distance counts from the instruction's start. */
+static inline void set_target(struct instruction *instruction, const struct machine_code *code,
+			      int64_t distance)
+{
+	uint64_t target = instruction->offset + (uint64_t)distance;
+
+	instruction->target = target < code->size ? (uint32_t)target : OUTSIDE;
+}
+
+#endif

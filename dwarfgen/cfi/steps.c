@@ -1,0 +1,119 @@
+#include "dwarfgen/cfi/steps.h"
+
+#include "dwarfgen/base/limits.h"
+
+#include <errno.h>
+
+enum { KEY_A, KEY_B };
+
+struct step_state {
+	const struct architecture *target;
+	unsigned depth; /* Remembered states. */
+	uint64_t
+		signatures; /* Bit 0: the return address is signed. Above it: those states' bits. */
+	int key;
+};
+
+static int first_key(const struct jitreg_code *code)
+{
+	for (size_t i = 0; i < code->step_count; i++)
+		if (code->steps[i].op == JITREG_STEP_SIGNED)
+			return code->steps[i].value == KEY_B;
+	return KEY_A;
+}
+
+static const char *convert_signing(struct step_state *state, const struct jitreg_step *step,
+				   struct unwind_change *change)
+{
+	bool signs = step->op == JITREG_STEP_SIGNED;
+
+	if (!state->target->signs_return_addresses)
+		return "is for aarch64 only";
+	if (signs && step->value != state->key)
+		return "needs the value 0 for key A or 1 for key B, the same in all steps";
+	if (signs == (state->signatures & 1))
+		return signs ? "signs a signed return address"
+			     : "authenticates a plain return address";
+	state->signatures ^= 1;
+	change->op = UNWIND_TOGGLE_SIGNED;
+	return NULL;
+}
+
+static const char *convert_step(struct step_state *state, const struct jitreg_step *step,
+				struct unwind_change *change)
+{
+	*change = (struct unwind_change){
+		.offset = step->offset, .op = UNWIND_SET_COLUMN, .column = (uint8_t)step->reg};
+	switch (step->op) {
+	case JITREG_STEP_CFA:
+		change->op = UNWIND_SET_CFA;
+		change->rule.kind = RULE_REGISTER;
+		change->rule.reg = (uint8_t)step->reg;
+		change->rule.value = step->value;
+		return NULL;
+	case JITREG_STEP_SAVED:
+		change->rule.kind = RULE_AT_CFA;
+		change->rule.value = step->value;
+		return NULL;
+	case JITREG_STEP_RESTORED:
+		change->rule.kind = RULE_INITIAL;
+		return NULL;
+	case JITREG_STEP_MOVED:
+		change->rule.kind = RULE_REGISTER;
+		change->rule.reg = (uint8_t)step->value;
+		return (uint32_t)step->value < state->target->register_count
+			       ? NULL
+			       : "needs a register number as its value";
+	case JITREG_STEP_OUTERMOST:
+		change->column = state->target->return_column;
+		change->rule.kind = RULE_UNDEFINED;
+		return NULL;
+	case JITREG_STEP_REMEMBER:
+		change->op = UNWIND_REMEMBER;
+		state->signatures = state->signatures << 1 | (state->signatures & 1);
+		return ++state->depth < UNWIND_REMEMBER_LIMIT ? NULL : "remembers too many states";
+	case JITREG_STEP_RECALL:
+		change->op = UNWIND_RECALL;
+		state->signatures >>= 1;
+		return state->depth-- ? NULL : "recalls a state that no step remembered";
+	case JITREG_STEP_SIGNED:
+	case JITREG_STEP_AUTHENTICATED:
+		return convert_signing(state, step, change);
+	default:
+		return "is no jitreg_step_op";
+	}
+}
+
+int steps_write(struct writer *out, const struct architecture *target,
+		const struct jitreg_code *code, struct problem *problem)
+{
+	struct step_state state = {.target = target};
+	struct unwind_traits key_b = {.return_column = target->return_column, .key_b = true};
+	struct cfi_writer fde;
+	uint32_t previous = 0;
+
+	if (target->signs_return_addresses)
+		state.key = first_key(code);
+	cfi_begin_fde(&fde, out, target, (uintptr_t)code->start, 0, state.key ? &key_b : NULL);
+	for (size_t i = 0; i < code->step_count; i++) {
+		const struct jitreg_step *step = &code->steps[i];
+		struct unwind_change change;
+
+		if (step->offset < previous || step->offset > code->size)
+			return refuse_offset(problem, code, "steps", i, step->offset, previous);
+		if (step->reg >= target->register_count)
+			return refuse(problem, EINVAL, "steps[%zu].reg is %u, no register of %s", i,
+				      step->reg, target->name);
+
+		const char *fault = convert_step(&state, step, &change);
+
+		if (fault)
+			return refuse(problem, EINVAL, "steps[%zu].op is %u, which %s", i, step->op,
+				      fault);
+		if (step->offset < code->size)
+			cfi_write_change(&fde, &change);
+		previous = step->offset;
+	}
+	cfi_end_fde(&fde, (uint32_t)code->size);
+	return 0;
+}

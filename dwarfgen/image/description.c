@@ -1,0 +1,250 @@
+#include "dwarfgen/image/description.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static int refuse_inlining_id(struct problem *problem, const struct jitreg_code *code,
+			      const char *array, size_t index, const char *field, uint32_t id)
+{
+	return refuse(problem, EINVAL, "%s[%zu].%s is %u, but inline_count is %zu", array, index,
+		      field, id, code->inline_count);
+}
+
+static bool is_too_long(const char *text)
+{
+	return text && strnlen(text, LIMIT_STRING_SIZE + 1) > LIMIT_STRING_SIZE;
+}
+
+/* The strings in one array of a description. */
+struct array_text {
+	const char *array;
+	size_t size; /* So far. */
+};
+
+static int check_element_string(const char *text, bool required, struct array_text *all,
+				size_t index, const char *field, struct problem *problem)
+{
+	size_t size = text ? strnlen(text, LIMIT_STRING_SIZE + 1) : 0;
+
+	if (required && !size)
+		return refuse(problem, EINVAL, "%s[%zu].%s is %s", all->array, index, field,
+			      text ? "empty" : "NULL");
+	if (size > LIMIT_STRING_SIZE)
+		return refuse(problem, E2BIG, "%s[%zu].%s is longer than the limit of %d bytes",
+			      all->array, index, field, LIMIT_STRING_SIZE);
+	all->size += size;
+	if (all->size > LIMIT_ARRAY_TEXT)
+		return refuse(problem, E2BIG,
+			      "%s[%zu].%s takes the strings in %s past the limit of %d bytes",
+			      all->array, index, field, all->array, LIMIT_ARRAY_TEXT);
+	return 0;
+}
+
+static int check_ancestors(const struct jitreg_code *code, size_t index, struct problem *problem)
+{
+	uint32_t id = code->inlines[index].parent;
+	size_t depth = 1;
+
+	for (; id && depth <= code->inline_count; depth++)
+		id = code->inlines[id - 1].parent;
+	if (id)
+		return refuse(problem, EINVAL,
+			      "inlines[%zu].parent is %u, which leads into a cycle", index,
+			      code->inlines[index].parent);
+	if (depth > LIMIT_INLINE_DEPTH)
+		return refuse(problem, E2BIG,
+			      "inlines[%zu].parent nests it %zu deep, past the limit of %d", index,
+			      depth, LIMIT_INLINE_DEPTH);
+	return 0;
+}
+
+OUT_OF_LINE static int check_inlines(const struct jitreg_code *code, struct problem *problem)
+{
+	int result = check_array(code->inlines, "inlines", code->inline_count, "inline_count",
+				 LIMIT_INLINES, problem);
+	struct array_text text = {.array = "inlines"};
+
+	for (size_t i = 0; !result && i < code->inline_count; i++) {
+		const struct jitreg_inline *call = &code->inlines[i];
+
+		if (call->parent > code->inline_count)
+			return refuse_inlining_id(problem, code, "inlines", i, "parent",
+						  call->parent);
+		result = check_element_string(call->name, true, &text, i, "name", problem);
+		if (!result)
+			result = check_element_string(call->file, false, &text, i, "file", problem);
+	}
+	for (size_t i = 0; !result && i < code->inline_count; i++)
+		result = check_ancestors(code, i, problem);
+	return result;
+}
+
+static int check_positions(const struct jitreg_code *code, struct problem *problem)
+{
+	int result = check_array(code->positions, "positions", code->position_count,
+				 "position_count", LIMIT_ELEMENTS, problem);
+	uint32_t previous = 0;
+
+	for (size_t i = 0; !result && i < code->position_count; i++) {
+		const struct jitreg_position *position = &code->positions[i];
+
+		if (position->offset < previous || position->offset > code->size)
+			return refuse_offset(problem, code, "positions", i, position->offset,
+					     previous);
+		if (position->inlined > code->inline_count)
+			return refuse_inlining_id(problem, code, "positions", i, "inlined",
+						  position->inlined);
+		previous = position->offset;
+	}
+	return result;
+}
+
+static int compare_u64(const void *left, const void *right)
+{
+	return (load_u64(left) > load_u64(right)) - (load_u64(left) < load_u64(right));
+}
+
+static int check_unique_ids(const struct jitreg_code *code, struct problem *problem)
+{
+	uint64_t *keys = malloc(code->deopt_count * sizeof *keys);
+	int result = 0;
+
+	if (!keys)
+		return refuse_no_memory(problem);
+	for (size_t i = 0; i < code->deopt_count; i++)
+		keys[i] = (uint64_t)code->deopts[i].id << 32 | i;
+	qsort(keys, code->deopt_count, sizeof *keys, compare_u64);
+	for (size_t i = 1; !result && i < code->deopt_count; i++)
+		if (keys[i] >> 32 == keys[i - 1] >> 32)
+			result = refuse(problem, EINVAL, "deopts[%u].id is %u, as is deopts[%u].id",
+					(uint32_t)keys[i], (uint32_t)(keys[i] >> 32),
+					(uint32_t)keys[i - 1]);
+	free(keys);
+	return result;
+}
+
+OUT_OF_LINE static int check_deopts(const struct jitreg_code *code, struct problem *problem)
+{
+	int result = check_array(code->deopts, "deopts", code->deopt_count, "deopt_count",
+				 LIMIT_ELEMENTS, problem);
+	struct array_text text = {.array = "deopts"};
+	bool ids_ascend = true;
+
+	for (size_t i = 0; !result && i < code->deopt_count; i++) {
+		const struct jitreg_deopt *deopt = &code->deopts[i];
+
+		if (deopt->offset > code->size)
+			return refuse_offset(problem, code, "deopts", i, deopt->offset, 0);
+		if (deopt->inlined > code->inline_count)
+			return refuse_inlining_id(problem, code, "deopts", i, "inlined",
+						  deopt->inlined);
+		if (deopt->kind > JITREG_DEOPT_LAZY)
+			return refuse(problem, EINVAL,
+				      "deopts[%zu].kind is %u, no jitreg_deopt_kind", i,
+				      deopt->kind);
+		ids_ascend &= !i || deopt->id > deopt[-1].id;
+		result = check_element_string(deopt->reason, false, &text, i, "reason", problem);
+	}
+	return result || ids_ascend ? result : check_unique_ids(code, problem);
+}
+
+static int check_location(const struct architecture *target, const struct jitreg_code *code,
+			  size_t variable, size_t index, struct problem *problem)
+{
+	const struct jitreg_location *location = &code->variables[variable].locations[index];
+	struct problem fault;
+
+	if (location->end > code->size)
+		refuse(&fault, EINVAL, "end is %u, past the code's %zu bytes", location->end,
+		       code->size);
+	else if (location->start > location->end)
+		refuse(&fault, EINVAL, "start is %u, past its end of %u", location->start,
+		       location->end);
+	else if (location->place > JITREG_PLACE_CONSTANT)
+		refuse(&fault, EINVAL, "place is %u, no jitreg_place", location->place);
+	else if (location->reg >= target->register_count)
+		refuse(&fault, EINVAL, "reg is %u, no register of %s", location->reg, target->name);
+	else if (location->place == JITREG_PLACE_FRAME && code->unwind == JITREG_UNWIND_NONE)
+		refuse(&fault, EINVAL,
+		       "place is JITREG_PLACE_FRAME, which needs unwind information");
+	else
+		return 0;
+	return refuse(problem, EINVAL, "variables[%zu].locations[%zu].%s", variable, index,
+		      fault.text);
+}
+
+OUT_OF_LINE static int check_variables(const struct architecture *target,
+				       const struct jitreg_code *code, struct problem *problem)
+{
+	int result = check_array(code->variables, "variables", code->variable_count,
+				 "variable_count", LIMIT_ELEMENTS, problem);
+	struct array_text text = {.array = "variables"};
+	size_t locations_left = LIMIT_ELEMENTS;
+
+	for (size_t i = 0; !result && i < code->variable_count; i++) {
+		const struct jitreg_variable *variable = &code->variables[i];
+
+		if (variable->inlined > code->inline_count)
+			return refuse_inlining_id(problem, code, "variables", i, "inlined",
+						  variable->inlined);
+		if (variable->type > JITREG_TYPE_POINTER)
+			return refuse(problem, EINVAL, "variables[%zu].type is %u, no jitreg_type",
+				      i, variable->type);
+		if (variable->location_count > locations_left)
+			return refuse(problem, E2BIG,
+				      "variables[%zu].location_count is %zu, past the limit of %d "
+				      "for all variables",
+				      i, variable->location_count, LIMIT_ELEMENTS);
+		if (variable->location_count && !variable->locations)
+			return refuse(problem, EINVAL,
+				      "variables[%zu].locations is NULL, but location_count is %zu",
+				      i, variable->location_count);
+		locations_left -= variable->location_count;
+		result = check_element_string(variable->name, true, &text, i, "name", problem);
+		for (size_t j = 0; !result && j < variable->location_count; j++)
+			result = check_location(target, code, i, j, problem);
+	}
+	return result;
+}
+
+static int check_identity(const struct jitreg_code *code, struct problem *problem)
+{
+	uint64_t start = (uintptr_t)code->start;
+
+	if (!start)
+		return refuse(problem, EINVAL, "start is NULL");
+	if (max_u64(code->size, code->object_size) > UINT64_MAX - start)
+		return refuse(problem, EINVAL,
+			      "start is 0x%" PRIx64 ", so its %s ends past the last address", start,
+			      code->object_size > code->size ? "object_size" : "size");
+	if (code->object_size && code->object_size < code->size)
+		return refuse(problem, EINVAL, "object_size is %zu, less than the code's %zu bytes",
+			      code->object_size, code->size);
+	if (!code->name || !*code->name)
+		return refuse(problem, EINVAL, "name is %s", code->name ? "empty" : "NULL");
+	if (is_too_long(code->name) || is_too_long(code->file))
+		return refuse(problem, E2BIG, "%s is longer than the limit of %d bytes",
+			      is_too_long(code->name) ? "name" : "file", LIMIT_STRING_SIZE);
+	if (code->kind > JITREG_KIND_WASM)
+		return refuse(problem, EINVAL, "kind is %u, no jitreg_kind", code->kind);
+	return 0;
+}
+
+int description_check(const struct architecture *target, const struct jitreg_code *code,
+		      struct problem *problem)
+{
+	int result = description_check_size_and_steps(code, problem);
+
+	if (!result)
+		result = check_identity(code, problem);
+	if (!result && code->inline_count)
+		result = check_inlines(code, problem);
+	if (!result && code->position_count)
+		result = check_positions(code, problem);
+	if (!result && code->deopt_count)
+		result = check_deopts(code, problem);
+	if (!result && code->variable_count)
+		result = check_variables(target, code, problem);
+	return result;
+}

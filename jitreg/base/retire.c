@@ -1,0 +1,65 @@
+#include "jitreg/base/retire.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Readers count themselves in one of two counters. New ones take the current counter, so the other
+ * drains even if there is never a moment without readers. */
+static struct {
+	_Alignas(64) unsigned readers[2];
+	unsigned current;
+} shared;
+
+/* An object is safe to free once each counter has been seen at zero after it was unlinked. */
+static struct retired *waiting_for_both, *waiting_for_one;
+
+unsigned reader_enter(void)
+{
+	unsigned ticket = __atomic_load_n(&shared.current, __ATOMIC_RELAXED);
+
+	__atomic_fetch_add(&shared.readers[ticket], 1, __ATOMIC_SEQ_CST);
+	return ticket;
+}
+
+void reader_leave(unsigned ticket)
+{
+	__atomic_fetch_sub(&shared.readers[ticket], 1, __ATOMIC_RELEASE);
+}
+
+void retire(struct retired *retired, void (*release)(struct retired *retired))
+{
+	*retired = (struct retired){waiting_for_both, release};
+	waiting_for_both = retired;
+}
+
+static bool advance(void)
+{
+	unsigned other = !shared.current;
+	struct retired *safe = waiting_for_one;
+
+	/* As a write, this orders the unlinking before any later reader's entry. */
+	if (__atomic_fetch_add(&shared.readers[other], 0, __ATOMIC_SEQ_CST))
+		return false;
+	__atomic_store_n(&shared.current, other, __ATOMIC_RELAXED);
+	waiting_for_one = waiting_for_both;
+	waiting_for_both = NULL;
+	while (safe) {
+		struct retired *next = safe->next;
+
+		safe->release(safe);
+		safe = next;
+	}
+	return true;
+}
+
+void retire_collect(void)
+{
+	while ((waiting_for_both || waiting_for_one) && advance())
+		continue;
+}
+
+void retire_forget_readers(void)
+{
+	shared.readers[0] = 0;
+	shared.readers[1] = 0;
+}

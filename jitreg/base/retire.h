@@ -1,0 +1,24 @@
+/* Lets readers, signal handlers among them, use the address map without a lock.
+ *
+ * Whatever a reader finds between reader_enter() and reader_leave() stays allocated until then.
+ * Writers never wait for that: they retire what they have unlinked, and a later call frees it. */
+#ifndef JITREG_BASE_RETIRE_H
+#define JITREG_BASE_RETIRE_H
+
+/* Async-signal-safe. The two may nest. */
+unsigned reader_enter(void);
+void reader_leave(unsigned ticket);
+
+struct retired {
+	struct retired *next;
+	void (*release)(struct retired *retired);
+};
+
+/* The rest needs the registry's lock. */
+void retire(struct retired *retired, void (*release)(struct retired *retired));
+void retire_collect(void);
+
+/* In a forked child, the other threads' readers are gone. */
+void retire_forget_readers(void);
+
+#endif

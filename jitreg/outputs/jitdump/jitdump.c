@@ -1,0 +1,363 @@
+/* JITREG_OUTPUT_JITDUMP: jit-PID.dump, from which perf inject makes a library of each function.
+ *
+ * A function's records appear at once, when the size of the first is stored. Removals need no
+ * record, and moves are loads, since a move record loses the unwind rules. */
+#include "dwarfgen/formats/jitdump.h"
+#include "dwarfgen/arch/architecture.h"
+#include "dwarfgen/image/lines.h"
+#include "jitreg/base/lock.h"
+#include "jitreg/base/safe-read.h"
+#include "jitreg/outputs/jitdump/frames.h"
+#include "jitreg/outputs/jitdump/identical-code.h"
+#include "jitreg/outputs/mapped-file.h"
+#include "jitreg/outputs/outputs.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* No code runs up there. */
+#define NOWHERE (UINT64_C(1) << 62)
+
+static struct {
+	struct mapped_file out;
+	void *marker; /* perf finds the file by an executable mapping. */
+	struct writer records, code;
+	struct twins twins;
+	uint64_t time, load_count;
+	uint32_t pid;
+} dump;
+
+static _Thread_local struct {
+	uint32_t pid, id;
+} this_thread;
+
+static uint32_t thread_id(void)
+{
+	if (this_thread.pid != dump.pid) {
+		this_thread.pid = dump.pid;
+		this_thread.id = (uint32_t)syscall(SYS_gettid);
+	}
+	return this_thread.id;
+}
+
+/* perf sorts by time, and the later of two mappings wins. */
+static void advance_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	dump.time = max_u64(dump.time + 1, (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec);
+}
+
+/* Fills in the fixed part of the record at that offset, whose rest has been written. */
+static void end_record(size_t offset, enum jitdump_type type, void *head, size_t head_size)
+{
+	*(struct jitdump_record *)head =
+		(struct jitdump_record){type, (uint32_t)(dump.records.size - offset), dump.time};
+	if (!dump.records.error)
+		memcpy(dump.records.bytes + offset, head, head_size);
+}
+
+static size_t begin_record(size_t head_size)
+{
+	size_t offset = dump.records.size;
+
+	writer_extend(&dump.records, head_size);
+	return offset;
+}
+
+static int refuse_buffer(const struct writer *buffer, struct problem *problem)
+{
+	return buffer->error == E2BIG
+		       ? refuse(problem, E2BIG, "a function's records are past the limit of 1 GiB")
+		       : refuse_no_memory(problem);
+}
+
+static int commit_records(struct problem *problem)
+{
+	const uint8_t *records = dump.records.bytes;
+	size_t size = dump.records.size;
+	int result;
+
+	if (dump.records.error)
+		return refuse_buffer(&dump.records, problem);
+
+	uint8_t *room = mapped_file_room(&dump.out, size, &result);
+
+	if (!room)
+		return output_file_refuse(&dump.out.file, result, problem);
+	store_records(room, records, size);
+	dump.out.size += size;
+	dump.records.size = 0;
+	return 0;
+}
+
+struct line_writer {
+	struct jitdump_debug_info info;
+	const char *file;
+	size_t file_size;
+	uint32_t line;
+	uint64_t hash;
+};
+
+static void use_file(struct line_writer *lines, const char *file)
+{
+	lines->file = file;
+	lines->file_size = strnlen(file, PATH_MAX);
+	lines->hash = hash_bytes(lines->hash, file, lines->file_size);
+}
+
+static inline void write_line(struct line_writer *lines, uint32_t offset)
+{
+	struct jitdump_line *entry =
+		writer_extend(&dump.records, sizeof *entry + lines->file_size + 1);
+
+	if (!entry)
+		return;
+	*entry = (struct jitdump_line){lines->info.start + offset, lines->line, 0};
+	*(char *)mempcpy(entry + 1, lines->file, lines->file_size) = '\0';
+	lines->hash = hash_word(lines->hash, (uint64_t)offset << 32 | lines->line);
+	lines->info.line_count++;
+}
+
+/* Writes nothing for code without a source. Returns a hash of the lines. */
+static uint64_t write_lines(const struct function *function, uint64_t start)
+{
+	const struct function_note *note = function_note(function);
+	struct line_writer lines = {.info.start = start};
+	size_t offset = begin_record(sizeof lines.info);
+	struct line_cursor cursor = lines_of(function);
+
+	for (struct jitreg_position at; lines_next(&cursor, &at);) {
+		const char *file = function_file(function, note_file(note, at.inlined));
+		uint32_t line = file ? at.line : 0;
+
+		if (line == lines.line && (!line || file == lines.file))
+			continue;
+		if (line && file != lines.file)
+			use_file(&lines, file);
+		lines.line = line;
+		write_line(&lines, at.offset);
+	}
+	if (!lines.file) {
+		dump.records.size = offset;
+		return 0;
+	}
+	/* perf ends the table at its last entry. */
+	write_line(&lines, function->size);
+	end_record(offset, JIT_CODE_DEBUG_INFO, &lines.info, sizeof lines.info);
+	return lines.hash;
+}
+
+static bool has_neighbour_below(const struct function *function, uint64_t offset)
+{
+	struct function behind = {.start = function_end(function),
+				  .size = (uint32_t)(offset - function->size)};
+	uint64_t storage[32];
+	struct writer spans;
+
+	writer_init(&spans, storage, sizeof storage);
+	outputs_list_overlaps(&spans, &behind, 1);
+	writer_deinit(&spans);
+	return spans.size;
+}
+
+/* perf maps the rules over whatever follows the code, which would give a neighbour no name. */
+static void write_unwinding(const struct function *function, uint64_t code_size)
+{
+	struct jitdump_unwinding_info info = {0};
+	size_t offset = begin_record(sizeof info);
+
+	info.header_size = jitdump_write_frames(&dump.records, function, code_size);
+	info.size = dump.records.size - offset - sizeof info;
+	if (!has_neighbour_below(function, jitdump_frames_offset(code_size) + info.size))
+		info.mapped_size = info.size;
+	end_record(offset, JIT_CODE_UNWINDING_INFO, &info, sizeof info);
+}
+
+/* Code that cannot be read keeps its name, with zeros for instructions. */
+static void copy_code(const uint8_t *bytes, size_t size)
+{
+	enum { PAGE = 4096 };
+	uint8_t *copy = writer_room(&dump.code, size + JITDUMP_TAG_SIZE);
+
+	for (size_t done = 0, part; copy && done < size; done += part) {
+		part = min_u64(size - done, PAGE - (uintptr_t)(bytes + done) % PAGE);
+		if (memory_is_readable((uintptr_t)(bytes + done), part))
+			memcpy(copy + done, bytes + done, part);
+		else
+			memset(copy + done, 0, part);
+	}
+}
+
+static void write_load(const struct function *function, uint64_t start, uint64_t size)
+{
+	struct jitdump_load load = {.pid = dump.pid, .thread = thread_id(), .size = size};
+	size_t offset = begin_record(sizeof load);
+
+	load.vma = load.start = start;
+	load.index = dump.load_count;
+	writer_string(&dump.records, function_name(function));
+	writer_bytes(&dump.records, dump.code.bytes, size);
+	end_record(offset, JIT_CODE_LOAD, &load, sizeof load);
+}
+
+static void write_move(const struct function *function, uint64_t from)
+{
+	struct jitdump_move move = {.pid = dump.pid, .thread = thread_id(), .from = from};
+
+	move.vma = move.to = function->start;
+	move.size = function->size;
+	move.index = dump.load_count;
+	dump.time++;
+	end_record(begin_record(sizeof move), JIT_CODE_MOVE, &move, sizeof move);
+}
+
+/* Begins the function's records afresh. Returns a hash of its name and lines. */
+static uint64_t write_function(const struct function *function, uint64_t start, uint64_t size)
+{
+	dump.records.size = 0;
+
+	uint64_t hash = write_lines(function, start);
+
+	if (function_part_size(function, PART_FRAMES))
+		write_unwinding(function, size);
+	write_load(function, start, size);
+	return hash_string(hash, function_name(function));
+}
+
+/* A twin is loaded with a tag behind it, which on x86-64 is a nop. If that would cover a neighbour,
+ * it is loaded elsewhere. A move then gives it its true place and size. */
+static void write_twin(const struct function *function)
+{
+	enum { LONG_NOP = 0x841f0f };
+	uint64_t size = function->size + JITDUMP_TAG_SIZE;
+	uint64_t start = function->start + (has_neighbour_below(function, size) ? NOWHERE : 0);
+
+	store_u64(dump.code.bytes + function->size, dump.load_count << 32 | LONG_NOP);
+	write_function(function, start, size);
+	write_move(function, start);
+}
+
+static int add(const struct function *function, const void *bytes, struct problem *problem)
+{
+	copy_code(bytes, function->size);
+	if (dump.code.error)
+		return refuse_buffer(&dump.code, problem);
+
+	uint64_t code = hash_bytes(0, dump.code.bytes, function->size);
+
+	twins_expect(&dump.twins, code);
+	advance_time();
+	if (twins_check(&dump.twins, code,
+			write_function(function, function->start, function->size)))
+		write_twin(function);
+	dump.load_count++;
+	return commit_records(problem);
+}
+
+static void cancel(void)
+{
+	output_file_remove(&dump.out.file);
+}
+
+static void release(void)
+{
+	if (dump.marker)
+		munmap(dump.marker, 1);
+	mapped_file_close(&dump.out);
+	writer_deinit(&dump.records);
+	writer_deinit(&dump.code);
+	twins_deinit(&dump.twins);
+	dump.records = dump.code = (struct writer){0};
+	dump.marker = NULL;
+}
+
+static void stop(void)
+{
+	mapped_file_trim(&dump.out);
+	release();
+}
+
+static int write_header_and_map(struct problem *problem)
+{
+	advance_time();
+
+	struct jitdump_header header = {
+		.magic = JITDUMP_MAGIC,
+		.version = JITDUMP_VERSION,
+		.size = sizeof header,
+		.elf_machine = HOST_ARCHITECTURE->elf_machine,
+		.pid = dump.pid,
+		.time = dump.time,
+	};
+
+	writer_bytes(&dump.records, &header, sizeof header);
+
+	int result = commit_records(problem);
+
+	if (result)
+		return result;
+
+	void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump.out.file.held.fd, 0);
+
+	if (marker == MAP_FAILED)
+		return refuse(problem, errno,
+			      "cannot map the dump as executable, which perf needs: %s; "
+			      "JITREG_DIR must not be on a noexec mount",
+			      strerror(errno));
+	dump.marker = marker;
+	return 0;
+}
+
+static int start(struct problem *problem)
+{
+	struct output_file *file = &dump.out.file;
+	int result = output_file_name(file, problem, "%s/jit-%d.dump", output_folder(), getpid());
+
+	dump.pid = (uint32_t)getpid();
+	dump.load_count = 0;
+	if (!result)
+		result = output_file_create(file, LEFTOVER_REPLACE, problem);
+	if (result)
+		return result;
+	result = write_header_and_map(problem);
+	if (result) {
+		cancel();
+		release();
+	}
+	return result;
+}
+
+static int forked(struct problem *problem)
+{
+	release();
+
+	int result = start(problem);
+
+	return result ? result : output_replay(&jitdump_output, problem);
+}
+
+/* perf stops at the zeros anyway, if another thread is in the library at this moment. */
+__attribute__((destructor)) static void trim_at_exit(void)
+{
+	if (!outputs_are_on() || !registry_try_lock())
+		return;
+	if (dump.marker && dump.pid == (uint32_t)getpid())
+		mapped_file_trim(&dump.out);
+	registry_unlock();
+}
+
+const struct output jitdump_output = {
+	.name = "jitdump",
+	.bit = JITREG_OUTPUT_JITDUMP,
+	.start = start,
+	.add = add,
+	.forked = forked,
+	.cancel = cancel,
+	.stop = stop,
+};

@@ -1,0 +1,11 @@
+/* JITREG_OUTPUT_PROFILE: what the rest of the library tells it, beside the calls of outputs.h. */
+#ifndef JITREG_OUTPUTS_PROFILE_PROFILE_H
+#define JITREG_OUTPUTS_PROFILE_PROFILE_H
+
+#include <stdint.h>
+
+/* Does nothing while the profiler is off. Async-signal-safe. caller is the address to which
+ * jitreg_deoptimized() returns. */
+void profile_note_deopt(uint64_t start, uint32_t id, const void *ucontext, const void *caller);
+
+#endif

@@ -1,0 +1,25 @@
+/* Decides which group a change goes to, and whether it is made in place or by a rebuild.
+ *
+ * While nobody listens, functions join their neighbours' group. While a debugger does, new code
+ * gets a group of its own, since replacing an image under a live frame breaks a step.
+ * All of this needs the registry's lock and an open map. False means out of memory, with nothing
+ * changed. */
+#ifndef JITREG_STORE_PLACEMENT_H
+#define JITREG_STORE_PLACEMENT_H
+
+#include "jitreg/store/group.h"
+
+/* The functions are in order and do not overlap. They replace the code that they overlap.
+ * is_watched says that a debugger listens. */
+bool place_functions(const struct function *functions, size_t count, bool is_watched);
+
+/* Gives a registered function a group of its own, where debuggers see only a stand-in. */
+bool park_function(const struct function *function);
+
+/* Removes the functions that overlap the range. */
+void clear_range(uint64_t start, uint64_t end);
+
+/* The same for one function that is known. */
+void clear_function(struct group *group, const struct span *span);
+
+#endif

@@ -1,0 +1,220 @@
+#include "jitreg/store/rebuild.h"
+
+#include "dwarfgen/base/sort.h"
+#include "dwarfgen/base/writer.h"
+#include "jitreg/store/map.h"
+
+/* The bytes of functions in a new group. With spare room it is likely to be rebuilt again, and
+ * smaller is cheaper. Otherwise larger is better for debuggers. */
+enum { SPARE_GROUP_BYTES = 36 << 10, EXACT_GROUP_BYTES = 208 << 10 };
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct function *a = left;
+	const struct function *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+OUT_OF_LINE bool sort_functions(struct function *functions, size_t count)
+{
+	enum { TOO_FEW_FOR_DIGITS = 16 };
+
+	if (count > TOO_FEW_FOR_DIGITS)
+		return SORT_BY(functions, count, start);
+	if (count > 1)
+		qsort(functions, count, sizeof *functions, compare_starts);
+	return true;
+}
+
+static bool is_dropped(const struct rebuild *rebuild, const struct span *span)
+{
+	size_t low = 0;
+
+	if (span->start < rebuild->drop_end && span->end > rebuild->drop_start)
+		return true;
+	for (size_t high = rebuild->added_count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (function_end(&rebuild->added[middle]) <= span->start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < rebuild->added_count && rebuild->added[low].start < span->end;
+}
+
+static size_t most_functions(const struct rebuild *rebuild)
+{
+	size_t count = rebuild->added_count;
+
+	for (struct group *group = group_next(rebuild->before); group != rebuild->after;
+	     group = group_next(group))
+		count += group->live_count;
+	return count;
+}
+
+static size_t gather(const struct rebuild *rebuild, struct function *functions)
+{
+	size_t count = 0;
+	struct span span;
+
+	for (struct group *group = group_next(rebuild->before); group != rebuild->after;
+	     group = group_next(group))
+		for (uint32_t i = 0; i < group->spans.count; i++)
+			if (spans_get(&group->spans, i, &span) && !is_dropped(rebuild, &span))
+				functions[count++] = group_function(group, &span);
+	for (size_t i = 0; i < rebuild->added_count; i++)
+		functions[count++] = rebuild->added[i];
+	return count;
+}
+
+static bool is_isolated(const struct rebuild *rebuild, const struct function *function)
+{
+	return rebuild->isolate && function->start == rebuild->added->start;
+}
+
+/* How many of the functions may share a group, if size is no object. Adds up their bytes. */
+static size_t count_neighbours(const struct rebuild *rebuild, const struct function *functions,
+			       size_t count, uint64_t *bytes)
+{
+	size_t taken = 1;
+
+	*bytes = function_bytes(functions);
+	while (taken < count && !is_isolated(rebuild, functions) &&
+	       !is_isolated(rebuild, &functions[taken]) &&
+	       !leaves_empty_page(function_end(&functions[taken - 1]), functions[taken].start))
+		*bytes += function_bytes(&functions[taken++]);
+	return taken;
+}
+
+/* How many of those neighbours make one group, if all groups are to be about the same size. */
+static size_t count_share(const struct function *functions, size_t count, uint64_t limit,
+			  uint64_t *bytes_left)
+{
+	uint64_t share = *bytes_left / ((*bytes_left + limit - 1) / limit);
+	uint64_t bytes = function_bytes(functions);
+	size_t taken = 1;
+
+	while (taken < count && bytes < share &&
+	       bytes + function_bytes(&functions[taken]) <= limit &&
+	       function_end(&functions[taken]) - functions->start <= SPANS_REACH)
+		bytes += function_bytes(&functions[taken++]);
+	*bytes_left -= bytes;
+	return taken;
+}
+
+static bool plan_group(struct rebuild *rebuild, const struct function *functions, size_t count,
+		       enum group_room room)
+{
+	struct group *group = group_create(functions, count, room, rebuild->model);
+
+	if (!group)
+		return false;
+	if (rebuild->last) {
+		rebuild->last->entry.next = &group->entry;
+		group->entry.previous = &rebuild->last->entry;
+	} else {
+		rebuild->first = group;
+	}
+	rebuild->last = group;
+	return map_reserve(group->start, group->end);
+}
+
+static bool plan_groups(struct rebuild *rebuild, const struct function *functions, size_t count)
+{
+	for (const struct function *end = functions + count; functions < end;) {
+		enum group_room room = rebuild->isolate && !is_isolated(rebuild, functions)
+					       ? GROUP_EXACT
+					       : rebuild->room;
+		uint64_t limit = room == GROUP_SPARE ? SPARE_GROUP_BYTES : EXACT_GROUP_BYTES;
+		uint64_t bytes;
+		size_t left =
+			count_neighbours(rebuild, functions, (size_t)(end - functions), &bytes);
+
+		while (left) {
+			size_t taken = count_share(functions, left, limit, &bytes);
+
+			if (!plan_group(rebuild, functions, taken, room))
+				return false;
+			functions += taken;
+			left -= taken;
+		}
+	}
+	return true;
+}
+
+bool rebuild_plan(struct rebuild *rebuild)
+{
+	struct function storage[32];
+	struct writer list;
+	bool planned = false;
+
+	rebuild->first = rebuild->last = NULL;
+	writer_init(&list, storage, sizeof storage);
+
+	struct function *functions =
+		writer_extend(&list, most_functions(rebuild) * sizeof *storage);
+
+	if (functions) {
+		size_t count = gather(rebuild, functions);
+
+		planned =
+			sort_functions(functions, count) && plan_groups(rebuild, functions, count);
+	}
+	writer_deinit(&list);
+	if (!planned)
+		rebuild_cancel(rebuild);
+	return planned;
+}
+
+void rebuild_cancel(struct rebuild *rebuild)
+{
+	while (rebuild->first) {
+		struct group *group = rebuild->first;
+
+		rebuild->first = group_next(group);
+		map_prune(group->start, group->end);
+		group_destroy(group);
+	}
+}
+
+/* gdb disables a breakpoint whose name is missing at any announcement, and gets confused by two
+ * images with one start. So the first new group, which may keep an old start, comes last. */
+static void announce(const struct rebuild *rebuild, struct group *leaving)
+{
+	for (struct group *group = rebuild->last; group != rebuild->first;
+	     group = group_previous(group))
+		observer.announce(&group->entry);
+	for (; leaving != rebuild->after; leaving = group_next(leaving))
+		observer.withdraw(&leaving->entry);
+	if (rebuild->first)
+		observer.announce(&rebuild->first->entry);
+}
+
+void rebuild_commit(struct rebuild *rebuilds, size_t count)
+{
+	for (struct rebuild *rebuild = rebuilds; rebuild < rebuilds + count; rebuild++) {
+		struct group *leaving = group_next(rebuild->before);
+
+		map_replace(rebuild->before, rebuild->after, rebuild->first, rebuild->last);
+		announce(rebuild, leaving);
+		rebuild->first = leaving;
+	}
+	/* Only now, since a later plan may have reserved pages that an earlier one left. */
+	for (struct rebuild *rebuild = rebuilds; rebuild < rebuilds + count; rebuild++) {
+		for (struct group *group = rebuild->first; group != rebuild->after;
+		     group = group_next(group)) {
+			map_prune(group->start, group->end);
+			group_retire(group);
+		}
+	}
+}
+
+bool rebuild_now(struct rebuild *rebuild)
+{
+	if (!rebuild_plan(rebuild))
+		return false;
+	rebuild_commit(rebuild, 1);
+	return true;
+}

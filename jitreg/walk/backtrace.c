@@ -1,0 +1,132 @@
+/* jitreg_backtrace(): cached rules wherever there are any, and the full step elsewhere. */
+#include "jitreg/walk/loaded-objects.h"
+#include "jitreg/walk/rule-cache.h"
+#include "jitreg/walk/walk.h"
+
+struct trace {
+	void **next, **end;
+	int lessons; /* How many more wrong guesses it corrects: other threads read them too. */
+	bool has_skipped; /* A cached rule was used, so most registers are not known. */
+	uint64_t library_start, library_size, identity; /* Of the last closable library. */
+};
+
+static __attribute__((noinline, cold)) void enter_library(struct trace *trace, uint64_t instruction)
+{
+	struct library library = {0};
+
+	trace->identity = library_find(instruction, &library) ? library_identity(&library) : 0;
+	trace->library_start = library.start;
+	trace->library_size = library.end - library.start;
+}
+
+static inline uint64_t identity_at(struct trace *trace, uint64_t instruction)
+{
+	if (instruction - trace->library_start >= trace->library_size)
+		enter_library(trace, instruction);
+	return trace->identity;
+}
+
+static inline struct cache_entry *entry_of_caller(struct cache_entry *callee, uint64_t instruction,
+						  struct trace *trace)
+{
+	struct cache_entry *entry = rule_cache_guess(callee);
+
+	if (LIKELY(CACHE_LOAD(entry->instruction) == instruction))
+		return entry;
+	entry = rule_cache_entry(instruction);
+	if (!CACHE_LOAD(callee->caller) || trace->lessons-- > 0)
+		rule_cache_learn(callee, entry);
+	return entry;
+}
+
+/* Moves the walk's caller on, up to a frame that needs the full step. */
+static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, struct trace *trace)
+{
+	struct registers *frame = &walk->caller;
+	uint64_t instruction = frame->pc - !frame->is_stopped;
+	uint64_t sp = frame->values[HOST_SP];
+	uint64_t fp = frame->values[HOST_FP];
+	struct cache_entry *entry = rule_cache_entry(instruction);
+	void **next = trace->next;
+	struct cached_rule rule;
+
+	if (!(frame->known & BIT(HOST_FP)))
+		return;
+	while (LIKELY(next < trace->end && rule_cache_read(entry, instruction, &rule, NULL))) {
+		rule.proof -= rule_cache_count(rule.flags & CACHED_COUNTER);
+		if (UNLIKELY(rule.proof || rule.flags & CACHED_OUTERMOST)) {
+			if (rule.proof && (!(rule.flags & CACHED_CLOSABLE) ||
+					   rule.proof != identity_at(trace, instruction)))
+				break;
+			if (rule.flags & CACHED_OUTERMOST) {
+				walk->end = JITREG_WALK_OUTERMOST;
+				break;
+			}
+		}
+
+		uint64_t base = rule.flags & CACHED_FROM_FP ? fp : sp;
+		uint64_t slot = base + (uint64_t)rule.return_offset;
+		uint64_t cfa = slot + (uint64_t)rule.cfa_offset;
+
+		if (UNLIKELY(cfa <= sp || !readable_reach(&walk->readable, slot)))
+			break;
+
+		uint64_t pc = host_plain_address(load_proved(slot));
+
+		if (UNLIKELY(!pc))
+			break;
+		if (rule.fp_offset && !readable_load(&walk->readable, slot + rule.fp_offset, &fp))
+			break;
+		*next++ = (void *)pc;
+		instruction = pc - 1;
+		sp = cfa;
+		entry = entry_of_caller(entry, instruction, trace);
+	}
+	if (next == trace->next)
+		return;
+	frame->pc = instruction + 1;
+	frame->is_stopped = false;
+	frame->values[HOST_SP] = sp;
+	frame->values[HOST_FP] = fp;
+	frame->known = BIT(HOST_SP) | BIT(HOST_FP);
+	trace->next = next;
+	trace->has_skipped = true;
+}
+
+/* False if it has to be done again without the cache, for a register that the cache leaves out. */
+static bool record_callers(struct walk *walk, struct trace *trace, bool uses_cache)
+{
+	for (;;) {
+		if (uses_cache)
+			follow_cached_rules(walk, trace);
+		if (walk->end || trace->next == trace->end)
+			return true;
+		walk->missed_register = false;
+		walk_step(walk);
+		if (walk->missed_register && trace->has_skipped)
+			return false;
+		if (walk->end)
+			return true;
+		*trace->next++ = (void *)walk->caller.pc;
+	}
+}
+
+__attribute__((noinline)) int jitreg_backtrace(void **pcs, int max, const void *ucontext)
+{
+	union {
+		struct walk walk;
+		struct jitreg_walk whole; /* Hooks may copy it. */
+	} state;
+
+	for (bool uses_cache = true; max > 0; uses_cache = false) {
+		struct trace trace = {.next = pcs, .end = pcs + max, .lessons = 2};
+
+		walk_begin(&state.walk, ucontext);
+		state.walk.caching = uses_cache ? CACHING_RULES : CACHING_NOTHING;
+		if (ucontext)
+			*trace.next++ = (void *)state.walk.caller.pc;
+		if (record_callers(&state.walk, &trace, uses_cache))
+			return (int)(trace.next - pcs);
+	}
+	return 0;
+}

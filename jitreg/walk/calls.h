@@ -1,0 +1,17 @@
+/* The calls that are under way at an instruction of registered code, innermost first.
+ *
+ * Async-signal-safe. Their strings are in the image, so they stay valid until reader_leave(). */
+#ifndef JITREG_WALK_CALLS_H
+#define JITREG_WALK_CALLS_H
+
+#include "dwarfgen/image/calls.h"
+#include "jitreg/walk/walk.h"
+
+/* Both come after reader_enter(). There are no calls outside of registered code. */
+void calls_at(struct calls *calls, uint64_t instruction);
+void calls_of_frame(struct calls *calls, struct walk *walk);
+
+/* calls_next(), and then the name hook of the walk's frame, if there is a walk. */
+bool calls_next_in_walk(struct calls *calls, struct walk *walk, struct jitreg_call *call);
+
+#endif

@@ -1,0 +1,227 @@
+#include "jitreg/walk/loaded-objects.h"
+
+#include "dwarfgen/base/dwarf-names.h"
+#include "dwarfgen/base/hash.h"
+#include "jitreg/base/safe-read.h"
+#include "jitreg/walk/program-frames.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+enum { FIRST_PAGE_SIZE = 4096 };
+
+/* None unless a library's first page is at the address, with the program headers in it. */
+static struct segments segments_at(uint64_t address)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)address;
+
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > FIRST_PAGE_SIZE)
+		return (struct segments){0};
+
+	const Elf64_Phdr *first = (const Elf64_Phdr *)(address + header->e_phoff);
+
+	return (struct segments){first, first + header->e_phnum};
+}
+
+static struct segments program_segments(void)
+{
+	const Elf64_Phdr *first = (const Elf64_Phdr *)getauxval(AT_PHDR);
+
+	return (struct segments){first, first + getauxval(AT_PHNUM)};
+}
+
+#ifdef DLFO_EH_SEGMENT_TYPE
+
+static bool ask_loader(uint64_t address, struct library *library)
+{
+	struct dl_find_object found;
+
+	if (_dl_find_object((void *)address, &found))
+		return false;
+	*library = (struct library){
+		.start = (uintptr_t)found.dlfo_map_start,
+		.end = (uintptr_t)found.dlfo_map_end,
+		.bias = found.dlfo_link_map->l_addr,
+		.path = found.dlfo_link_map->l_name,
+		.eh_frame_hdr = found.dlfo_eh_frame,
+		.is_program = !found.dlfo_link_map->l_name[0],
+	};
+	return true;
+}
+
+#else
+
+static const Elf64_Phdr *find_segment(struct segments segments, uint32_t type)
+{
+	for (; segments.at < segments.end; segments.at++)
+		if (segments.at->p_type == type)
+			return segments.at;
+	return NULL;
+}
+
+static bool covers(struct segments segments, uint64_t address, struct library *library)
+{
+	const Elf64_Phdr *table = find_segment(segments, PT_GNU_EH_FRAME);
+
+	library->eh_frame_hdr = table ? (const uint8_t *)(library->bias + table->p_vaddr) : NULL;
+	library->start = UINT64_MAX;
+	library->end = 0;
+	for (const Elf64_Phdr *at = segments.at; at < segments.end; at++) {
+		if (at->p_type != PT_LOAD)
+			continue;
+		library->start = min_u64(library->start, library->bias + at->p_vaddr);
+		library->end = max_u64(library->end, library->bias + at->p_vaddr + at->p_memsz);
+	}
+	return address >= library->start && address < library->end;
+}
+
+static const struct link_map *first_link(const Elf64_Phdr *dynamic, uint64_t bias)
+{
+	for (const Elf64_Dyn *entry = (const Elf64_Dyn *)(bias + dynamic->p_vaddr); entry->d_tag;
+	     entry++)
+		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+			return ((const struct r_debug *)entry->d_un.d_ptr)->r_map;
+	return NULL;
+}
+
+/* In musl and before glibc 2.35, only the list that is kept for debuggers needs no lock. */
+static bool ask_loader(uint64_t address, struct library *library)
+{
+	struct segments program = program_segments();
+	const Elf64_Phdr *first = program.at;
+	const Elf64_Phdr *self = find_segment(program, PT_PHDR);
+	const Elf64_Phdr *dynamic = find_segment(program, PT_DYNAMIC);
+	uint64_t bias = self	  ? (uintptr_t)first - self->p_vaddr
+			: dynamic ? (uintptr_t)first - sizeof(Elf64_Ehdr)
+				  : 0;
+
+	*library = (struct library){.bias = bias, .is_program = true};
+	if (covers(program, address, library))
+		return true;
+
+	const struct link_map *nearest = NULL;
+	struct readable readable = {0};
+
+	/* A link that another thread has just freed may lead anywhere. */
+	for (const struct link_map *link = dynamic ? first_link(dynamic, bias) : NULL;
+	     link && readable_reach(&readable, (uintptr_t)link) &&
+	     readable_reach(&readable, (uintptr_t)&link->l_next);
+	     link = link->l_next)
+		if (link->l_addr <= address && (!nearest || link->l_addr > nearest->l_addr))
+			nearest = link;
+	if (!nearest || !memory_holds(nearest->l_addr, ELFMAG, SELFMAG))
+		return false;
+	*library = (struct library){.bias = nearest->l_addr, .path = nearest->l_name};
+	return covers(segments_at(library->bias), address, library);
+}
+
+#endif
+
+bool library_find(uint64_t address, struct library *library)
+{
+	if (!ask_loader(address, library))
+		return false;
+	if (library->is_program)
+		library->path = (const char *)getauxval(AT_EXECFN);
+	return true;
+}
+
+struct search_entry {
+	int32_t start, fde; /* From the start of .eh_frame_hdr. */
+};
+
+/* The last entry that starts at the offset or below, or else the first. */
+static const struct search_entry *search(const struct search_entry *entries, uint64_t count,
+					 int64_t offset)
+{
+	for (; count > 1; count -= count / 2)
+		entries += entries[count / 2].start <= offset ? count / 2 : 0;
+	return entries;
+}
+
+bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde)
+{
+	/* The loader knows neither section's size, and what it has loaded is trusted. */
+	const size_t unbounded = UINT32_MAX;
+	const uint8_t *header = library->eh_frame_hdr;
+	struct cfi_section section = {.size = unbounded};
+	uint64_t count = 0;
+
+	if (!header) {
+		section = library->is_program ? program_frames(library->bias)
+					      : (struct cfi_section){0};
+		return cfi_find_fde(&section, 0, section.size, address, fde);
+	}
+
+	struct reader in = reader_over(header, unbounded);
+	uint8_t version = reader_u8(&in);
+	uint8_t section_encoding = reader_u8(&in);
+	uint8_t count_encoding = reader_u8(&in);
+	uint8_t table_encoding = reader_u8(&in);
+
+	if (version != 1 || cfi_read_pointer(&in, section_encoding, 0, &section.address))
+		return false;
+	section.bytes = (const uint8_t *)section.address;
+	if (table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    cfi_read_pointer(&in, count_encoding, 0, &count) || !count)
+		return cfi_find_fde(&section, 0, unbounded, address, fde);
+
+	const struct search_entry *entry = search((const struct search_entry *)in.at, count,
+						  (int64_t)(address - (uintptr_t)header));
+	size_t offset = (size_t)(header + entry->fde - section.bytes);
+
+	return cfi_find_fde(&section, offset, offset + 1, address, fde);
+}
+
+static bool includes(const struct library *library, uintptr_t address)
+{
+	return address >= library->start && address < library->end;
+}
+
+bool library_is_permanent(const struct library *library)
+{
+	return library->is_program || includes(library, (uintptr_t)library_find) ||
+	       includes(library, (uintptr_t)getauxval);
+}
+
+struct segments library_segments(const struct library *library)
+{
+	return library->is_program ? program_segments() : segments_at(library->start);
+}
+
+static struct reader find_build_id(struct reader notes, uint64_t alignment)
+{
+	for (const Elf64_Nhdr *note; (note = (const void *)reader_take(&notes, sizeof *note));) {
+		const uint8_t *name = reader_take(
+			&notes, align_up(sizeof *note + note->n_namesz, alignment) - sizeof *note);
+		const uint8_t *id = reader_take(&notes, align_up(note->n_descsz, alignment));
+
+		if (!notes.failed && note->n_type == NT_GNU_BUILD_ID &&
+		    note->n_namesz == sizeof "GNU" && memcmp(name, "GNU", sizeof "GNU") == 0)
+			return reader_over(id, note->n_descsz);
+	}
+	return (struct reader){0};
+}
+
+struct reader library_build_id(const struct library *library)
+{
+	struct reader id = {0};
+
+	for (struct segments segments = library_segments(library);
+	     !id.at && segments.at < segments.end; segments.at++)
+		if (segments.at->p_type == PT_NOTE)
+			id = find_build_id(
+				reader_over((const void *)(library->bias + segments.at->p_vaddr),
+					    segments.at->p_memsz),
+				segments.at->p_align == 8 ? 8 : 4);
+	return id;
+}
+
+uint64_t library_identity(const struct library *library)
+{
+	struct reader id = library_build_id(library);
+
+	return id.at ? hash_bytes(library->bias, id.at, reader_left(&id)) : 0;
+}

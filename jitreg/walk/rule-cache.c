@@ -1,0 +1,54 @@
+#include "jitreg/walk/rule-cache.h"
+
+struct rule_cache rule_cache;
+uint32_t rule_cache_mask = FIRST_SETS - 1;
+
+_Static_assert(sizeof rule_cache.entries <= UINT16_MAX * sizeof(uint64_t), "a guess has 16 bits");
+
+/* Most of a first walk's time would go to fresh pages, so the cache starts small. Its entries name
+ * their instructions, so it can grow at any moment, and a lost update does no harm. */
+static void note_collision(void)
+{
+	enum { SETS_PER_COLLISION = 16 };
+	static uint32_t collisions;
+	uint32_t sets = CACHE_LOAD(rule_cache_mask) + 1;
+
+	if (sets < 1 << CACHE_SET_BITS &&
+	    __atomic_add_fetch(&collisions, 1, __ATOMIC_RELAXED) > sets / SETS_PER_COLLISION)
+		CACHE_STORE(rule_cache_mask, 2 * sets - 1);
+}
+
+static struct cache_entry *choose_entry(uint64_t instruction)
+{
+	struct cache_entry *set = rule_cache_set(instruction);
+
+	for (int way = 0; way < CACHE_WAYS; way++)
+		if (CACHE_LOAD(set[way].instruction) == instruction)
+			return &set[way];
+	if (CACHE_LOAD(set[0].instruction))
+		note_collision();
+	/* The ways take turns. */
+	return &set[CACHE_LOAD(set[0].version) > CACHE_LOAD(set[1].version)];
+}
+
+void rule_cache_store(uint64_t instruction, const struct cached_rule *rule,
+		      const union rule_details *details)
+{
+	struct cache_entry *entry = choose_entry(instruction);
+	uint32_t version = CACHE_LOAD(entry->version) & ~1U;
+
+	/* Another writer may be the very code that this signal handler has interrupted. */
+	if (!__atomic_compare_exchange_n(&entry->version, &version, version + 1, false,
+					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+		return;
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	CACHE_STORE(entry->instruction, instruction);
+	CACHE_STORE(entry->proof, rule->proof);
+	CACHE_STORE(entry->return_offset, rule->return_offset);
+	CACHE_STORE(entry->cfa_offset, rule->cfa_offset);
+	CACHE_STORE(entry->fp_offset, rule->fp_offset);
+	CACHE_STORE(entry->flags, rule->flags | (details ? CACHED_DETAILED : 0));
+	for (size_t i = 0; details && i < COUNT_OF(details->words); i++)
+		CACHE_STORE(rule_cache_details(entry)[i], details->words[i]);
+	__atomic_store_n(&entry->version, version + 2, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,191 @@
+#include "tools/commands/report/deopts.h"
+
+#include "tools/commands/report/code.h"
+
+#include <string.h>
+
+enum { LOOP_THRESHOLD = 3 };
+
+/* The key of a site is its reason's number, its kind and its frames; that of callers is the site's
+ * number and their frames. */
+enum { SITE_HEAD_WORDS = 2, CALLERS_HEAD_WORDS = 1 };
+
+void report_deopts_init(struct report *report)
+{
+	report->deopt_sites.value_size = sizeof(struct deopt_site);
+	report->deopt_callers.value_size = sizeof(struct deopt_callers);
+}
+
+void report_deopts_deinit(struct report *report)
+{
+	for (uint32_t i = 0; i < intern_count(&report->deopt_sites); i++)
+		free(((struct deopt_site *)intern_value(&report->deopt_sites, i))->callers.items);
+	intern_deinit(&report->deopt_sites);
+	intern_deinit(&report->deopt_callers);
+}
+
+static void push_frame(struct report *report, struct report_frame frame)
+{
+	ARRAY_RESERVE(&report->words, sizeof frame / sizeof(uint32_t));
+	memcpy(report->words.items + report->words.count, &frame, sizeof frame);
+	report->words.count += sizeof frame / sizeof(uint32_t);
+}
+
+static void push_frames(struct report *report, const struct location *innermost)
+{
+	struct location at = *innermost;
+
+	do
+		push_frame(report,
+			   (struct report_frame){at.function, at.line, at.column, !!at.inlined});
+	while (location_step_out(&at));
+}
+
+/* Adds the key in report->words, and returns its number and its frames. */
+static uint32_t intern_frames(struct report *report, struct intern_table *table, size_t head_words,
+			      struct frame_list *list)
+{
+	uint32_t number =
+		intern(table, report->words.items, report->words.count * sizeof(uint32_t));
+
+	list->frames = (const void *)((const uint32_t *)intern_key(table, number) + head_words);
+	list->depth = (report->words.count - head_words) * sizeof(uint32_t) / sizeof *list->frames;
+	return number;
+}
+
+static struct location locate_point(const struct report_code *code,
+				    const struct jitreg_deopt *point)
+{
+	if (!code)
+		return (struct location){.function = UNKNOWN_FUNCTION};
+	if (!point || point->inlined >= code->call_count)
+		return (struct location){.function = code->calls[0].function};
+	return (struct location){code,	      point->inlined, code->calls[point->inlined].function,
+				 point->line, point->column,  code->kind};
+}
+
+static struct deopt_site *find_site(struct report *report, const struct report_code *code,
+				    const struct jitreg_deopt *point)
+{
+	const char *reason = point && point->reason ? point->reason : "(no reason given)";
+	uint32_t reason_number = intern(&report->strings, reason, strlen(reason));
+	uint32_t kind = point && point->kind <= JITREG_DEOPT_LAZY ? point->kind : 0;
+	struct location at = locate_point(code, point);
+	struct frame_list stack;
+
+	report->words.count = 0;
+	ARRAY_PUSH(&report->words, reason_number);
+	ARRAY_PUSH(&report->words, kind);
+	push_frames(report, &at);
+
+	uint32_t number = intern_frames(report, &report->deopt_sites, SITE_HEAD_WORDS, &stack);
+	struct deopt_site *site = intern_value(&report->deopt_sites, number);
+
+	site->reason = intern_key(&report->strings, reason_number);
+	site->kind = kind;
+	site->number = number;
+	site->stack = stack;
+	return site;
+}
+
+static size_t first_caller(const struct report_deopt *deopt, const struct report_code *code)
+{
+	/* A call may be the code's last instruction, and a trap its first. */
+	for (size_t i = 0; code && i < deopt->pc_count; i++)
+		if (deopt->pcs[i] - code->range.start <= code->range.size)
+			return i + 1;
+	return 0;
+}
+
+static void count_callers(struct report *report, struct deopt_site *site, const uint64_t *pcs,
+			  size_t count)
+{
+	struct frame_list stack;
+
+	report->words.count = 0;
+	ARRAY_PUSH(&report->words, site->number);
+	for (size_t i = 0; i < count; i++)
+		push_frames(report, locate_caller(report, pcs[i], REPORT_RETURN_ADDRESSES));
+
+	uint32_t number = intern_frames(report, &report->deopt_callers, CALLERS_HEAD_WORDS, &stack);
+	struct deopt_callers *callers = intern_value(&report->deopt_callers, number);
+
+	callers->stack = stack;
+	if (!callers->count++)
+		ARRAY_PUSH(&site->callers, callers);
+}
+
+void report_add_deopt(struct report *report, const struct report_deopt *deopt)
+{
+	if (report->options.has_thread && deopt->thread != report->options.thread)
+		return;
+
+	const struct report_code *code = report_code_starting_at(report, deopt->code_start);
+	const struct jitreg_deopt *point =
+		deopt->point || !code ? deopt->point : report_code_deopt(code, deopt->id);
+	struct deopt_site *site = find_site(report, code, point);
+	size_t first = first_caller(deopt, code);
+
+	site->count++;
+	if (code && code->serial != site->last_compilation) {
+		site->last_compilation = code->serial;
+		site->compilations++;
+	}
+	if (first < deopt->pc_count)
+		count_callers(report, site, deopt->pcs + first, deopt->pc_count - first);
+}
+
+bool is_deopt_loop(const struct deopt_site *site)
+{
+	/* When code is thrown away, each of its live frames bails out lazily: that is no loop. */
+	if (site->kind == JITREG_DEOPT_LAZY)
+		return site->compilations >= LOOP_THRESHOLD;
+	return site->compilations && site->count >= LOOP_THRESHOLD;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct deopt_site *a = *(struct deopt_site *const *)left;
+	const struct deopt_site *b = *(struct deopt_site *const *)right;
+
+	if (a->reason_count != b->reason_count)
+		return COMPARE(b->reason_count, a->reason_count);
+	if (a->reason != b->reason)
+		return strcmp(a->reason, b->reason);
+	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->number, b->number);
+}
+
+static int compare_callers(const void *left, const void *right)
+{
+	const struct deopt_callers *a = *(struct deopt_callers *const *)left;
+	const struct deopt_callers *b = *(struct deopt_callers *const *)right;
+
+	if (a->count != b->count)
+		return COMPARE(b->count, a->count);
+	if (a->stack.depth != b->stack.depth)
+		return COMPARE(a->stack.depth, b->stack.depth);
+	return memcmp(a->stack.frames, b->stack.frames, a->stack.depth * sizeof *a->stack.frames);
+}
+
+static uint64_t *count_of_reason(struct intern_table *counts, const struct deopt_site *site)
+{
+	return intern_value_of(counts, &site->reason, sizeof site->reason);
+}
+
+struct deopt_site **report_sorted_deopts(struct report *report)
+{
+	uint32_t count = intern_count(&report->deopt_sites);
+	struct deopt_site **sites = allocate(count + 1, sizeof(struct deopt_site *));
+	struct intern_table counts = {.value_size = sizeof(uint64_t)};
+
+	for (uint32_t i = 0; i < count; i++) {
+		sites[i] = intern_value(&report->deopt_sites, i);
+		*count_of_reason(&counts, sites[i]) += sites[i]->count;
+		ARRAY_SORT(&sites[i]->callers, compare_callers);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		sites[i]->reason_count = *count_of_reason(&counts, sites[i]);
+	intern_deinit(&counts);
+	qsort(sites, count, sizeof(struct deopt_site *), compare_sites);
+	return sites;
+}

@@ -1,0 +1,183 @@
+#include "tools/native/symbols.h"
+
+#include "dwarfgen/base/sort.h"
+#include "runtimes/support/intern.h"
+
+/* libstdc++'s, which has no header for C. */
+char *cxx_demangle(const char *name, char *buffer, size_t *size,
+		   int *status) __asm__("__cxa_demangle");
+
+struct symbol {
+	uint64_t start;
+	uint64_t reach; /* The highest end of this symbol and of all before it. */
+	const char *name;
+	uint32_t size;
+	bool is_local;
+};
+
+struct native_symbols {
+	Elf *elf, *debug;
+	ARRAY(struct symbol) all;	 /* In order of start. */
+	struct intern_table plain_names; /* By the address of the symbol's name. */
+};
+
+static uint64_t symbol_end(const struct symbol *symbol)
+{
+	return symbol->start + max_u64(symbol->size, 1);
+}
+
+/* Assemblers leave functions without a type. On aarch64, "$x" and "$d" only mark code and data. */
+static bool names_code(const GElf_Sym *symbol, const char *name)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
+		return false;
+	return type == STT_FUNC || type == STT_GNU_IFUNC ||
+	       (type == STT_NOTYPE && *name && *name != '$');
+}
+
+static void read_table(struct native_symbols *symbols, Elf_Data *table, Elf_Data *names)
+{
+	const char *text = names && names->d_size ? names->d_buf : NULL;
+	GElf_Sym symbol;
+
+	if (!table || !text || text[names->d_size - 1])
+		return;
+	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+		if (!symbol.st_name || symbol.st_name >= names->d_size ||
+		    !names_code(&symbol, text + symbol.st_name))
+			continue;
+		ARRAY_PUSH(&symbols->all,
+			   (struct symbol){
+				   .start = symbol.st_value,
+				   .name = text + symbol.st_name,
+				   .size = min_u64(symbol.st_size, UINT32_MAX),
+				   .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+			   });
+	}
+}
+
+/* Returns whether the file has a table of that type. */
+static bool read_symbols(struct native_symbols *symbols, Elf *elf, uint32_t type)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == type) {
+			read_table(symbols, elf_getdata(section, NULL),
+				   elf_getdata(elf_getscn(elf, header.sh_link), NULL));
+			return true;
+		}
+	}
+	return false;
+}
+
+struct native_symbols *native_symbols_create(const struct native_identity *identity,
+					     const char *debug_folder)
+{
+	struct native_symbols *symbols = allocate(1, sizeof *symbols);
+	uint64_t reach = 0;
+
+	symbols->plain_names.value_size = sizeof(char *);
+	symbols->elf = native_file_open(identity);
+	if (symbols->elf && !read_symbols(symbols, symbols->elf, SHT_SYMTAB)) {
+		symbols->debug = native_file_open_debug(symbols->elf, identity->path, debug_folder);
+		if (!read_symbols(symbols, symbols->debug, SHT_SYMTAB))
+			read_symbols(symbols, symbols->elf, SHT_DYNSYM);
+	}
+	if (!SORT_BY(symbols->all.items, symbols->all.count, start))
+		out_of_memory();
+	for (size_t i = 0; i < symbols->all.count; i++) {
+		reach = max_u64(reach, symbol_end(&symbols->all.items[i]));
+		symbols->all.items[i].reach = reach;
+	}
+	return symbols;
+}
+
+void native_symbols_destroy(struct native_symbols *symbols)
+{
+	if (!symbols)
+		return;
+	for (uint32_t i = 0; i < intern_count(&symbols->plain_names); i++)
+		free(*(char **)intern_value(&symbols->plain_names, i));
+	intern_deinit(&symbols->plain_names);
+	free(symbols->all.items);
+	elf_end(symbols->debug);
+	elf_end(symbols->elf);
+	free(symbols);
+}
+
+/* A function outranks a label inside it. Of aliases, the one that programmers write wins. */
+static bool is_better(const struct symbol *a, const struct symbol *b)
+{
+	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
+
+	if (!a->size != !b->size)
+		return a->size;
+	if (a->start != b->start)
+		return a->start > b->start;
+	if (a_underscores != b_underscores)
+		return a_underscores < b_underscores;
+	if (a->is_local != b->is_local)
+		return b->is_local;
+	if (strlen(a->name) != strlen(b->name))
+		return strlen(a->name) < strlen(b->name);
+	return strcmp(a->name, b->name) < 0;
+}
+
+static const struct symbol *symbol_at(const struct native_symbols *symbols, uint64_t address)
+{
+	const struct symbol *all = symbols->all.items, *best = NULL;
+	size_t low = ARRAY_COUNT_BELOW(&symbols->all, .start, address + 1);
+
+	while (low-- && all[low].reach > address)
+		if (symbol_end(&all[low]) > address && (!best || is_better(&all[low], best)))
+			best = &all[low];
+	return best;
+}
+
+static char *plain_name(const char *name)
+{
+	char *unversioned = copy_text(name, strcspn(name, "@"));
+	/* Without the check, a C function named "f" would be the type float. */
+	char *demangled =
+		strncmp(name, "_Z", 2) == 0 ? cxx_demangle(unversioned, NULL, NULL, NULL) : NULL;
+
+	if (!demangled)
+		return unversioned;
+	free(unversioned);
+	return demangled;
+}
+
+const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset)
+{
+	uint64_t address;
+
+	if (!symbols->all.count || !native_file_address(symbols->elf, offset, &address))
+		return NULL;
+
+	const struct symbol *symbol = symbol_at(symbols, address);
+
+	if (!symbol)
+		return NULL;
+
+	char **name = intern_value_of(&symbols->plain_names, &symbol->name, sizeof symbol->name);
+
+	if (!*name)
+		*name = plain_name(symbol->name);
+	return **name ? *name : NULL;
+}
+
+bool native_symbols_next(const struct native_symbols *symbols, size_t *index,
+			 struct native_function *function)
+{
+	while (*index < symbols->all.count) {
+		const struct symbol *symbol = &symbols->all.items[(*index)++];
+
+		*function = (struct native_function){symbol->name, .size = symbol->size};
+		if (native_file_offset(symbols->elf, symbol->start, &function->offset))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,27 @@
+/* The function symbols of one program or library. A symbol names only the bytes of its own size,
+ * and one without a size only its own address: the code behind it has no name. */
+#ifndef TOOLS_NATIVE_SYMBOLS_H
+#define TOOLS_NATIVE_SYMBOLS_H
+
+#include "tools/native/file.h"
+
+struct native_symbols;
+
+/* A file that cannot be used gives a warning, and no symbols. debug_folder may be NULL. */
+struct native_symbols *native_symbols_create(const struct native_identity *identity,
+					     const char *debug_folder);
+void native_symbols_destroy(struct native_symbols *symbols);
+
+/* The demangled name of the code at an offset in the file, or NULL. It lasts as symbols does. */
+const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset);
+
+struct native_function {
+	const char *name; /* As the file has it. */
+	uint64_t offset, size;
+};
+
+/* Goes through them all. *index starts at 0. */
+bool native_symbols_next(const struct native_symbols *symbols, size_t *index,
+			 struct native_function *function);
+
+#endif

@@ -1,0 +1,40 @@
+/* Reads a regular file line by line, in memory that grows only with its longest line. */
+#ifndef TOOLS_SUPPORT_LINE_READER_H
+#define TOOLS_SUPPORT_LINE_READER_H
+
+#include "runtimes/support/allocate.h"
+#include "tools/support/read-losses.h"
+
+enum { LIMIT_LINE_SIZE = 1 << 30 }; /* In a V8 log, a script's whole source is one line. */
+
+struct line_reader {
+	/* Without its LF or CRLF and the file's byte order mark. It may be changed, and a zero byte
+	 * follows it. */
+	char *line, *line_end;
+	uint64_t number; /* Of that line, from 1. */
+
+	int fd;
+	const char *path;
+	ARRAY(char) buffer;
+	uint64_t buffer_offset, file_size;
+	size_t used; /* Of the buffer. */
+	struct read_losses losses;
+	bool is_cut, has_failed;
+};
+
+/* Starts at the file's first byte. fd stays the caller's. path is for messages and progress. */
+void line_reader_init(struct line_reader *reader, int fd, const char *path);
+
+/* False at the end, or after a message. A last line with no newline counts as cut, and is left out.
+ */
+bool line_reader_next(struct line_reader *reader);
+
+static inline void line_reader_note_damage(struct line_reader *reader)
+{
+	losses_add(&reader->losses, reader->number);
+}
+
+/* Gives one warning for all damage and for a cut, and frees the reader. Returns an exit status. */
+int line_reader_finish(struct line_reader *reader);
+
+#endif
