@@ -1,0 +1,3 @@
+#include "jitreg/base/sandbox.h"
+
+bool sandbox_flag;
