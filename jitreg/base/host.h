@@ -2,22 +2,13 @@
 #ifndef JITREG_BASE_HOST_H
 #define JITREG_BASE_HOST_H
 
-#include "dwarfgen/cfi/model.h"
+#include "dwarfgen/unwind/registers.h"
 #include "jitreg/base/safe-read.h"
 #include "jitreg/jitreg.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
-
-#define BIT(number) (UINT32_C(1) << (number))
-
-struct registers {
-	uint64_t values[UNWIND_ROW_COLUMNS]; /* By DWARF number. */
-	uint64_t pc;
-	uint32_t known;	 /* A bit for each value. */
-	bool is_stopped; /* pc is the next instruction to run, and no return address. */
-};
 
 /* Each architecture has:
  *   HOST_SP, HOST_FP, HOST_RETURN, HOST_COLUMNS and HOST_CALLEE_SAVED;

@@ -1,0 +1,5 @@
+#include "runtimes/known/readers.h"
+
+const struct runtime_reader *const runtime_readers[] = {
+	NULL,
+};
