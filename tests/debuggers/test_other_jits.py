@@ -36,7 +36,8 @@ def link(build):
                 "folded": lambda: [*FOLDING, linker_folder()]}.get(word, lambda: [word])()
 
     return lambda words: build(
-        "debuggers/two-jits.c", *[option for word in words.split() for option in options(word)], link=None)
+        "debuggers/two-jits.c", *[option for word in words.split() for option in options(word)],
+        link=None)
 
 
 def assert_both_are_named(debugger):

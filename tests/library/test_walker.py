@@ -22,7 +22,7 @@ with_glibc = pytest.mark.parametrize("platform", ["native", "aarch64"], indirect
 
 
 def run(platform, program, *arguments):
-    return platform.run(platform.build(f"walk-{program}.c"), *arguments).stdout
+    return platform.run(platform.build(f"library/walk-{program}.c"), *arguments).stdout
 
 
 def library(platform, frame_size, *options):

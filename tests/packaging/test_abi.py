@@ -8,7 +8,7 @@ import pytest
 from harness import programs, sanitizers, tools
 
 HEADER = tools.SOURCE / "jitreg" / "jitreg.h"
-RECORD = tools.SOURCE / "tests" / "abi.txt"
+RECORD = tools.SOURCE / "tests" / "packaging" / "abi.txt"
 
 
 def enumerators(declaration):
