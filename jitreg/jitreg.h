@@ -111,7 +111,8 @@ struct jitreg_inline {
 };
 
 /* The source of the instructions from offset up to the next position. Like steps, positions
- * come in order of offset. Line 0 says that the instructions have no source line. */
+ * come in order of offset. Line 0 says that the instructions have no source line, except at the
+ * start: a prologue gets the line of its function. */
 struct jitreg_position {
 	uint32_t offset;
 	uint32_t line, column;
@@ -165,7 +166,8 @@ struct jitreg_location {
 	int64_t value;
 };
 
-/* An argument or a local. Outside its locations, debuggers show it as optimized out. */
+/* An argument or a local. Outside its locations, debuggers show it as optimized out. Of several
+ * with one name, they show the one whose location began last. */
 struct jitreg_variable {
 	const char *name;
 	uint32_t type;	      /* enum jitreg_type */
@@ -173,6 +175,11 @@ struct jitreg_variable {
 	uint32_t inlined;     /* Inlining id. */
 	const struct jitreg_location *locations;
 	size_t location_count;
+};
+
+/* Offsets from start up to end. */
+struct jitreg_range {
+	uint32_t start, end;
 };
 
 /* start, size and name are required. A NULL file, here or in an inlined call, means no source. */
@@ -201,6 +208,10 @@ struct jitreg_code {
 	size_t deopt_count;
 	const struct jitreg_variable *variables;
 	size_t variable_count;
+
+	/* For JITREG_UNWIND_INFER: bytes that are no instructions, such as a constant pool. */
+	const struct jitreg_range *data;
+	size_t data_count;
 };
 
 /* The sizes that the program was compiled with. Only bindings to other languages fill this in. */
@@ -273,11 +284,6 @@ static inline ptrdiff_t jitreg_write_trailer(void *object, size_t object_size,
 {
 	return jitreg_write_trailer_sized(object, object_size, code, jitreg_header_sizes());
 }
-
-/* Offsets from start up to end. */
-struct jitreg_range {
-	uint32_t start, end;
-};
 
 /* Finds the parts of the code at start that have no unwind rule, such as those that
  * JITREG_UNWIND_INFER could not prove. Stores up to max, and returns how many there are. */

@@ -6,6 +6,7 @@
 #define DWARFGEN_ARCH_INSTRUCTION_H
 
 #include "dwarfgen/base/basics.h"
+#include "jitreg/jitreg.h"
 
 /* General registers go by their DWARF numbers. The preserved vector registers follow. */
 enum {
@@ -19,16 +20,17 @@ enum {
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
 
 enum effect_op {
-	EFFECT_COPY,	 /* reg = base + value */
-	EFFECT_LOAD,	 /* reg = the word at base + value */
-	EFFECT_STORE,	 /* The size bytes at base + value = reg */
-	EFFECT_CONSTANT, /* reg = value */
-	EFFECT_SET_HIGH, /* Bits 16 to 31 of reg = value */
-	EFFECT_ADD,	 /* reg = base + the register numbered value */
-	EFFECT_SUBTRACT, /* reg = base - the register numbered value */
-	EFFECT_COMPARE,	 /* The stack pointer with reg */
-	EFFECT_SIGN,	 /* reg; value 1 is key B */
-	EFFECT_STRIP,	 /* reg loses its signature. */
+	EFFECT_COPY,	      /* reg = base + value */
+	EFFECT_LOAD,	      /* reg = the word at base + value */
+	EFFECT_STORE,	      /* The size bytes at base + value = reg */
+	EFFECT_STORE_INDEXED, /* Something at an unknown distance from the stack pointer. */
+	EFFECT_CONSTANT,      /* reg = value */
+	EFFECT_SET_HIGH,      /* Bits 16 to 31 of reg = value */
+	EFFECT_ADD,	      /* reg = base + the register numbered value */
+	EFFECT_SUBTRACT,      /* reg = base - the register numbered value */
+	EFFECT_COMPARE,	      /* The stack pointer with reg */
+	EFFECT_SIGN,	      /* reg; value 1 is key B */
+	EFFECT_STRIP,	      /* reg loses its signature. */
 };
 
 struct effect {
@@ -51,7 +53,7 @@ enum flow {
 
 enum condition { CONDITION_OTHER, CONDITION_EQUAL, CONDITION_UNEQUAL };
 
-/* What an instruction that goes on to the next does with its target. */
+/* What an instruction does with a target that it does not jump to. */
 enum reference { REFERENCE_NONE, REFERENCE_ADDRESS, REFERENCE_DATA };
 
 #define OUTSIDE UINT32_MAX
@@ -74,6 +76,8 @@ struct machine_code {
 	const uint8_t *bytes;
 	uint32_t size;
 	uint64_t address;
+	const struct jitreg_range *data; /* In order. */
+	size_t data_count;
 };
 
 struct instruction_set {

@@ -63,6 +63,8 @@ static void write_operand(struct instruction *out, const ZydisDecodedOperand *op
 {
 	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
 		add_effect(out, EFFECT_COPY, register_of(operand), reg, 0);
+	else if (operand->mem.index && operand->mem.base == ZYDIS_REGISTER_RSP)
+		add_effect(out, EFFECT_STORE_INDEXED, NO_REGISTER, RSP, 0);
 	else
 		add_store(out, reg, base_of(operand), displacement_of(operand), WORD);
 }
@@ -232,8 +234,13 @@ static enum flow flow_of(const ZydisDecodedInstruction *in)
 static void describe_transfer(struct instruction *out, const struct machine_code *code,
 			      const ZydisDecodedInstruction *in)
 {
-	if (in->raw.imm[0].is_relative)
+	if (in->raw.imm[0].is_relative) {
 		set_target(out, code, in->length + in->raw.imm[0].value.s);
+	} else if (in->attributes & ZYDIS_ATTRIB_IS_RELATIVE && !out->is_padding) {
+		set_target(out, code, in->length + in->raw.disp.value);
+		out->reference = REFERENCE_DATA;
+		out->data_size = WORD;
+	}
 	if (in->mnemonic == ZYDIS_MNEMONIC_JZ || in->mnemonic == ZYDIS_MNEMONIC_JNZ)
 		out->condition =
 			in->mnemonic == ZYDIS_MNEMONIC_JZ ? CONDITION_EQUAL : CONDITION_UNEQUAL;
@@ -242,7 +249,7 @@ static void describe_transfer(struct instruction *out, const struct machine_code
 	if (in->mnemonic == ZYDIS_MNEMONIC_XBEGIN)
 		out->clobbers = REGISTER_BIT(JITREG_X64_RAX);
 	/* A call of the next instruction only pushes its address. */
-	if (out->flow == FLOW_CALL && out->target == out->offset + out->size) {
+	if (out->flow == FLOW_CALL && !out->reference && out->target == out->offset + out->size) {
 		out->flow = FLOW_NEXT;
 		push(out, NO_REGISTER);
 	}

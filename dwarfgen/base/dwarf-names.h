@@ -8,6 +8,7 @@ enum { DW_CHILDREN_no, DW_CHILDREN_yes };
 
 enum {
 	DW_TAG_formal_parameter = 0x05,
+	DW_TAG_lexical_block = 0x0b,
 	DW_TAG_pointer_type = 0x0f,
 	DW_TAG_compile_unit = 0x11,
 	DW_TAG_inlined_subroutine = 0x1d,

@@ -21,7 +21,8 @@ struct translation {
 	unsigned depth;
 	uint64_t cfa_is_expression; /* Bit 0: now. Above it: in each remembered state. */
 	uint64_t has_initial[UNWIND_COLUMN_LIMIT / 64];
-	struct unwind_rule initial[UNWIND_COLUMN_LIMIT];
+	struct writer initial_rules;
+	uint8_t initial[UNWIND_COLUMN_LIMIT]; /* By column: an index in those. */
 };
 
 /* Whether the rule only repeats what our CIE says. */
@@ -41,6 +42,25 @@ static bool is_state_after_call(const struct architecture *target,
 static bool has_initial(const struct translation *state, uint8_t column)
 {
 	return state->has_initial[column / 64] >> column % 64 & 1;
+}
+
+static struct unwind_rule *initial_rule(const struct translation *state, uint8_t column)
+{
+	return WRITER_ITEMS(&state->initial_rules, struct unwind_rule) + state->initial[column];
+}
+
+static void set_initial(struct translation *state, const struct unwind_change *change)
+{
+	if (!has_initial(state, change->column)) {
+		state->initial[change->column] =
+			(uint8_t)WRITER_COUNT(&state->initial_rules, struct unwind_rule);
+		if (!writer_extend(&state->initial_rules, sizeof change->rule)) {
+			state->out->out->error = ENOMEM;
+			return;
+		}
+		state->has_initial[change->column / 64] |= UINT64_C(1) << change->column % 64;
+	}
+	*initial_rule(state, change->column) = change->rule;
 }
 
 static const char *follow_change(struct translation *state, struct unwind_change *change)
@@ -64,12 +84,10 @@ static const char *follow_change(struct translation *state, struct unwind_change
 			       : "changes half of a CFA that is not a register and an offset";
 	case UNWIND_SET_COLUMN:
 		if (state->in_cie) {
-			state->has_initial[change->column / 64] |= UINT64_C(1)
-								   << change->column % 64;
-			state->initial[change->column] = change->rule;
+			set_initial(state, change);
 		} else if (change->rule.kind == RULE_INITIAL &&
 			   has_initial(state, change->column)) {
-			change->rule = state->initial[change->column];
+			change->rule = *initial_rule(state, change->column);
 		}
 		return NULL;
 	case UNWIND_REMEMBER:
@@ -123,9 +141,11 @@ static const char *copy_piece(struct cfi_writer *out, const struct piece *piece,
 			      const struct piece *next)
 {
 	const struct architecture *target = out->target;
+	struct unwind_rule storage[4];
 	struct translation state;
 
 	memset(&state, 0, offsetof(struct translation, initial));
+	state.initial_rules = WRITER_IN(storage);
 	state.out = out;
 	state.piece = piece;
 	state.in_cie = true;
@@ -136,13 +156,12 @@ static const char *copy_piece(struct cfi_writer *out, const struct piece *piece,
 
 	const char *error = copy_changes(&state, piece->fde.initial_rules);
 
-	if (error)
-		return error;
 	/* Our CIE must not supply a return address that the producer's lacks. */
-	if (target->call_push_size && !has_initial(&state, target->return_column))
+	if (!error && target->call_push_size && !has_initial(&state, target->return_column))
 		write_undefined(out, piece->start, target->return_column);
 	state.in_cie = false;
-	error = copy_changes(&state, piece->fde.rules);
+	error = error ?: copy_changes(&state, piece->fde.rules);
+	writer_deinit(&state.initial_rules);
 	if (error || !state.has_cfa)
 		return error ? error : "defines no CFA";
 	if (next && next->start > piece->end) {

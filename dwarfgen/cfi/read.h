@@ -1,4 +1,4 @@
-/* Decodes .eh_frame from any producer, ours included, into the model of unwind.h.
+/* Decodes .eh_frame from any producer, ours included, into the model of model.h.
  *
  * It reads nothing outside the bytes given, allocates nothing and is async-signal-safe. So a
  * failure is a constant text, which finishes the sentence "the record at offset N ...". */

@@ -1,4 +1,4 @@
-/* Encodes the model of unwind.h as .eh_frame, and relocates what it has encoded.
+/* Encodes the model of model.h as .eh_frame, and relocates what it has encoded.
  *
  * Every FDE starts from the state just after a call. Most refer to one common CIE at the start of
  * the section; an FDE with traits follows a CIE of its own. Addresses are absolute, so an FDE

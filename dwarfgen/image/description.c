@@ -231,6 +231,30 @@ static int check_identity(const struct jitreg_code *code, struct problem *proble
 	return 0;
 }
 
+OUT_OF_LINE static int check_data(const struct jitreg_code *code, struct problem *problem)
+{
+	int result = check_array(code->data, "data", code->data_count, "data_count", LIMIT_ELEMENTS,
+				 problem);
+
+	for (size_t i = 0, previous = 0; !result && i < code->data_count;
+	     previous = code->data[i++].end) {
+		const struct jitreg_range *range = &code->data[i];
+
+		if (range->end > code->size)
+			return refuse(problem, EINVAL,
+				      "data[%zu].end is %u, past the code's %zu bytes", i,
+				      range->end, code->size);
+		if (range->start > range->end)
+			return refuse(problem, EINVAL, "data[%zu].start is %u, after its end at %u",
+				      i, range->start, range->end);
+		if (range->start < previous)
+			return refuse(problem, EINVAL,
+				      "data[%zu].start is %u, out of order after %zu", i,
+				      range->start, previous);
+	}
+	return result;
+}
+
 int description_check(const struct architecture *target, const struct jitreg_code *code,
 		      struct problem *problem)
 {
@@ -246,5 +270,7 @@ int description_check(const struct architecture *target, const struct jitreg_cod
 		result = check_deopts(code, problem);
 	if (!result && code->variable_count)
 		result = check_variables(target, code, problem);
+	if (!result && code->data_count)
+		result = check_data(code, problem);
 	return result;
 }

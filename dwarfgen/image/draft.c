@@ -7,6 +7,11 @@
 
 #include <errno.h>
 
+struct large_storage {
+	uint64_t parts[PART_COUNT][128];
+	struct file_name files[16];
+};
+
 static inline void write_offsets(struct draft *draft)
 {
 	struct part_offsets *row = writer_extend(&draft->offsets, sizeof *row);
@@ -20,6 +25,7 @@ static inline void write_offsets(struct draft *draft)
 void draft_init(struct draft *draft, const struct architecture *target)
 {
 	draft->target = target;
+	draft->large = NULL;
 	FOR_EACH_PART (part)
 		writer_init(&draft->parts[part], draft->storage.parts[part],
 			    sizeof draft->storage.parts[part]);
@@ -37,6 +43,8 @@ void draft_deinit(struct draft *draft)
 	writer_deinit(&draft->offsets);
 	writer_deinit(&draft->files);
 	writer_deinit(&draft->functions);
+	if (UNLIKELY(draft->large))
+		free(draft->large);
 }
 
 static inline int check_writers(const struct draft *draft, struct problem *problem)
@@ -50,11 +58,33 @@ static inline int check_writers(const struct draft *draft, struct problem *probl
 	return errors ? refuse_no_memory(problem) : 0;
 }
 
+static bool is_plain(const struct jitreg_code *code)
+{
+	enum { FEW_POSITIONS = 24 };
+
+	return !(code->inline_count | code->deopt_count | code->variable_count) &&
+	       code->position_count <= FEW_POSITIONS;
+}
+
+/* For a draft that is still empty. Without it, the parts grow one by one. */
+OUT_OF_LINE static void take_large_storage(struct draft *draft)
+{
+	draft->large = malloc(sizeof *draft->large);
+	if (!draft->large)
+		return;
+	FOR_EACH_PART (part)
+		draft->parts[part] = WRITER_IN(draft->large->parts[part]);
+	draft->files = WRITER_IN(draft->large->files);
+	writer_u8(&draft->parts[PART_STRINGS], '\0');
+}
+
 FLATTEN int draft_add(struct draft *draft, const struct jitreg_code *code, struct problem *problem)
 {
 	struct writer *parts = draft->parts;
 	int result = description_check(draft->target, code, problem);
 
+	if (!result && !draft->functions.size && !is_plain(code))
+		take_large_storage(draft);
 	if (!result)
 		result = frames_write(&parts[PART_FRAMES], draft->target, code, problem);
 	if (result)

@@ -1,5 +1,5 @@
-/* Descriptions that are checked and encoded, but in no image yet. A typical function fits the
- * draft's own storage, so a draft on the stack allocates nothing. */
+/* Descriptions that are checked and encoded, but in no image yet. A plain function fits the draft's
+ * own storage, which is small enough for any thread's stack. */
 #ifndef DWARFGEN_IMAGE_DRAFT_H
 #define DWARFGEN_IMAGE_DRAFT_H
 
@@ -13,11 +13,12 @@ struct draft {
 	struct writer parts[PART_COUNT], offsets, files, functions;
 	struct function_table table;
 	struct {
-		uint64_t parts[PART_COUNT][128];
+		uint64_t parts[PART_COUNT][20];
 		struct part_offsets offsets[2];
-		struct file_name files[16];
+		struct file_name files[2];
 		struct function functions[1];
 	} storage;
+	struct large_storage *large; /* One allocation in place of one for each part, or NULL. */
 };
 
 /* A draft must not be moved. */

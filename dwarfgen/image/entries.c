@@ -51,6 +51,9 @@ const uint8_t entries_abbreviations[] = {
 		DW_AT_byte_size, DW_FORM_data1, 0, 0,
 	ABBREV_POINTER_TYPE, DW_TAG_pointer_type, DW_CHILDREN_no,
 		DW_AT_byte_size, DW_FORM_data1, 0, 0,
+	ABBREV_NAMESAKE, ULEB3(TAG_NAMESAKE), DW_CHILDREN_no, VARIABLE, 0, 0,
+	ABBREV_BLOCK, DW_TAG_lexical_block, DW_CHILDREN_yes,
+		DW_AT_ranges, DW_FORM_sec_offset, 0, 0,
 	0,
 };
 /* clang-format on */
@@ -133,6 +136,7 @@ static size_t relocate_entry(void *copy, uint8_t abbreviation, struct relocation
 	uint32_t entry_shift = relocation->shift[PART_ENTRIES];
 	struct abstract_entry *abstract = copy;
 	struct inlined_entry *inlined = copy;
+	struct block_entry *block = copy;
 	struct variable_entry *variable = copy;
 	struct base_type_entry *base_type = copy;
 
@@ -149,6 +153,10 @@ static size_t relocate_entry(void *copy, uint8_t abbreviation, struct relocation
 		inlined->ranges = relocate_list(inlined->ranges, PART_RANGES, relocation);
 		inlined->call_file = file_map_number(&relocation->files, inlined->call_file);
 		return sizeof *inlined;
+	case ABBREV_BLOCK:
+		block->ranges = relocate_list(block->ranges, PART_RANGES, relocation);
+		return sizeof *block;
+	case ABBREV_NAMESAKE:
 	case ABBREV_PARAMETER:
 	case ABBREV_VARIABLE:
 		variable->name += string_shift;

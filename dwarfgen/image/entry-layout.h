@@ -20,7 +20,11 @@ enum abbreviation {
 	ABBREV_VARIABLE,
 	ABBREV_BASE_TYPE,
 	ABBREV_POINTER_TYPE,
+	ABBREV_NAMESAKE, /* A local that debuggers see only through its copies in blocks. */
+	ABBREV_BLOCK,
 };
+
+enum { TAG_NAMESAKE = 0x4081 }; /* The one after DW_TAG_lo_user. */
 
 struct PACKED function_entry {
 	uint8_t abbreviation;
@@ -48,6 +52,11 @@ struct PACKED inlined_entry {
 	uint32_t origin, ranges;
 	uint16_t call_file;
 	uint32_t call_line, call_column;
+};
+
+struct PACKED block_entry {
+	uint8_t abbreviation;
+	uint32_t ranges;
 };
 
 struct PACKED variable_entry {

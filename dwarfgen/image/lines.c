@@ -1,6 +1,7 @@
 #include "dwarfgen/image/lines.h"
 
 #include "dwarfgen/base/dwarf-names.h"
+#include "dwarfgen/image/calls.h"
 
 enum { LINE_BASE = -5, LINE_RANGE = 14, OPCODE_BASE = DW_LNS_set_isa + 1 };
 enum { FILE_NUMBER_WIDTH = 2 };
@@ -181,11 +182,28 @@ static uint8_t *put_position(uint8_t *at, struct line_machine *machine, uint64_t
 	return put_row(at, machine, position, file);
 }
 
+/* Debuggers neither break on a function nor step into it unless its first instruction has a line.
+ * So a prologue with none gets the declaration's, or else the first of the body. 0 if no position
+ * has one. */
+OUT_OF_LINE static uint32_t prologue_line(const struct jitreg_code *code)
+{
+	for (size_t i = 0; i < code->position_count; i++) {
+		struct jitreg_position position = code->positions[i];
+
+		if (!position.line)
+			continue;
+		while (STEP_OUT_OF_INLINED(&position, code->inlines))
+			continue;
+		return code->line ?: position.line;
+	}
+	return 0;
+}
+
 void lines_write(struct writer *out, const struct jitreg_code *code,
 		 const struct function_note *note)
 {
 	enum { LONGEST_POSITION = 64 }; /* With the opcodes that open and close a sequence. */
-	const struct jitreg_position entry = {.line = code->line};
+	struct jitreg_position entry = {.line = code->line};
 	const struct jitreg_position *position = &entry;
 	struct line_machine machine = {0};
 	size_t first = out->size;
@@ -198,6 +216,10 @@ void lines_write(struct writer *out, const struct jitreg_code *code,
 
 		if (end == position->offset)
 			continue;
+		if (UNLIKELY(!position->offset && !position->line && !position->inlined)) {
+			entry.line = prologue_line(code);
+			position = &entry;
+		}
 
 		uint8_t *at = writer_room(out, LONGEST_POSITION);
 

@@ -2,12 +2,18 @@
 
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/image/entry-layout.h"
+#include "dwarfgen/image/namesakes.h"
 #include "dwarfgen/image/variables.h"
 
-/* All links are indexes, and 0 ends a list. A variable's is one more than in the description. */
+#include <errno.h>
+
+/* The function, an inlined call or a block. The first two go by inlining id, and a block for each
+ * stretch of namesakes follows. All links are indexes, and 0 ends a list. A variable's is one more
+ * than in the description. */
 struct scope {
-	uint32_t first_child, next_sibling, first_range, last_range, first_variable;
+	uint32_t parent, first_child, next_sibling, first_range, last_range, first_variable;
 	uint32_t origin; /* The offset of its abstract entry. */
+	uint32_t block; /* While ranges are found: its block at that offset, or 0 if it has none. */
 };
 
 struct range {
@@ -18,8 +24,10 @@ struct tree {
 	struct writer *parts;
 	const struct jitreg_code *code;
 	const struct function_note *note;
-	struct scope *scopes; /* By inlining id. */
-	uint32_t *next_variable;
+	struct scope *scopes;
+	uint32_t scope_count;
+	uint32_t *next_variable, *variable_entries;
+	struct namesakes namesakes;
 	struct writer ranges;
 	struct type_entries types;
 };
@@ -31,7 +39,36 @@ static struct range *range_at(const struct tree *tree, uint32_t index)
 
 static uint32_t parent_of(const struct tree *tree, uint32_t id)
 {
-	return tree->code->inlines[id - 1].parent;
+	return tree->scopes[id].parent;
+}
+
+static bool is_block(const struct tree *tree, uint32_t id)
+{
+	return id > tree->code->inline_count;
+}
+
+static const struct stretch *stretch_of(const struct tree *tree, uint32_t block)
+{
+	return WRITER_ITEMS(&tree->namesakes.stretches, struct stretch) + block -
+	       tree->code->inline_count - 1;
+}
+
+/* Where the block after this one starts, in the same function or call. */
+static uint32_t block_end(const struct tree *tree, uint32_t block)
+{
+	return block + 1 < tree->scope_count && parent_of(tree, block + 1) == parent_of(tree, block)
+		       ? stretch_of(tree, block + 1)->start
+		       : UINT32_MAX;
+}
+
+/* The block of a function or call at an offset, or else itself. Offsets must not go down. */
+static uint32_t innermost_scope(struct tree *tree, uint32_t id, uint32_t offset)
+{
+	uint32_t *block = &tree->scopes[id].block;
+
+	while (*block && block_end(tree, *block) <= offset)
+		++*block;
+	return *block ?: id;
 }
 
 static bool open_range(struct tree *tree, struct scope *scope, uint32_t start)
@@ -58,34 +95,65 @@ static bool is_open(const struct tree *tree, const struct scope *scope)
  * both ids are in go on, so the work does not grow with their number. */
 static bool change_scope(struct tree *tree, uint32_t from, uint32_t to, uint32_t offset)
 {
-	for (; to && !is_open(tree, &tree->scopes[to]); to = parent_of(tree, to))
-		if (!open_range(tree, &tree->scopes[to], offset))
+	for (; to && !is_open(tree, &tree->scopes[to]); to = parent_of(tree, to)) {
+		struct scope *scope = &tree->scopes[to];
+
+		/* All of a call lies in the caller's block in which it begins. */
+		if (!scope->first_range && !is_block(tree, to))
+			scope->parent =
+				innermost_scope(tree, tree->code->inlines[to - 1].parent, offset);
+		if (!open_range(tree, scope, offset))
 			return false;
+	}
 	for (; from != to; from = parent_of(tree, from))
 		range_at(tree, tree->scopes[from].last_range)->end = offset;
 	return true;
 }
 
+/* Moves on through instructions that belong to one inlining id. */
+static bool pass(struct tree *tree, uint32_t *current, uint32_t id, uint32_t start, uint32_t end)
+{
+	while (start < end) {
+		uint32_t scope = innermost_scope(tree, id, start);
+
+		if (scope != *current && !change_scope(tree, *current, scope, start))
+			return false;
+		*current = scope;
+		start = scope == id ? end : block_end(tree, scope);
+	}
+	return true;
+}
+
+static bool find_ranges(struct tree *tree)
+{
+	const struct jitreg_code *code = tree->code;
+	struct jitreg_position from = {0};
+	uint32_t current = 0;
+
+	for (uint32_t block = tree->scope_count - 1; is_block(tree, block); block--) {
+		tree->scopes[block].parent = stretch_of(tree, block)->inlined;
+		tree->scopes[parent_of(tree, block)].block = block;
+	}
+	for (size_t i = 0; i < code->position_count; i++) {
+		if (code->positions[i].inlined == from.inlined)
+			continue;
+		if (!pass(tree, &current, from.inlined, from.offset, code->positions[i].offset))
+			return false;
+		from = code->positions[i];
+	}
+	return pass(tree, &current, from.inlined, from.offset, (uint32_t)code->size) &&
+	       change_scope(tree, current, 0, (uint32_t)code->size);
+}
+
 static bool build_tree(struct tree *tree)
 {
 	const struct jitreg_code *code = tree->code;
-	uint32_t id = 0;
 
-	for (size_t i = 0; i < code->position_count; i++) {
-		const struct jitreg_position *position = &code->positions[i];
-		size_t end = i + 1 < code->position_count ? position[1].offset : code->size;
-
-		if (position->inlined == id || position->offset == end)
-			continue;
-		if (!change_scope(tree, id, position->inlined, position->offset))
-			return false;
-		id = position->inlined;
-	}
-	change_scope(tree, id, 0, (uint32_t)code->size);
-
-	/* Backwards, so that the lists come out in order. A call with no instructions is left out.
+	if (!find_ranges(tree))
+		return false;
+	/* Backwards, so that the lists come out in order. A scope with no instructions is left out.
 	 */
-	for (id = (uint32_t)code->inline_count; id; id--) {
+	for (uint32_t id = tree->scope_count - 1; id; id--) {
 		struct scope *parent = &tree->scopes[parent_of(tree, id)];
 
 		if (!tree->scopes[id].first_range)
@@ -154,14 +222,38 @@ static void write_inlined_entry(const struct tree *tree, uint32_t id)
 	writer_bytes(&tree->parts[PART_ENTRIES], &entry, sizeof entry);
 }
 
+static void write_block(const struct tree *tree, uint32_t block)
+{
+	const struct stretch *stretch = stretch_of(tree, block);
+	const uint32_t *members =
+		WRITER_ITEMS(&tree->namesakes.members, uint32_t) + stretch->first_member;
+	struct block_entry entry = {ABBREV_BLOCK,
+				    write_ranges(tree, tree->scopes[block].first_range)};
+
+	writer_bytes(&tree->parts[PART_ENTRIES], &entry, sizeof entry);
+	/* An argument is seen through the block. */
+	for (uint32_t i = 0; i < stretch->member_count; i++)
+		if (!tree->code->variables[members[i]].is_argument)
+			variable_write_copy(&tree->parts[PART_ENTRIES],
+					    tree->variable_entries[members[i]]);
+}
+
+static void write_variables(struct tree *tree, uint32_t id)
+{
+	const bool *has_namesake = tree->namesakes.has_namesake;
+
+	for (uint32_t i = tree->scopes[id].first_variable; i; i = tree->next_variable[i - 1]) {
+		tree->variable_entries[i - 1] = (uint32_t)tree->parts[PART_ENTRIES].size;
+		variable_write(tree->parts, &tree->types, (uintptr_t)tree->code->start,
+			       &tree->code->variables[i - 1], has_namesake && has_namesake[i - 1]);
+	}
+}
+
 /* The children of the function's entry, depth first. */
 static void write_children(struct tree *tree)
 {
-	for (uint32_t id = 0;; write_inlined_entry(tree, id)) {
-		for (uint32_t i = tree->scopes[id].first_variable; i;
-		     i = tree->next_variable[i - 1])
-			variable_write(tree->parts, &tree->types, (uintptr_t)tree->code->start,
-				       &tree->code->variables[i - 1]);
+	for (uint32_t id = 0;; (is_block(tree, id) ? write_block : write_inlined_entry)(tree, id)) {
+		write_variables(tree, id);
 		if (tree->scopes[id].first_child) {
 			id = tree->scopes[id].first_child;
 			continue;
@@ -206,23 +298,30 @@ static void write_tree(struct tree *tree, uint32_t name)
 OUT_OF_LINE static void write_with_children(struct writer *parts, const struct jitreg_code *code,
 					    const struct function_note *note, uint32_t name)
 {
-	size_t scopes_size = (code->inline_count + 1) * sizeof(struct scope);
 	struct tree tree = {.parts = parts, .code = code, .note = note};
-	struct scope link_storage[32];
-	struct range range_storage[64];
-	struct writer links;
+	struct scope link_storage[24];
+	struct range range_storage[48];
+	struct writer links = WRITER_IN(link_storage);
+	int error = namesakes_init(&tree.namesakes, code) ? 0 : ENOMEM;
 
-	writer_init(&links, link_storage, sizeof link_storage);
-	writer_init(&tree.ranges, range_storage, sizeof range_storage);
+	tree.scope_count = (uint32_t)(1 + code->inline_count +
+				      WRITER_COUNT(&tree.namesakes.stretches, struct stretch));
+	tree.ranges = WRITER_IN(range_storage);
 	writer_extend(&tree.ranges, sizeof(struct range)); /* Index 0 ends a list. */
-	tree.scopes = writer_extend(&links, scopes_size + code->variable_count * sizeof(uint32_t));
-	if (tree.scopes) {
+
+	size_t scopes_size = tree.scope_count * sizeof(struct scope);
+
+	tree.scopes =
+		writer_extend(&links, scopes_size + 2 * code->variable_count * sizeof(uint32_t));
+	if (tree.scopes && !error) {
 		memset(tree.scopes, 0, scopes_size);
 		tree.next_variable = (uint32_t *)(links.bytes + scopes_size);
+		tree.variable_entries = tree.next_variable + code->variable_count;
 		write_tree(&tree, name);
 	}
-	if (links.error || tree.ranges.error)
-		parts[PART_ENTRIES].error = links.error ? links.error : tree.ranges.error;
+	if (error || links.error || tree.ranges.error)
+		parts[PART_ENTRIES].error = error ?: links.error ?: tree.ranges.error;
+	namesakes_deinit(&tree.namesakes);
 	writer_deinit(&tree.ranges);
 	writer_deinit(&links);
 }

@@ -87,12 +87,15 @@ static void write_location(struct writer *out, const struct jitreg_location *loc
 }
 
 void variable_write(struct writer parts[PART_COUNT], const struct type_entries *types,
-		    uint64_t code_address, const struct jitreg_variable *variable)
+		    uint64_t code_address, const struct jitreg_variable *variable,
+		    bool has_namesake)
 {
 	struct writer *list = &parts[PART_LOCATIONS];
 	struct list_head head = {DW_LLE_base_address, code_address};
 	struct variable_entry entry = {
-		.abbreviation = variable->is_argument ? ABBREV_PARAMETER : ABBREV_VARIABLE,
+		.abbreviation = variable->is_argument ? ABBREV_PARAMETER
+				: has_namesake	      ? ABBREV_NAMESAKE
+						      : ABBREV_VARIABLE,
 		.name = writer_string(&parts[PART_STRINGS], variable->name),
 		.type = types->offsets[variable->type],
 		.locations = (uint32_t)list->size,
@@ -103,4 +106,15 @@ void variable_write(struct writer parts[PART_COUNT], const struct type_entries *
 	for (size_t i = 0; i < variable->location_count; i++)
 		write_location(list, &variable->locations[i], type_shapes[variable->type].size);
 	writer_u8(list, DW_LLE_end_of_list);
+}
+
+void variable_write_copy(struct writer *entries, uint32_t offset)
+{
+	struct variable_entry entry;
+
+	if (entries->error)
+		return;
+	memcpy(&entry, entries->bytes + offset, sizeof entry);
+	entry.abbreviation = ABBREV_VARIABLE;
+	writer_bytes(entries, &entry, sizeof entry);
 }

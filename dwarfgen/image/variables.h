@@ -22,6 +22,10 @@ struct type_entries {
 void variable_types_write(struct writer parts[PART_COUNT], const struct jitreg_code *code,
 			  struct type_entries *types);
 void variable_write(struct writer parts[PART_COUNT], const struct type_entries *types,
-		    uint64_t code_address, const struct jitreg_variable *variable);
+		    uint64_t code_address, const struct jitreg_variable *variable,
+		    bool has_namesake);
+
+/* Shows the variable whose entry is at that offset as a local of the open block. */
+void variable_write_copy(struct writer *entries, uint32_t offset);
 
 #endif

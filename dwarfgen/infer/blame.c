@@ -54,8 +54,22 @@ static void refute_path(struct flow_analysis *flow, uint32_t block)
 		flow->findings[block] |= REFUTED;
 }
 
+/* Code that the entry does not reach is more likely to be data than the entry's code is to be
+ * wrong. */
+static void blame_newcomer(struct flow_analysis *flow, uint32_t block)
+{
+	if (flow_may_not_resume(flow->graph.blocks[block].last->flow))
+		flow->findings[block] |= NEVER_RESUMES;
+	else if (!blame_calls(flow, block, true) && !blame_calls(flow, block, false))
+		flow->findings[block] |= REFUTED;
+}
+
 static void blame(struct flow_analysis *flow, struct contradiction found)
 {
+	if (found.to != NO_BLOCK && flow_is_settled(flow, found.to)) {
+		blame_newcomer(flow, found.from);
+		return;
+	}
 	if (found.from != NO_BLOCK && found.to != NO_BLOCK &&
 	    flow_may_not_resume(flow->graph.blocks[found.from].last->flow)) {
 		flow->findings[found.from] |= NEVER_RESUMES;

@@ -142,6 +142,12 @@ static void pass_on(struct flow_analysis *flow, uint32_t from, uint32_t to,
 		return;
 	}
 
+	if (flow_is_settled(flow, to)) {
+		if (fit_of_join(resident, state, flow->target) == FIT_NONE)
+			contradict(flow, from, to);
+		return;
+	}
+
 	struct frame_state both = *resident;
 
 	if (!state_meet(&both, state, flow->target))
@@ -263,8 +269,8 @@ static void run_block(struct flow_analysis *flow, uint32_t index, struct frame_s
 
 	*state = *flow_state(flow, index);
 	for (const struct instruction *at = block->first; at <= block->last; at++) {
-		flow->uses_callers_frame |=
-			!flow->visits[index].owner && uses_callers_frame(state, at, flow->target);
+		flow->uses_callers_frame |= !flow->entry_states && !flow->visits[index].owner &&
+					    uses_callers_frame(state, at, flow->target);
 		state_apply(state, flow->target, at);
 	}
 	flow->fuel -= block->last - block->first + 1;
@@ -288,11 +294,11 @@ void flow_start(struct flow_analysis *flow, uint32_t block, uint32_t owner,
 			(rank == RANK_RUN ? leave_block : resume_at_label)(flow, index, &running);
 			continue;
 		}
-		state_init(&running, flow->target, NULL, 0);
 		if (!flow_state(flow, index))
-			reach(flow, index, NO_BLOCK, index, &running);
-		else if (index &&
-			 fit_of_join(flow_state(flow, index), &running, flow->target) == FIT_NONE)
+			reach(flow, index, NO_BLOCK, index, &flow->called);
+		else if (index && !flow_is_settled(flow, index) &&
+			 fit_of_join(flow_state(flow, index), &flow->called, flow->target) ==
+				 FIT_NONE)
 			contradict(flow, NO_BLOCK, index);
 	}
 }

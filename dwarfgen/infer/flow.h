@@ -1,7 +1,7 @@
 /* Carries states from block to block until they hold on every path.
  *
  * Whether a call comes back cannot be seen, so it is assumed, and every return and every join of
- * paths tests that. Contradictions are noted here, and infer-blame.c draws the consequences. */
+ * paths tests that. Contradictions are noted here, and blame.c draws the consequences. */
 #ifndef DWARFGEN_INFER_FLOW_H
 #define DWARFGEN_INFER_FLOW_H
 
@@ -52,12 +52,15 @@ struct flow_analysis {
 	uint8_t *findings;
 	struct queue queue;
 	struct writer states, contradictions, forks;
-	int64_t fuel;	    /* Instructions left to run. It keeps the time linear. */
-	int64_t trial_fuel; /* The same for one round's trials. */
+	int64_t fuel;	       /* Instructions left to run. It keeps the time linear. */
+	int64_t trial_fuel;    /* The same for one round's trials. */
+	uint32_t entry_states; /* The states up to this number follow from the entry alone. 0 until
+				  they are settled. */
 	uint32_t trial_count, candidate_count;
 	bool uses_callers_frame, candidates_overflowed;
 	bool can_improve; /* The states hold, but another round would lose fewer registers. */
-	struct candidate *candidates;
+	struct candidate *candidates, chosen;
+	struct frame_state entry, called; /* At the first instruction, and just after any call. */
 };
 
 static inline struct frame_state *flow_state(const struct flow_analysis *flow, uint32_t block)
@@ -76,6 +79,13 @@ static inline bool flow_resumes_at_label(const struct flow_analysis *flow,
 
 	return flow_may_not_resume(block->last->flow) && block->next != NO_BLOCK &&
 	       blocks[blocks[block->next].landing].is_label;
+}
+
+/* Whether the block's state is settled. Code that the entry does not reach may be data, so it must
+ * not take rules away there. */
+static inline bool flow_is_settled(const struct flow_analysis *flow, uint32_t block)
+{
+	return flow->visits[block].state - 1 < flow->entry_states;
 }
 
 /* Gives a block a state, and follows it as far as it goes. */
@@ -98,12 +108,12 @@ enum fit fit_of_return(const struct frame_state *state, const struct block *bloc
 bool uses_callers_frame(const struct frame_state *state, const struct instruction *instruction,
 			const struct architecture *target);
 
-/* infer-orphans.c: gives states to the blocks that direct jumps do not reach. */
+/* orphans.c: gives states to the blocks that direct jumps do not reach. */
 void orphans_note_exit(struct flow_analysis *flow, const struct frame_state *state,
 		       enum way_in way);
-void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called);
+void orphans_adopt(struct flow_analysis *flow);
 
-/* infer-blame.c: turns the round's contradictions into findings. */
+/* blame.c: turns the round's contradictions into findings. */
 void blame_contradictions(struct flow_analysis *flow);
 
 #endif

@@ -1,10 +1,13 @@
 #include "dwarfgen/infer/graph.h"
 
+#include "dwarfgen/infer/queue.h"
+
 /* What is known of one byte of the code. */
 struct byte {
-	uint32_t index : 26; /* Of the instruction that starts here; later, of the block. */
+	uint32_t index : 25; /* Of the instruction that starts here; later, of the block. */
 	uint32_t starts_instruction : 1, starts_block : 1, is_label : 1;
 	uint32_t is_code : 1, is_data : 1, is_table : 1;
+	uint32_t is_marked : 1; /* The description says that it is data. */
 };
 
 struct discovery {
@@ -12,8 +15,10 @@ struct discovery {
 	const struct machine_code *code;
 	struct graph *graph;
 	struct byte *bytes;
-	struct writer pending; /* Offsets to decode from. */
-	size_t examined;       /* The instructions whose references have been followed. */
+	struct writer pending;	  /* Offsets to decode from. */
+	struct queue after_calls; /* The same, if the call before them comes back. */
+	bool is_past_entry;	  /* All that the entry reaches is decoded. */
+	size_t examined;	  /* The instructions whose references have been followed. */
 };
 
 static struct instruction *instruction_at(const struct graph *graph, size_t index)
@@ -29,7 +34,7 @@ static void start_block(struct discovery *state, uint32_t offset)
 
 static void add_pending(struct discovery *state, uint32_t offset, bool is_label)
 {
-	if (!state->bytes[offset].starts_block)
+	if (!state->bytes[offset].starts_instruction)
 		writer_u32(&state->pending, offset);
 	start_block(state, offset);
 	state->bytes[offset].is_label |= is_label;
@@ -37,12 +42,32 @@ static void add_pending(struct discovery *state, uint32_t offset, bool is_label)
 
 static bool has_code_target(const struct instruction *instruction)
 {
-	return instruction->target != OUTSIDE &&
+	return instruction->target != OUTSIDE && !instruction->reference &&
 	       (instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP ||
 		instruction->flow == FLOW_CALL);
 }
 
-static void decode_run(struct discovery *state, uint32_t offset)
+static bool is_inside_instruction(const struct discovery *state, uint32_t offset)
+{
+	return state->bytes[offset].is_code && !state->bytes[offset].starts_instruction;
+}
+
+static bool cannot_be_code(const struct discovery *state, const struct instruction *instruction,
+			   bool is_after_call)
+{
+	for (uint32_t i = 0; i < instruction->size; i++) {
+		struct byte byte = state->bytes[instruction->offset + i];
+
+		if (byte.is_marked || (is_after_call && byte.is_data) ||
+		    (state->is_past_entry && byte.is_code && !instruction->is_padding))
+			return true;
+	}
+	return has_code_target(instruction) &&
+	       (instruction->target < instruction->offset || state->is_past_entry) &&
+	       is_inside_instruction(state, instruction->target);
+}
+
+static void decode_run(struct discovery *state, uint32_t offset, bool is_after_call)
 {
 	struct graph *graph = state->graph;
 
@@ -52,6 +77,11 @@ static void decode_run(struct discovery *state, uint32_t offset)
 		if (!at)
 			return;
 		decode_instruction(state->set, state->code, offset, at);
+		if (cannot_be_code(state, at, is_after_call))
+			*at = (struct instruction){.offset = offset,
+						   .target = OUTSIDE,
+						   .size = 1,
+						   .flow = FLOW_INVALID};
 		state->bytes[offset].index = graph->instruction_count++;
 		state->bytes[offset].starts_instruction = true;
 		for (uint32_t end = offset + at->size; offset < end; offset++)
@@ -62,6 +92,10 @@ static void decode_run(struct discovery *state, uint32_t offset)
 			return;
 		if (at->flow != FLOW_NEXT)
 			start_block(state, offset);
+		if (flow_may_not_resume(at->flow)) {
+			queue_add(&state->after_calls, offset);
+			return;
+		}
 	}
 	start_block(state, offset);
 }
@@ -83,7 +117,8 @@ static void read_table(struct discovery *state, uint32_t table, uint32_t width)
 					  : table + (uint64_t)(int32_t)load_u32(code->bytes + at);
 
 		if (target >= code->size || (target >= table && target < at + width) ||
-		    state->bytes[at].is_table || state->bytes[at].is_label)
+		    state->bytes[at].is_table || state->bytes[at].is_label ||
+		    (state->is_past_entry && is_inside_instruction(state, (uint32_t)target)))
 			return;
 		state->bytes[at].is_table = true;
 		mark_data(state, at, width);
@@ -108,22 +143,30 @@ static void decode_reachable(struct discovery *state, uint32_t offset)
 	struct writer *pending = &state->pending;
 
 	add_pending(state, offset, false);
-	while (pending->size) {
-		while (pending->size) {
+	for (;;) {
+		if (pending->size) {
 			pending->size -= sizeof offset;
-			decode_run(state, load_u32(pending->bytes + pending->size));
+			decode_run(state, load_u32(pending->bytes + pending->size), false);
+		} else if (state->examined < state->graph->instruction_count) {
+			follow_reference(state, instruction_at(state->graph, state->examined++));
+		} else if (queue_take(&state->after_calls, &offset)) {
+			decode_run(state, offset, true);
+		} else {
+			return;
 		}
-		for (; state->examined < state->graph->instruction_count; state->examined++)
-			follow_reference(state, instruction_at(state->graph, state->examined));
 	}
 }
 
 static void decode_all(struct discovery *state)
 {
+	for (size_t i = 0; i < state->code->data_count; i++)
+		for (uint32_t at = state->code->data[i].start; at < state->code->data[i].end; at++)
+			state->bytes[at].is_marked = state->bytes[at].is_data = true;
 	for (uint32_t offset = 0; offset < state->code->size; offset++) {
-		if (state->bytes[offset].is_code || state->bytes[offset].is_data)
+		if (offset && (state->bytes[offset].is_code || state->bytes[offset].is_data))
 			continue;
 		decode_reachable(state, offset);
+		state->is_past_entry = true;
 		if (state->graph->instructions.error || state->pending.error)
 			return;
 	}
@@ -185,18 +228,21 @@ int graph_init(struct graph *graph, const struct instruction_set *set,
 	       const struct machine_code *code, struct problem *problem)
 {
 	struct discovery state = {.set = set, .code = code, .graph = graph};
-	uint32_t storage[64];
+	uint32_t storage[32];
 
 	*graph = (struct graph){0};
 	state.bytes = calloc(code->size, sizeof *state.bytes);
-	if (!state.bytes)
+	if (!state.bytes || !queue_init(&state.after_calls, code->size)) {
+		free(state.bytes);
 		return refuse_no_memory(problem);
+	}
 	writer_init(&state.pending, storage, sizeof storage);
 	decode_all(&state);
 
 	bool is_made = !graph->instructions.error && !state.pending.error && make_blocks(&state);
 
 	writer_deinit(&state.pending);
+	queue_deinit(&state.after_calls);
 	free(state.bytes);
 	return is_made ? 0 : refuse_no_memory(problem);
 }

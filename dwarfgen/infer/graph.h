@@ -1,8 +1,10 @@
 /* Splits machine code into basic blocks, without regard to its frame.
  *
- * What the entry reaches is decoded first. The bytes that are left may be data, or code that only
- * a table or an exception reaches, so they are decoded too: a block is no proof of code. Blocks are
- * in order of offset, and may overlap. No offset is decoded twice. */
+ * What the entry reaches is decoded first, and what follows a call only after all that jumps lead
+ * to. The bytes that are left may be data, or code that only a table or an exception reaches, so
+ * they are decoded too: a block is no proof of code. Blocks are in order of offset, and may
+ * overlap. But what comes later is no code if it runs or jumps back into the middle of an
+ * instruction. No offset is decoded twice. */
 #ifndef DWARFGEN_INFER_GRAPH_H
 #define DWARFGEN_INFER_GRAPH_H
 

@@ -38,24 +38,22 @@ static int check_steps(const struct architecture *target, const struct jitreg_co
 }
 
 /* True once a round has ended without a contradiction. */
-static bool run_rounds(struct flow_analysis *flow, const struct jitreg_code *code)
+static bool run_rounds(struct flow_analysis *flow, bool with_orphans)
 {
 	int64_t fuel =
 		FUEL_AT_LEAST + (int64_t)FUEL_PER_INSTRUCTION * flow->graph.instruction_count;
-	struct frame_state entry;
-	struct frame_state called;
 
-	state_init(&entry, flow->target, code->steps, code->step_count);
-	state_init(&called, flow->target, NULL, 0);
+	memset(flow->findings, 0, flow->graph.block_count);
 	flow->fuel = fuel;
 	for (int round = 0; round < ROUND_LIMIT && !(flow->findings[0] & REFUTED); round++) {
 		memset(flow->visits, 0, flow->graph.block_count * sizeof *flow->visits);
-		flow->states.size = flow->contradictions.size = flow->candidate_count = 0;
+		flow->states.size = flow->contradictions.size = flow->candidate_count =
+			flow->entry_states = 0;
 		flow->candidates_overflowed = flow->can_improve = false;
 		flow->trial_fuel = fuel / 4;
-		flow_start(flow, 0, 0, &entry);
-		if (!flow->contradictions.size)
-			orphans_adopt(flow, &called);
+		flow_start(flow, 0, 0, &flow->entry);
+		if (with_orphans && !flow->contradictions.size)
+			orphans_adopt(flow);
 		blame_contradictions(flow);
 		if (flow->fuel < 0)
 			return false;
@@ -72,13 +70,17 @@ static int analyse(struct inference *inference, const struct jitreg_code *code,
 	size_t count = flow->graph.block_count;
 
 	flow->visits = malloc(count * sizeof *flow->visits);
-	flow->findings = calloc(count, sizeof *flow->findings);
+	flow->findings = malloc(count);
 	flow->candidates = malloc(CANDIDATE_LIMIT * sizeof *flow->candidates);
 	if (!flow->visits || !flow->findings || !flow->candidates ||
 	    !queue_init(&flow->queue, RANK_COUNT * count))
 		return refuse_no_memory(problem);
 
-	bool is_settled = run_rounds(flow, code);
+	state_init(&flow->entry, flow->target, code->steps, code->step_count);
+	state_init(&flow->called, flow->target, NULL, 0);
+
+	/* If only the unreached bytes keep it from settling, it does without them. */
+	bool is_settled = run_rounds(flow, true) || (flow->entry_states && run_rounds(flow, false));
 
 	if (flow->states.error == E2BIG)
 		return refuse(problem, E2BIG, "its %zu basic blocks are too many for inference",
@@ -96,7 +98,7 @@ int inference_init(struct inference *inference, const struct architecture *targe
 		   const struct jitreg_code *code, struct problem *problem)
 {
 	struct machine_code machine = {description_bytes(code), (uint32_t)code->size,
-				       (uintptr_t)code->start};
+				       (uintptr_t)code->start, code->data, code->data_count};
 
 	if (!target->instructions)
 		return refuse(problem, ENOTSUP,
@@ -111,7 +113,9 @@ int inference_init(struct inference *inference, const struct architecture *targe
 
 	if (result)
 		return result;
-	*inference = (struct inference){.code = machine, .flow.target = target};
+	memset(inference, 0, sizeof *inference);
+	inference->code = machine;
+	inference->flow.target = target;
 	result = graph_init(&inference->flow.graph, target->instructions, &machine, problem);
 	if (!result)
 		result = analyse(inference, code, problem);

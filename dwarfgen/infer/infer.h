@@ -15,7 +15,8 @@ struct inference {
 	bool confirmed; /* The state at entry leads to a return that fits it. */
 };
 
-/* Uses the description's start, size, bytes and steps. After a success, call inference_deinit(). */
+/* Uses the description's start, size, bytes, data and steps. After a success, call
+ * inference_deinit(). */
 int inference_init(struct inference *inference, const struct architecture *target,
 		   const struct jitreg_code *code, struct problem *problem);
 void inference_deinit(struct inference *inference);
@@ -38,7 +39,12 @@ bool inference_next(struct inference_cursor *cursor);
 struct frame_rules;
 
 /* Writes one FDE for the whole code. What is not proved gets the fallback, or if that is NULL a gap
- * as cfi-rows.h describes it. */
+ * as cfi/rows.h describes it. */
+int inference_write(struct writer *out, const struct inference *inference,
+		    const struct jitreg_code *code, const struct frame_rules *fallback,
+		    struct problem *problem);
+
+/* Infers, and then does that. */
 int infer_write_or(struct writer *out, const struct architecture *target,
 		   const struct jitreg_code *code, const struct frame_rules *fallback,
 		   struct problem *problem);

@@ -262,15 +262,13 @@ static uint64_t kept_columns(const struct flow_analysis *flow)
 	return saved & ~lost;
 }
 
-void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
+void orphans_adopt(struct flow_analysis *flow)
 {
 	enum { FIRST_BLOCKS, BY_ELIMINATION, ALL_BLOCKS, PASS_COUNT };
-	struct candidate chosen;
-	struct trial trial;
+	struct trial trial = {.flow = flow, .called = &flow->called};
 
-	orphans_note_exit(flow, called, WAY_CALL);
-	trial.flow = flow;
-	trial.called = called;
+	flow->entry_states = (uint32_t)WRITER_COUNT(&flow->states, struct frame_state);
+	orphans_note_exit(flow, &flow->called, WAY_CALL);
 	for (int pass = 0; pass < PASS_COUNT; pass++) {
 		trial.kept = kept_columns(flow);
 		for (uint32_t i = 0; i < flow->graph.block_count && flow->trial_fuel > 0; i++) {
@@ -280,15 +278,15 @@ void orphans_adopt(struct flow_analysis *flow, const struct frame_state *called)
 			    flow->findings[i] & REFUTED ||
 			    (pass != ALL_BLOCKS && block->is_continued))
 				continue;
-			/* An earlier trial has come by in vain. Another would use up the next
-			 * pass's fuel. */
+			/* A trial from another block has run through this one and found no
+			 * evidence. Trying it again would only leave the later passes less time. */
 			if (pass == FIRST_BLOCKS && flow->visits[i].trial)
 				continue;
 
 			if (choose(&trial, i,
 				   pass == BY_ELIMINATION && !(flow->findings[i] & DOUBTED),
-				   &chosen))
-				flow_start(flow, i, 0, &chosen.state);
+				   &flow->chosen))
+				flow_start(flow, i, 0, &flow->chosen.state);
 		}
 	}
 }

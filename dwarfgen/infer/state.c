@@ -230,6 +230,11 @@ static void apply_effect(struct frame_state *state, const struct architecture *t
 	    (effect->op == EFFECT_STORE ||
 	     (effect->op == EFFECT_COPY && effect->reg != target->stack_pointer)))
 		name_stack_pointer(state, target);
+	/* Code that has moved its stack by a variable amount, with no frame to lead back, and then
+	 * copies into it, is shifting its arguments and the return address. */
+	if (effect->op == EFFECT_STORE_INDEXED && !is_stack_address(registers[effect->base]) &&
+	    !state_has_frame_record(state, target) && !state->link)
+		state->homes[target->return_column] = UNKNOWN;
 	if (effect->op == EFFECT_STORE) {
 		store(state, target, value_plus(registers[effect->base], effect->value),
 		      effect->size, registers[effect->reg]);

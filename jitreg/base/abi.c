@@ -64,6 +64,10 @@ int abi_convert(struct converted_code *converted, const void *codes, size_t inde
 	memcpy(&theirs, sizes, min_u64(sizes->sizes, sizeof theirs));
 	convert_struct(&conversion, "jitreg_code", code, sizeof *code,
 		       (const uint8_t *)codes + index * theirs.code, theirs.code);
+	/* So far, only struct jitreg_code has grown. */
+	if (!memcmp(&theirs.step, &jitreg_header_sizes()->step,
+		    sizeof theirs - offsetof(struct jitreg_sizes, step)))
+		return conversion.result;
 	code->steps = CONVERT(jitreg_step, code->steps, code->step_count, theirs.step);
 	code->positions =
 		CONVERT(jitreg_position, code->positions, code->position_count, theirs.position);

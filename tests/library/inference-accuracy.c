@@ -38,7 +38,8 @@ static bool is_same_rule(const struct unwind_rule *a, const struct unwind_rule *
 static bool is_entered_by_call(const struct architecture *target, const struct cfi_fde *fde,
 			       const uint8_t *bytes)
 {
-	struct machine_code code = {bytes, (uint32_t)fde->size, fde->start};
+	struct machine_code code = {
+		.bytes = bytes, .size = (uint32_t)fde->size, .address = fde->start};
 	struct instruction first;
 	struct unwind_rule cfa = {RULE_REGISTER, target->stack_pointer, target->call_push_size,
 				  NULL};

@@ -116,4 +116,5 @@ def test_no_rule_points_to_where_a_builtin_has_copied_the_return_address_from(tm
     code = bytes.fromhex("4989e0 4829cc 4e8914dc ffe7")
     function, = converted(jitdumps.write(
         tmp_path / "dump", jitdumps.load(START, "Builtin:Call", code), from_v8=True))
-    assert [rule["cfa"] for rule in function["rules"]] == ["rsp+8", "rbp+16"]
+    assert [(rule["start"], rule["cfa"]) for rule in function["rules"]] == [
+        (0, "rsp+8"), (6, "r8+8"), (10, "rbp+16")]

@@ -171,18 +171,43 @@ static void expected_rules(const struct sample *sample, uint32_t offset, char *a
 			append(answer, " %zu@%d", i, state->saved_at[i]);
 }
 
+static uint32_t line_of_prologue(const struct jitreg_code *code)
+{
+	const struct jitreg_position *first = code->positions;
+	const struct jitreg_position *end = first + code->position_count;
+
+	while (first < end && !first->line)
+		first++;
+	if (first == end || code->line)
+		return first == end ? 0 : code->line;
+
+	uint32_t line = first->line;
+
+	for (uint32_t id = first->inlined; id; id = code->inlines[id - 1].parent)
+		line = code->inlines[id - 1].call_line;
+	return line;
+}
+
+struct jitreg_position sample_position_at(const struct jitreg_code *code, uint32_t offset)
+{
+	struct jitreg_position position = {.line = code->line};
+
+	for (size_t i = 0; i < code->position_count && code->positions[i].offset <= offset; i++)
+		position = code->positions[i];
+	if (!position.offset && !position.line && !position.inlined)
+		position = (struct jitreg_position){.line = line_of_prologue(code)};
+	return position;
+}
+
 static void assert_instruction(struct readback *image, const struct sample *sample, uint32_t offset)
 {
 	const struct jitreg_code *code = &sample->code;
-	struct jitreg_position position = {.line = code->line};
 	char expected[ANSWER_SIZE] = "";
 	char actual[ANSWER_SIZE];
 
 	if (offset >= code->size)
 		return;
-	for (size_t i = 0; i < code->position_count && code->positions[i].offset <= offset; i++)
-		position = code->positions[i];
-	append_stack(expected, code, position);
+	append_stack(expected, code, sample_position_at(code, offset));
 	readback_stack(image, (uintptr_t)code->start + offset, actual);
 	assert_string_equal(actual, expected);
 

@@ -26,4 +26,7 @@ void sample_init(struct sample *sample, const struct architecture *target, uint3
 /* The image has the sample's symbol, lines, inlined calls, variables, unwind rules and notes. */
 void assert_image_has(struct readback *image, const struct sample *sample);
 
+/* What an instruction is expected to read back as. */
+struct jitreg_position sample_position_at(const struct jitreg_code *code, uint32_t offset);
+
 #endif

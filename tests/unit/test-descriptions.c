@@ -18,12 +18,8 @@
 static void assert_positions_come_back(const struct function *function,
 				       const struct jitreg_code *code)
 {
-	struct jitreg_position expected = {.line = code->line};
-
-	for (uint32_t offset = 0, next = 0; offset < code->size; offset++) {
-		while (next < code->position_count && code->positions[next].offset == offset)
-			expected = code->positions[next++];
-
+	for (uint32_t offset = 0; offset < code->size; offset++) {
+		struct jitreg_position expected = sample_position_at(code, offset);
 		struct jitreg_position actual = lines_position_at(function, offset);
 
 		assert_int_equal(actual.inlined, expected.inlined);
@@ -102,6 +98,7 @@ static void assert_refused(struct jitreg_code code, int error, const char *reaso
 #define INLINES(...) LIST(jitreg_inline, inlines, inline_count, __VA_ARGS__)
 #define DEOPTS(...) LIST(jitreg_deopt, deopts, deopt_count, __VA_ARGS__)
 #define VARIABLES(...) LIST(jitreg_variable, variables, variable_count, __VA_ARGS__)
+#define DATA(...) LIST(jitreg_range, data, data_count, __VA_ARGS__)
 #define LOCATED(...) VARIABLES({"x", LIST(jitreg_location, locations, location_count, __VA_ARGS__)})
 
 /* Each refused description overlaps this one, which must stay. */
@@ -145,6 +142,10 @@ TEST(bad_fields_are_refused)
 	assert_refused(CODE(.inline_count = 2), EINVAL, "inlines is NULL");
 	assert_refused(CODE(.deopt_count = 2), EINVAL, "deopts is NULL");
 	assert_refused(CODE(.variable_count = 2), EINVAL, "variables is NULL");
+	assert_refused(CODE(.data_count = 2), EINVAL, "data is NULL");
+	assert_refused(CODE(DATA({0, 401})), EINVAL, "data[0].end is 401, past");
+	assert_refused(CODE(DATA({9, 8})), EINVAL, "data[0].start is 9, after");
+	assert_refused(CODE(DATA({0, 9}, {8, 12})), EINVAL, "data[1].start is 8, out of order");
 }
 
 TEST(bad_steps_are_refused)

@@ -226,6 +226,95 @@ static void what_cannot_be_inferred_is_refused_with_the_reason(void **unused)
 }
 
 /* Half of the bytes are those of instructions that matter, so that paths and frames come about. */
+/* The rows before an offset. */
+static char *rows_before(const char *all, uint32_t end)
+{
+	const char *row = all;
+
+	while (*row && strtoul(row, NULL, 10) < end)
+		row = strchr(row, ';') + 2;
+	return strndup(all, (size_t)(row - all));
+}
+
+/* Addresses, and short jumps back, are what most often makes data look like code. */
+static void draw_data(uint8_t *at, size_t size, size_t offset)
+{
+	for (size_t i = 0; i < size; i++)
+		at[i] = (uint8_t)random_below(256);
+	for (size_t i = random_below(8); i + 1 < size; i += 2 + random_below(12)) {
+		at[i] = random_below(2) ? JMP : 0x70 + random_below(16);
+		at[i + 1] = (uint8_t) - (1 + random_below((uint32_t)(offset + i + 2)));
+	}
+}
+
+static void assert_data_changes_nothing(const uint8_t *function, uint32_t size, bool is_marked)
+{
+	enum { DATA_SIZE = 24 };
+	const struct jitreg_range data = {size, size + DATA_SIZE};
+	uint8_t bytes[128] = {0};
+
+	use(&architecture_x86_64);
+	memcpy(bytes, function, size);
+
+	char *alone = rows_before(infer(bytes, data.end), size);
+
+	assert_null(strstr(alone, "gap"));
+	for (int i = 0; i < 10000; i++) {
+		draw_data(bytes + size, DATA_SIZE, size);
+		code.data = &data;
+		code.data_count = is_marked;
+
+		char *with_data = rows_before(infer(bytes, data.end), size);
+
+		assert_string_equal(with_data, alone);
+		free(with_data);
+	}
+	free(alone);
+}
+
+#define WITH_DATA(is_marked, ...)                                                                  \
+	assert_data_changes_nothing((const uint8_t[]){__VA_ARGS__},                                \
+				    sizeof((const uint8_t[]){__VA_ARGS__}), is_marked)
+#define CALL_THROUGH(distance) 0xff, 0x15, distance, 0, 0, 0
+#define ADD_EAX_1 0x83, 0xc0, 1
+
+static void data_behind_the_code_costs_it_no_rule(void **unused)
+{
+	(void)unused;
+	WITH_DATA(false, PUSH_RAX, ADD_EAX_1, JNZ, 0xfb, CALL_RAX, ADD_EAX_1, POP_RCX, RET);
+	WITH_DATA(false, PUSH_RBP, MOV_RBP_RSP, JNZ, 7, CALL_RAX, ADD_EAX_1, CALL_RAX, POP_RBP,
+		  RET);
+	WITH_DATA(false, PUSH_RAX, CALL_RAX, JNZ, 2, JMP_RAX, ADD_EAX_1, POP_RCX, RET);
+	/* These never return, so nothing confirms their frames. */
+	WITH_DATA(false, PUSH_RAX, CALL_RAX, ADD_EAX_1, CALL_RAX, POP_RCX, JMP_RAX);
+	WITH_DATA(false, PUSH_RAX, CALL_RAX, ADD_EAX_1, CALL_RAX, JMP, 0xf7);
+	/* The last call does not come back, and the data is where it would. */
+	WITH_DATA(false, PUSH_RAX, ADD_EAX_1, JNZ, 2, POP_RCX, RET, CALL_THROUGH(0));
+}
+
+static void marked_data_is_never_taken_for_code(void **unused)
+{
+	static const struct jitreg_range second_function = {3, 6};
+
+	(void)unused;
+	WITH_DATA(true, PUSH_RAX, ADD_EAX_1, JNZ, 2, POP_RCX, RET, CALL_RAX);
+	code.data = &second_function;
+	code.data_count = 1;
+	assert_string_equal(
+		X64(PUSH_RAX, POP_RCX, RET, PUSH_RAX, POP_RCX, RET, RET),
+		"0 rsp+8 [cfa-8]; 1 rsp+16 [cfa-8]; 2 rsp+8 [cfa-8]; 3 gap; 6 rsp+8 [cfa-8]; ");
+}
+
+static void code_that_shifts_its_own_stack_has_no_rule_from_the_old_return_address(void **unused)
+{
+	(void)unused;
+	/* mov rcx, rsp; sub rsp, rax; mov rdx, [rcx + rsi * 8]; mov [rsp + rsi * 8], rdx; jmp rax
+	 */
+	assert_string_equal(X64(0x48, 0x89, 0xe1, 0x48, 0x29, 0xc4, 0x48, 0x8b, 0x14, 0xf1, 0x48,
+				0x89, 0x14, 0xf4, JMP_RAX),
+			    "0 rsp+8 [cfa-8]; 6 rcx+8 [cfa-8]; 14 gap; ");
+}
+
 static void any_bytes_give_a_valid_fde(void **unused)
 {
 	static const uint8_t x64[] = {PUSH_RAX, PUSH_RBP, POP_RBP, POP_RCX,  JNZ, JNZ, JMP,
@@ -328,6 +417,10 @@ int main(void)
 		cmocka_unit_test(signing_is_followed_with_either_key),
 		cmocka_unit_test(a_call_that_overwrites_the_only_return_address_has_no_rule),
 		cmocka_unit_test(what_cannot_be_inferred_is_refused_with_the_reason),
+		cmocka_unit_test(data_behind_the_code_costs_it_no_rule),
+		cmocka_unit_test(marked_data_is_never_taken_for_code),
+		cmocka_unit_test(
+			code_that_shifts_its_own_stack_has_no_rule_from_the_old_return_address),
 		cmocka_unit_test(any_bytes_give_a_valid_fde),
 		cmocka_unit_test(gaps_are_counted_past_those_that_are_stored),
 		cmocka_unit_test(the_outermost_frame_is_no_gap),

@@ -7,12 +7,16 @@
 #include "dwarfgen/image/variables.h"
 #include "tools/code/positions.h"
 
+enum { IN_BLOCK = 1 << 30 };
+
 struct search {
 	struct image_details *details;
 	const struct jitreg_code *code;
 	Dwarf_Debug debug;
 	Dwarf_Error *error;
 	Dwarf_Off next_entry;
+	ARRAY(uint32_t)
+	scopes; /* The open ones: an inlining id, with IN_BLOCK for a block in it. */
 };
 
 static bool read_constant(struct search *search, Dwarf_Die entry, Dwarf_Half name,
@@ -166,7 +170,10 @@ static size_t entry_size(Dwarf_Half tag)
 	switch (tag) {
 	case DW_TAG_formal_parameter:
 	case DW_TAG_variable:
+	case TAG_NAMESAKE:
 		return sizeof(struct variable_entry);
+	case DW_TAG_lexical_block:
+		return sizeof(struct block_entry);
 	case DW_TAG_inlined_subroutine:
 		return sizeof(struct inlined_entry);
 	case DW_TAG_base_type:
@@ -178,40 +185,45 @@ static size_t entry_size(Dwarf_Half tag)
 	}
 }
 
-/* id is that of the scope which the entry is in, and then of that which the next one is in. */
-static bool read_entry(struct search *search, Dwarf_Die entry, uint32_t *id)
+static bool read_entry(struct search *search, Dwarf_Die entry)
 {
+	uint32_t scope = search->scopes.items[search->scopes.count - 1];
 	Dwarf_Half tag;
 
 	if (dwarf_tag(entry, &tag, search->error) != DW_DLV_OK || !entry_size(tag))
 		return false;
 	search->next_entry += entry_size(tag);
-	if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable)
-		return read_variable(search, entry, tag == DW_TAG_formal_parameter, *id);
+	/* A block's variables are copies. */
+	if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable || tag == TAG_NAMESAKE)
+		return scope & IN_BLOCK ||
+		       read_variable(search, entry, tag == DW_TAG_formal_parameter, scope);
+	if (tag == DW_TAG_lexical_block)
+		ARRAY_PUSH(&search->scopes, scope | IN_BLOCK);
 	if (tag != DW_TAG_inlined_subroutine)
 		return true;
-	*id = inlining_id(search, entry, *id);
-	return *id;
+	scope = inlining_id(search, entry, scope & ~IN_BLOCK);
+	ARRAY_PUSH(&search->scopes, scope);
+	return scope;
 }
 
 static bool read_scopes(struct search *search)
 {
-	for (uint32_t id = 0;;) {
+	ARRAY_PUSH(&search->scopes, 0);
+	for (;;) {
 		Dwarf_Die entry;
 		int status = dwarf_offdie_b(search->debug, search->next_entry, true, &entry,
 					    search->error);
 
 		if (status == DW_DLV_NO_ENTRY) { /* The zero that ends a scope. */
-			if (!id)
+			if (!--search->scopes.count)
 				return true;
-			id = search->code->inlines[id - 1].parent;
 			search->next_entry++;
 			continue;
 		}
 		if (status != DW_DLV_OK)
 			return false;
 
-		bool intact = read_entry(search, entry, &id);
+		bool intact = read_entry(search, entry);
 
 		dwarf_dealloc_die(entry);
 		if (!intact)
@@ -221,8 +233,12 @@ static bool read_scopes(struct search *search)
 
 bool image_read_variables(struct image_details *details, Dwarf_Off entry, struct jitreg_code *code)
 {
-	struct search search = {details, code, details->dwarf.debug, &details->dwarf.error,
-				entry + sizeof(struct parent_function_entry)};
+	struct search search = {details,
+				code,
+				details->dwarf.debug,
+				&details->dwarf.error,
+				entry + sizeof(struct parent_function_entry),
+				.scopes = {0}};
 	Dwarf_Die function;
 
 	details->variables.count = details->locations.count = 0;
@@ -233,6 +249,7 @@ bool image_read_variables(struct image_details *details, Dwarf_Off entry, struct
 		dwarf_die_abbrev_code(function) != ABBREV_PARENT_FUNCTION || read_scopes(&search);
 
 	dwarf_dealloc_die(function);
+	free(search.scopes.items);
 	ARRAY_RESERVE(&details->locations, 0);
 	for (size_t i = 0, first = 0; i < details->variables.count; i++) {
 		details->variables.items[i].locations = details->locations.items + first;
