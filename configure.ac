@@ -43,7 +43,7 @@ AC_SUBST([ZYDIS_LIBS])
 AM_CONDITIONAL([WITH_ZYDIS], [test "$with_zydis" != no])
 
 AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
-	[leave out the jitreg command, which needs libelf, libdwarf and libstdc++])],
+	[leave out the jitreg command, which needs libelf, libdwarf, libiberty and zstd])],
 	[], [enable_tools=yes])
 AC_DEFUN([TOOLS_LACK], [AC_MSG_ERROR([$1 is missing: install $2, or pass --disable-tools])])
 AS_IF([test "$enable_tools" != no], [
@@ -56,10 +56,18 @@ AS_IF([test "$enable_tools" != no], [
 	AS_IF([test -z "$DWARF_LIBS"], [TOOLS_LACK([libdwarf], [libdwarf-dev or libdwarf-devel])])
 	AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEMANGLE_LIBS=-lstdc++],
 		[TOOLS_LACK([libstdc++], [g++ or gcc-c++])])
+	AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [
+		AC_CHECK_LIB([iberty], [cplus_demangle], [IBERTY_LIBS=-liberty])
+		break])
+	AS_IF([test -z "$IBERTY_LIBS"], [TOOLS_LACK([libiberty], [libiberty-dev or binutils-devel])])
+	DEMANGLE_LIBS="$IBERTY_LIBS $DEMANGLE_LIBS"
+	AC_CHECK_HEADER([zstd.h], [AC_CHECK_LIB([zstd], [ZSTD_decompressStream], [ZSTD_LIBS=-lzstd])])
+	AS_IF([test -z "$ZSTD_LIBS"], [TOOLS_LACK([zstd], [libzstd-dev or libzstd-devel])])
 ])
 AC_SUBST([ELF_LIBS])
 AC_SUBST([DWARF_LIBS])
 AC_SUBST([DEMANGLE_LIBS])
+AC_SUBST([ZSTD_LIBS])
 AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])
 
 AC_ARG_ENABLE([plugins], [AS_HELP_STRING([--disable-plugins],

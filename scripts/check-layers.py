@@ -17,7 +17,8 @@ LAYERS = """
     jitreg/outputs/exceptions jitreg/outputs/profile jitreg
     runtimes/support runtimes runtimes/v8 runtimes/hotspot runtimes/dialects runtimes/known
     jvm
-    tools/support tools/target tools/native tools/code tools/formats tools/commands tools
+    tools/support tools/target tools/native tools/code tools/formats tools/walk tools/commands
+    tools
 """.split()
 # These do not link the library's insides.
 OUTSIDERS = ("runtimes", "jvm", "tools")
