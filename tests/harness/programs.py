@@ -88,12 +88,17 @@ def dump_core(folder, program, *arguments):
     return folder / "core"
 
 
+def plain_environment():
+    """For another build, which is not to inherit the flags of this one."""
+    flags = {"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "MAKEFLAGS", "MFLAGS"}
+    return {key: value for key, value in os.environ.items() if key not in flags}
+
+
 def library(name, *options):
     """Another static library, with other options for configure. All test files share it."""
     folder = tools.BUILD / "tests" / "libraries" / name
     folder.mkdir(parents=True, exist_ok=True)
-    flags = {"CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "MAKEFLAGS", "MFLAGS"}
-    environment = {key: value for key, value in os.environ.items() if key not in flags}
+    environment = plain_environment()
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         source = tools.SOURCE
