@@ -103,25 +103,7 @@ EXTRA_DIST += gdb-scripts/auto-load.py.in
 if WITH_JVM
 lib_LTLIBRARIES += libjitreg-jvm.la
 endif
-libjitreg_jvm_la_SOURCES = \
-	jvm/agent.c \
-	jvm/compiled.c jvm/compiled.h \
-	jvm/dwarf.h \
-	jvm/frames.h \
-	jvm/hotspot.c jvm/hotspot.h \
-	jvm/methods.c jvm/methods.h \
-	jvm/rules.c jvm/rules.h \
-	jvm/shadow-expression.c \
-	jvm/shadow-table.c jvm/shadow-table.h \
-	jvm/shadows.c jvm/shadows.h \
-	jvm/sources.c jvm/sources.h \
-	jvm/stubs.c jvm/stubs.h
-if HOST_X86_64
-libjitreg_jvm_la_SOURCES += jvm/frames-x86-64.c jvm/interpreter-x86-64.c \
-	jvm/x86-64-forms.h jvm/x86-64-skip.c jvm/x86-64.c jvm/x86-64.h
-else
-libjitreg_jvm_la_SOURCES += jvm/frames-aarch64.c
-endif
+libjitreg_jvm_la_SOURCES = $(JVM_FILES)
 libjitreg_jvm_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CPPFLAGS)
 # It finds libjitreg beside itself, built or installed. If libtool knew of that link, it would make
 # it again at each install, and refuse any folder but the configured one. Nor may it know of the two
@@ -333,14 +315,6 @@ bench-report bench-convert: bench-%: tools/jitreg
 
 # ---- Fuzz targets. They get main() from libreplay, unless scripts/fuzz links libFuzzer ahead of it.
 
-FUZZ_TARGETS = \
-	tests/fuzz/core \
-	tests/fuzz/inference \
-	tests/fuzz/jitdump \
-	tests/fuzz/perf-map \
-	tests/fuzz/profile \
-	tests/fuzz/unwind \
-	tests/fuzz/v8-log
 if WITH_TOOLS
 check_PROGRAMS += $(FUZZ_TARGETS)
 endif
@@ -348,21 +322,9 @@ endif
 EXTRA_LTLIBRARIES += tests/fuzz/libreplay.la
 tests_fuzz_libreplay_la_SOURCES = tests/fuzz/replay.c tests/fuzz/read-back.c tests/fuzz/fuzz.h \
 	tests/fuzz/commands.c tests/fuzz/commands.h
-FUZZ_LIBS = tests/fuzz/libreplay.la libdwarfgen.la
-FUZZ_COMMAND = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) tests/fuzz/libreplay.la
-
-tests_fuzz_unwind_LDADD = $(FUZZ_LIBS)
-tests_fuzz_inference_LDADD = $(FUZZ_LIBS)
-tests_fuzz_core_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
-tests_fuzz_core_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
-tests_fuzz_jitdump_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
-tests_fuzz_jitdump_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
-tests_fuzz_perf_map_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
-tests_fuzz_perf_map_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
-tests_fuzz_profile_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
-tests_fuzz_profile_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
-tests_fuzz_v8_log_LDADD = $(FUZZ_COMMAND) $(tools_jitreg_LDADD)
-tests_fuzz_v8_log_DEPENDENCIES = tools/jitreg $(FUZZ_LIBS)
+FUZZ_LIBS = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) tests/fuzz/libreplay.la \
+	$(tools_jitreg_LDADD)
+FUZZ_NEEDS = tools/jitreg tests/fuzz/libreplay.la
 
 .PHONY: fuzz-targets list-fuzz-targets
 fuzz-targets: $(FUZZ_TARGETS)
