@@ -58,7 +58,7 @@ BUILT_SOURCES = tools/plugin-links
 endif
 tools_jitreg_CPPFLAGS = $(AM_CPPFLAGS) -DPKGDATADIR='"$(pkgdatadir)"'
 tools_jitreg_LDADD = libruntimes.la libdwarfgen.la $(DWARF_LIBS) $(ELF_LIBS) $(DEMANGLE_LIBS) \
-	$(ZSTD_LIBS)
+	$(JSON_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS)
 tools_jitreg_SOURCES = $(TOOLS_FILES)
 
 # In the build tree, the launchers find the plugins through links beside the command.

@@ -43,7 +43,7 @@ AC_SUBST([ZYDIS_LIBS])
 AM_CONDITIONAL([WITH_ZYDIS], [test "$with_zydis" != no])
 
 AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
-	[leave out the jitreg command, which needs libelf, libdwarf, libiberty and zstd])],
+	[leave out the jitreg command, which needs libelf, libdwarf, libiberty, json-c, zlib and zstd])],
 	[], [enable_tools=yes])
 AC_DEFUN([TOOLS_LACK], [AC_MSG_ERROR([$1 is missing: install $2, or pass --disable-tools])])
 AS_IF([test "$enable_tools" != no], [
@@ -62,11 +62,18 @@ AS_IF([test "$enable_tools" != no], [
 	AS_IF([test -z "$IBERTY_LIBS"], [TOOLS_LACK([libiberty], [libiberty-dev or binutils-devel])])
 	DEMANGLE_LIBS="$IBERTY_LIBS $DEMANGLE_LIBS"
 	AC_CHECK_HEADER([zstd.h], [AC_CHECK_LIB([zstd], [ZSTD_decompressStream], [ZSTD_LIBS=-lzstd])])
+	AC_CHECK_HEADER([json-c/json.h],
+		[AC_CHECK_LIB([json-c], [json_tokener_parse_ex], [JSON_LIBS=-ljson-c])])
+	AS_IF([test -z "$JSON_LIBS"], [TOOLS_LACK([json-c], [libjson-c-dev or json-c-devel])])
+	AC_CHECK_HEADER([zlib.h], [AC_CHECK_LIB([z], [gzdopen], [ZLIB_LIBS=-lz])])
+	AS_IF([test -z "$ZLIB_LIBS"], [TOOLS_LACK([zlib], [zlib1g-dev or zlib-devel])])
 	AS_IF([test -z "$ZSTD_LIBS"], [TOOLS_LACK([zstd], [libzstd-dev or libzstd-devel])])
 ])
 AC_SUBST([ELF_LIBS])
 AC_SUBST([DWARF_LIBS])
 AC_SUBST([DEMANGLE_LIBS])
+AC_SUBST([JSON_LIBS])
+AC_SUBST([ZLIB_LIBS])
 AC_SUBST([ZSTD_LIBS])
 AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])
 
