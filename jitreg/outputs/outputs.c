@@ -137,6 +137,15 @@ void outputs_flush(void)
 			output_fail(first_of(set), &problem);
 }
 
+void outputs_begin_change(void)
+{
+	struct problem problem;
+
+	for (unsigned set = outputs.enabled; set; set &= set - 1)
+		if (first_of(set)->begin_change && first_of(set)->begin_change(&problem))
+			output_fail(first_of(set), &problem);
+}
+
 void outputs_forked(void)
 {
 	struct problem problem;

@@ -23,6 +23,9 @@ struct output {
 	/* Leaves nothing behind if it fails. An add() for all registered code follows. */
 	int (*start)(struct problem *problem);
 
+	/* Comes before each change, while the address map is still as it was. */
+	int (*begin_change)(struct problem *problem);
+
 	/* The function is borrowed from its image. bytes is where its instructions should be, but
 	 * nobody has promised that they are readable. */
 	int (*add)(const struct function *function, const void *bytes, struct problem *problem);
@@ -75,6 +78,9 @@ static inline bool outputs_are_on(void)
 
 /* Appends a struct span for each registered function that these, which are in order, overlap. */
 void outputs_list_overlaps(struct writer *spans, const struct function *functions, size_t count);
+
+/* The first thing after taking the lock, for whoever changes code or outputs. */
+void outputs_begin_change(void);
 
 void outputs_add(uint64_t start, const void *bytes);
 void outputs_remove(uint64_t start, uint64_t end, bool is_replaced);
