@@ -314,6 +314,11 @@ int jitreg_profile_start(const char *path, unsigned hertz);
 /* Ends the profile, however it was started. -ENOENT if the profiler is off. */
 int jitreg_profile_stop(void);
 
+/* Call before installing a seccomp filter. From then on the library makes only the system calls for
+ * memory, and futex. The outputs that have files are ended, and cannot be turned on. The unwinder
+ * output goes on, if it has been turned on before. This cannot be undone. */
+void jitreg_sandbox(void);
+
 ptrdiff_t jitreg_perf_slack_sized(const struct jitreg_code *code, const struct jitreg_sizes *sizes);
 
 /* perf maps a function's unwind rules over the bytes behind its instructions, and unwinds through
