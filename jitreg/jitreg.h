@@ -36,7 +36,7 @@ enum jitreg_kind {
 enum jitreg_unwind {
 	JITREG_UNWIND_NONE,	     /* Nowhere. The library guesses nothing. */
 	JITREG_UNWIND_TRAILER,	     /* The trailer after the instructions, within object_size. */
-	JITREG_UNWIND_EH_FRAME,	     /* The CIE and FDE bytes in eh_frame. */
+	JITREG_UNWIND_EH_FRAME,	     /* Its FDEs in eh_frame, which may be a whole module's. */
 	JITREG_UNWIND_STEPS,	     /* The steps array, applied to the state just after a call. */
 	JITREG_UNWIND_FRAME_POINTER, /* The code keeps the usual frame-pointer chain. */
 	JITREG_UNWIND_INFER	     /* The machine code itself. */
@@ -81,20 +81,29 @@ enum {
 /* clang-format on */
 
 enum jitreg_step_op {
-	JITREG_STEP_CFA,	  /* The caller's stack pointer (the CFA) is reg + value. */
-	JITREG_STEP_SAVED,	  /* The caller's reg is stored at CFA + value. */
-	JITREG_STEP_RESTORED,	  /* reg holds the caller's value again. */
-	JITREG_STEP_REMEMBER,	  /* Keep the whole state, ahead of an early epilogue... */
-	JITREG_STEP_RECALL,	  /* ...and return to it after. */
-	JITREG_STEP_MOVED,	  /* The caller's reg is in the register numbered value. */
-	JITREG_STEP_OUTERMOST,	  /* There is no caller: the stack ends here. */
-	JITREG_STEP_SIGNED,	  /* aarch64: the return address is signed; value 1 is key B. */
-	JITREG_STEP_AUTHENTICATED /* aarch64: the return address is plain again. */
+	JITREG_STEP_CFA,	    /* The caller's stack pointer (the CFA) is reg + value. */
+	JITREG_STEP_SAVED,	    /* The caller's reg is stored at CFA + value. */
+	JITREG_STEP_RESTORED,	    /* reg holds the caller's value again. */
+	JITREG_STEP_REMEMBER,	    /* Keep the whole state, ahead of an early epilogue... */
+	JITREG_STEP_RECALL,	    /* ...and return to it after. */
+	JITREG_STEP_MOVED,	    /* The caller's reg is in the register numbered value. */
+	JITREG_STEP_OUTERMOST,	    /* There is no caller: the stack ends here. */
+	JITREG_STEP_SIGNED,	    /* aarch64: the return address is signed; value 1 is key B. */
+	JITREG_STEP_AUTHENTICATED,  /* aarch64: the return address is plain again. */
+	JITREG_STEP_LOST,	    /* The caller's reg is nowhere. */
+	JITREG_STEP_CFA_COMPUTED,   /* The CFA is the result of expressions[value]. */
+	JITREG_STEP_SAVED_COMPUTED, /* The caller's reg is stored at that result, */
+	JITREG_STEP_COMPUTED	    /* or is that result. Both start with the CFA pushed. */
+};
+
+/* The bytes of a DWARF expression. */
+struct jitreg_expression {
+	const void *bytes;
+	size_t size;
 };
 
 /* A change to the frame, in force from the instruction at offset on. No steps means a leaf.
- * Steps at offset 0 give the state at entry, for JITREG_UNWIND_INFER too: that is how cold parts
- * and other code entered by a jump are described, each registered on its own. */
+ * Steps at offset 0 give the state at entry, for JITREG_UNWIND_INFER too. */
 struct jitreg_step {
 	uint32_t offset;
 	uint32_t op; /* enum jitreg_step_op */
@@ -102,7 +111,9 @@ struct jitreg_step {
 	int32_t value;
 };
 
-/* One inlined call. An inlining id is 0 for the code's own function and n for inlines[n - 1]. */
+/* One inlined call. An inlining id is 0 for the code's own function and n for inlines[n - 1].
+ * With a NULL name it is no call but a block of its parent: a scope for variables, or code from
+ * another file. A block has only a parent and a file, which if NULL is the parent's. */
 struct jitreg_inline {
 	const char *name, *file;
 	uint32_t line;			 /* Where the callee is declared. */
@@ -148,7 +159,40 @@ enum jitreg_type {
 	JITREG_TYPE_DOUBLE,
 	JITREG_TYPE_FLOAT,
 	JITREG_TYPE_BOOL, /* One byte. */
-	JITREG_TYPE_POINTER
+	JITREG_TYPE_POINTER,
+	JITREG_TYPE_CHAR,	  /* Debuggers show arrays of it, and pointers to it, as text. */
+	JITREG_TYPE_DEFINED = 256 /* JITREG_TYPE_DEFINED + n is types[n]. */
+};
+
+enum jitreg_form {
+	JITREG_FORM_STRUCT,  /* size bytes, with members. */
+	JITREG_FORM_UNION,   /* The same. */
+	JITREG_FORM_ARRAY,   /* count elements of type. */
+	JITREG_FORM_VECTOR,  /* The same, of numbers, for a vector register. */
+	JITREG_FORM_POINTER, /* To type. */
+	JITREG_FORM_ENUM,    /* The integer type, with members that name its values. */
+	JITREG_FORM_TYPEDEF, /* Another name for type. */
+	JITREG_FORM_HOST     /* The program's own struct, union or class of that name and size. */
+};
+
+/* A field of a struct or union, or a constant of an enum. */
+struct jitreg_member {
+	const char *name; /* NULL for an anonymous struct or union. */
+	uint32_t type;	  /* enum jitreg_type */
+	uint32_t bits;	  /* The width of a bit-field. */
+	int64_t value;	  /* The offset, which for a bit-field is in bits; or the constant. */
+};
+
+/* A type. As in C, it refers to earlier ones only, but a pointer may refer to any struct or union.
+ * Only the types that the code uses are read, so many descriptions can share one array. */
+struct jitreg_definition {
+	const char *name; /* Required of a typedef and a host's type; optional for structs, unions
+			     and enums. */
+	uint32_t form;	  /* enum jitreg_form */
+	uint32_t type;	  /* enum jitreg_type */
+	uint32_t size, count;
+	const struct jitreg_member *members;
+	size_t member_count;
 };
 
 enum jitreg_place {
@@ -212,20 +256,42 @@ struct jitreg_code {
 	/* For JITREG_UNWIND_INFER: bytes that are no instructions, such as a constant pool. */
 	const struct jitreg_range *data;
 	size_t data_count;
+
+	/* The name of its symbol, if that is not name. Debuggers demangle those of C++ and Rust,
+	 * here or in a name, and take a name such as "ns::add(int, int)" as C++ too. */
+	const char *linkage_name;
+	size_t prologue_size; /* A breakpoint on the name, and a step into it, stop after this. */
+
+	/* With JITREG_UNWIND_STEPS or INFER: this code is entered by a jump, with the frame that
+	 * registered code has at this instruction. The rules there are copied. */
+	const void *continues;
+	const struct jitreg_expression *expressions; /* For steps. */
+	size_t expression_count;
+	/* With STEPS, FRAME_POINTER or INFER: the routine that exceptions call for this frame, and
+	 * its data. Either moves with the code if it lies within object_size. */
+	const void *personality, *lsda;
+
+	const struct jitreg_definition *types;
+	size_t type_count;
+	uint32_t has_return_type; /* It returns its value as a C function would. */
+	uint32_t return_type;	  /* enum jitreg_type */
 };
 
 /* The sizes that the program was compiled with. Only bindings to other languages fill this in. */
 struct jitreg_sizes {
 	uint32_t sizes, code, step, position, inlined, deopt, variable, location;
+	uint32_t expression, definition, member;
 };
 
 static inline const struct jitreg_sizes *jitreg_header_sizes(void)
 {
 	static const struct jitreg_sizes sizes = {
-		sizeof(struct jitreg_sizes),	sizeof(struct jitreg_code),
-		sizeof(struct jitreg_step),	sizeof(struct jitreg_position),
-		sizeof(struct jitreg_inline),	sizeof(struct jitreg_deopt),
-		sizeof(struct jitreg_variable), sizeof(struct jitreg_location),
+		sizeof(struct jitreg_sizes),	  sizeof(struct jitreg_code),
+		sizeof(struct jitreg_step),	  sizeof(struct jitreg_position),
+		sizeof(struct jitreg_inline),	  sizeof(struct jitreg_deopt),
+		sizeof(struct jitreg_variable),	  sizeof(struct jitreg_location),
+		sizeof(struct jitreg_expression), sizeof(struct jitreg_definition),
+		sizeof(struct jitreg_member),
 	};
 
 	return &sizes;
@@ -269,8 +335,8 @@ int jitreg_move(const void *from, const void *to);
  * valid until the thread's next failure. */
 const char *jitreg_last_error(void);
 
-/* The bytes that a trailer for code->size and code->steps takes after the instructions, padding
- * included, or a negative errno value. No other field is used. */
+/* The bytes that a trailer for code->size, steps and expressions takes after the instructions,
+ * padding included, or a negative errno value. No other field is used. */
 static inline ptrdiff_t jitreg_trailer_size(const struct jitreg_code *code)
 {
 	return jitreg_write_trailer_sized(NULL, 0, code, jitreg_header_sizes());
