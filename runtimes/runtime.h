@@ -31,8 +31,8 @@ struct runtime_region {
 /* The process, as a reader sees it. It outlasts the runtime. */
 struct runtime_target {
 	/* Small reads are cheap: each page is fetched once in a pause, and that copy still answers
-	 * after the pause. Other pages are then read from the running process. A core's missing
-	 * pages come from the mapped files. */
+	 * after the pause. Other pages, and reads of over 64 KiB, then come from the running
+	 * process. A core's missing pages come from the mapped files. */
 	struct memory *memory;
 	const struct architecture *architecture;
 
@@ -70,9 +70,10 @@ struct runtime_frame {
  * from the target and are printed with care, so they may hold any bytes but zero. */
 struct runtime_call {
 	const char *name, *file;
-	uint32_t line, column; /* From 1, or 0 if not known. */
+	uint32_t line, column;			 /* From 1, or 0 if not known. */
+	uint32_t declared_line, declared_column; /* Of the function itself, likewise. */
 	const char *tier;      /* In the runtime's terms: "interpreted", "TurboFan", "C2". */
-	enum jitreg_kind kind;
+	enum jitreg_kind kind; /* A frame of nothing but JITREG_KIND_STUB is folded by default. */
 	bool is_inlined;       /* Into the next call of the same frame. */
 	const char *arguments; /* Such as: 1, "two", undefined */
 	uint64_t script;       /* What script_text() takes, or 0. */
@@ -82,6 +83,7 @@ struct runtime_call {
 struct runtime_calls {
 	ARRAY(struct runtime_call) list;
 	struct intern_table *texts; /* intern_string() keeps a text for as long as the walker. */
+	bool wants_arguments;
 };
 
 /* A reader's state starts with this. */
@@ -128,6 +130,10 @@ struct runtime_reader {
 	 * zeros. The stack then shows that frames may be missing in between. */
 	bool (*resume)(struct runtime *runtime, struct runtime_thread *thread,
 		       const struct runtime_frame *lost, struct runtime_frame *resumed);
+
+	/* The runtime's own name for a thread, or NULL. It comes in the pause, after the walk. */
+	const char *(*thread_name)(struct runtime *runtime, struct runtime_thread *thread,
+				   struct intern_table *texts);
 
 	/* Does what calls() has left for later, such as counting a script's lines. It comes at most
 	 * once for each call, before the next begin_pause(). */

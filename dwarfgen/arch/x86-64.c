@@ -10,6 +10,23 @@ static const struct jitreg_step frame_pointer_steps[] = {
 	{4, JITREG_STEP_CFA, JITREG_X64_RBP, 16},
 };
 
+/* For rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp and r8 to r15: in user_regs_struct, and in gregs. */
+static const uint8_t thread_places[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0};
+static const uint8_t context_places[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7};
+
+static const uint8_t return_code[] = {0xc3};
+
+/* mov rax, SYS_rt_sigreturn; syscall */
+static const uint8_t sigreturn_code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+
+/* An entry starts with "jmp [rip + offset]". In the first one, that follows a push. */
+static bool is_in_plt(struct memory *memory, uint64_t pc)
+{
+	static const uint8_t jump[] = {0xff, 0x25};
+
+	return pc % 16 == 0 && is_at_code(memory, pc, (struct code_bytes){jump, sizeof jump});
+}
+
 const struct architecture architecture_x86_64 = {
 	.name = "x86-64",
 	.elf_machine = EM_X86_64,
@@ -18,6 +35,16 @@ const struct architecture architecture_x86_64 = {
 	.frame_pointer = JITREG_X64_RBP,
 	.return_column = JITREG_X64_RIP,
 	.call_push_size = 8,
+	.frame_pointer_cfa = 16,
+	.general_count = COUNT_OF(thread_places),
+	.callee_saved = 1U << JITREG_X64_RBX | 1U << JITREG_X64_RBP | 1U << JITREG_X64_RSP |
+			0xfU << JITREG_X64_R12,
+	.thread_layout = {.word_count = 27, .pc = 16, .places = thread_places},
+	.context_layout = {.word_count = 17, .pc = 16, .places = context_places},
+	.context_offset = 40,
+	.return_code = {return_code, sizeof return_code},
+	.sigreturn_code = {sigreturn_code, sizeof sigreturn_code},
+	.is_in_plt = is_in_plt,
 	.frame_pointer_steps = frame_pointer_steps,
 	.frame_pointer_step_count = COUNT_OF(frame_pointer_steps),
 #ifdef HAVE_ZYDIS

@@ -32,4 +32,18 @@ static inline bool memory_u64(struct memory *memory, uint64_t address, uint64_t 
 	return memory_unsigned(memory, address, sizeof *value, value);
 }
 
+/* A short piece of machine code, of 16 bytes at most. */
+struct code_bytes {
+	const void *bytes;
+	size_t size;
+};
+
+static inline bool is_at_code(struct memory *memory, uint64_t pc, struct code_bytes code)
+{
+	uint8_t found[16];
+
+	return code.size <= sizeof found && memory_read(memory, pc, found, code.size) &&
+	       memcmp(found, code.bytes, code.size) == 0;
+}
+
 #endif

@@ -21,27 +21,42 @@ struct opened {
 	const char *fault;
 };
 
-static struct opened open_elf(const char *path)
+/* Opening a device or a pipe can block or act, and the path comes from a profile or a core. */
+const char *native_file_map(const char *path, Elf **elf, time_t *changed)
 {
-	/* Opening a device or a pipe can block or act, and the path comes from the profile. */
 	struct stat status;
 
+	*elf = NULL;
 	if (stat(path, &status) != 0)
-		return (struct opened){.fault = strerror(errno)};
+		return strerror(errno);
 	if (!S_ISREG(status.st_mode))
-		return (struct opened){.fault = "it is not a regular file"};
+		return "it is not a regular file";
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0)
-		return (struct opened){.fault = strerror(errno)};
-
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	bool is_elf = elf_kind(elf) == ELF_K_ELF && elf_cntl(elf, ELF_C_FDREAD) == 0;
-
+		return strerror(errno);
+	elf_version(EV_CURRENT);
+	*elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	*changed = status.st_mtime;
+	if (elf_cntl(*elf, ELF_C_FDREAD) != 0) {
+		elf_end(*elf);
+		*elf = NULL;
+	}
 	close(fd);
-	if (is_elf)
-		return (struct opened){.elf = elf, .changed = status.st_mtime};
+	return *elf ? NULL : "it is not an ELF file";
+}
+
+static struct opened open_elf(const char *path)
+{
+	Elf *elf;
+	time_t changed = 0;
+	const char *fault = native_file_map(path, &elf, &changed);
+
+	if (fault)
+		return (struct opened){.fault = fault};
+	if (elf_kind(elf) == ELF_K_ELF)
+		return (struct opened){.elf = elf, .changed = changed};
 	elf_end(elf);
 	return (struct opened){.fault = "it is not an ELF file"};
 }

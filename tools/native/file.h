@@ -20,6 +20,9 @@ struct native_identity {
 	uint64_t mapped_size; /* The offset in the file at which its last mapping ends. */
 };
 
+/* Maps any regular file, for elf_rawfile(). Returns why it cannot, or NULL. */
+const char *native_file_map(const char *path, Elf **elf, time_t *changed);
+
 /* Returns NULL after a warning that says why. */
 Elf *native_file_open(const struct native_identity *identity);
 

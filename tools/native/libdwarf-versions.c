@@ -23,6 +23,14 @@ typedef Dwarf_Obj_Access_Interface access_interface;
 #define METHOD(name) name
 #endif
 
+static uint64_t plain_size(Elf_Scn *section, const Elf64_Shdr *header)
+{
+	const Elf64_Chdr *packed =
+		header->sh_flags & SHF_COMPRESSED ? elf64_getchdr(section) : NULL;
+
+	return packed ? packed->ch_size : header->sh_size;
+}
+
 static int get_section_info(void *elf, section_number number, section_facts *facts, int *error)
 {
 	const Elf64_Shdr *header = elf64_getshdr(elf_getscn(elf, number));
@@ -36,13 +44,17 @@ static int get_section_info(void *elf, section_number number, section_facts *fac
 	if (name && header->sh_type == SHT_PROGBITS)
 		*facts = (section_facts){.FACT(name) = name,
 					 .FACT(type) = header->sh_type,
-					 .FACT(size) = header->sh_size};
+					 .FACT(size) = plain_size(elf_getscn(elf, number), header)};
 	return DW_DLV_OK;
 }
 
 static int load_section(void *elf, section_number number, Dwarf_Small **bytes, int *error)
 {
-	Elf_Data *data = elf_rawdata(elf_getscn(elf, number), NULL);
+	Elf_Scn *section = elf_getscn(elf, number);
+	const Elf64_Shdr *header = elf64_getshdr(section);
+	bool is_plain =
+		header && (!(header->sh_flags & SHF_COMPRESSED) || elf_compress(section, 0, 0) > 0);
+	Elf_Data *data = is_plain ? elf_rawdata(section, NULL) : NULL;
 
 	*error = DW_DLE_ELF_SECT_ERR;
 	*bytes = data ? data->d_buf : NULL;
@@ -99,6 +111,16 @@ int dwarf_session_init(struct dwarf_session *session, Elf *elf)
 	dwarf_set_de_alloc_flag(0);
 	return dwarf_object_init_b(access, NULL, NULL, DW_GROUPNUMBER_ANY, &session->debug,
 				   &session->error);
+}
+
+void dwarf_session_free_ranges(struct dwarf_session *session, Dwarf_Ranges *ranges,
+			       Dwarf_Signed count)
+{
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+	dwarf_dealloc_ranges(session->debug, ranges, count);
+#else
+	dwarf_ranges_dealloc(session->debug, ranges, count);
+#endif
 }
 
 void dwarf_session_deinit(struct dwarf_session *session)

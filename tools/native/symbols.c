@@ -2,10 +2,8 @@
 
 #include "dwarfgen/base/sort.h"
 #include "runtimes/support/intern.h"
-
-/* libstdc++'s, which has no header for C. */
-char *cxx_demangle(const char *name, char *buffer, size_t *size,
-		   int *status) __asm__("__cxa_demangle");
+#include "tools/native/demangle.h"
+#include "tools/native/symbol-table.h"
 
 struct symbol {
 	uint64_t start;
@@ -16,7 +14,7 @@ struct symbol {
 };
 
 struct native_symbols {
-	Elf *elf, *debug;
+	Elf *elf, *debug;		 /* NULL if they are borrowed. */
 	ARRAY(struct symbol) all;	 /* In order of start. */
 	struct intern_table plain_names; /* By the address of the symbol's name. */
 };
@@ -37,61 +35,55 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 	       (type == STT_NOTYPE && *name && *name != '$');
 }
 
-static void read_table(struct native_symbols *symbols, Elf_Data *table, Elf_Data *names)
-{
-	const char *text = names && names->d_size ? names->d_buf : NULL;
-	GElf_Sym symbol;
-
-	if (!table || !text || text[names->d_size - 1])
-		return;
-	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
-		if (!symbol.st_name || symbol.st_name >= names->d_size ||
-		    !names_code(&symbol, text + symbol.st_name))
-			continue;
-		ARRAY_PUSH(&symbols->all,
-			   (struct symbol){
-				   .start = symbol.st_value,
-				   .name = text + symbol.st_name,
-				   .size = min_u64(symbol.st_size, UINT32_MAX),
-				   .is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
-			   });
-	}
-}
-
 /* Returns whether the file has a table of that type. */
 static bool read_symbols(struct native_symbols *symbols, Elf *elf, uint32_t type)
 {
-	GElf_Shdr header;
+	struct symbol_table table = symbol_table_of(elf, type);
 
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, &header) && header.sh_type == type) {
-			read_table(symbols, elf_getdata(section, NULL),
-				   elf_getdata(elf_getscn(elf, header.sh_link), NULL));
-			return true;
-		}
+	ARRAY_RESERVE(&symbols->all, table.count);
+	for (size_t i = 0; i < table.count; i++) {
+		const Elf64_Sym *symbol = &table.items[i];
+		const char *name = symbol_table_name(&table, symbol);
+
+		if (name && names_code(symbol, name))
+			symbols->all.items[symbols->all.count++] = (struct symbol){
+				.start = symbol->st_value,
+				.name = name,
+				.size = min_u64(symbol->st_size, UINT32_MAX),
+				.is_local = ELF64_ST_BIND(symbol->st_info) == STB_LOCAL,
+			};
 	}
-	return false;
+	return table.count;
 }
 
-struct native_symbols *native_symbols_create(const struct native_identity *identity,
-					     const char *debug_folder)
+struct native_symbols *native_symbols_of(Elf *elf, Elf *debug)
 {
 	struct native_symbols *symbols = allocate(1, sizeof *symbols);
 	uint64_t reach = 0;
 
 	symbols->plain_names.value_size = sizeof(char *);
-	symbols->elf = native_file_open(identity);
-	if (symbols->elf && !read_symbols(symbols, symbols->elf, SHT_SYMTAB)) {
-		symbols->debug = native_file_open_debug(symbols->elf, identity->path, debug_folder);
-		if (!read_symbols(symbols, symbols->debug, SHT_SYMTAB))
-			read_symbols(symbols, symbols->elf, SHT_DYNSYM);
-	}
+	if (!read_symbols(symbols, elf, SHT_SYMTAB) && !read_symbols(symbols, debug, SHT_SYMTAB))
+		read_symbols(symbols, elf, SHT_DYNSYM);
 	if (!SORT_BY(symbols->all.items, symbols->all.count, start))
 		out_of_memory();
 	for (size_t i = 0; i < symbols->all.count; i++) {
 		reach = max_u64(reach, symbol_end(&symbols->all.items[i]));
 		symbols->all.items[i].reach = reach;
 	}
+	return symbols;
+}
+
+struct native_symbols *native_symbols_create(const struct native_identity *identity,
+					     const char *debug_folder)
+{
+	Elf *elf = native_file_open(identity);
+	Elf *debug = elf && !symbol_table_of(elf, SHT_SYMTAB).count
+			     ? native_file_open_debug(elf, identity->path, debug_folder)
+			     : NULL;
+	struct native_symbols *symbols = native_symbols_of(elf, debug);
+
+	symbols->elf = elf;
+	symbols->debug = debug;
 	return symbols;
 }
 
@@ -140,9 +132,7 @@ static const struct symbol *symbol_at(const struct native_symbols *symbols, uint
 static char *plain_name(const char *name)
 {
 	char *unversioned = copy_text(name, strcspn(name, "@"));
-	/* Without the check, a C function named "f" would be the type float. */
-	char *demangled =
-		strncmp(name, "_Z", 2) == 0 ? cxx_demangle(unversioned, NULL, NULL, NULL) : NULL;
+	char *demangled = demangle(unversioned);
 
 	if (!demangled)
 		return unversioned;
@@ -150,23 +140,34 @@ static char *plain_name(const char *name)
 	return demangled;
 }
 
+const char *native_symbols_raw_name(const struct native_symbols *symbols, uint64_t address)
+{
+	const struct symbol *symbol = symbol_at(symbols, address);
+
+	return symbol ? symbol->name : NULL;
+}
+
+const char *native_symbols_name(struct native_symbols *symbols, uint64_t address)
+{
+	const char *raw = native_symbols_raw_name(symbols, address);
+
+	if (!raw)
+		return NULL;
+
+	char **name = intern_value_of(&symbols->plain_names, &raw, sizeof raw);
+
+	if (!*name)
+		*name = plain_name(raw);
+	return **name ? *name : NULL;
+}
+
 const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset)
 {
 	uint64_t address;
 
-	if (!symbols->all.count || !native_file_address(symbols->elf, offset, &address))
-		return NULL;
-
-	const struct symbol *symbol = symbol_at(symbols, address);
-
-	if (!symbol)
-		return NULL;
-
-	char **name = intern_value_of(&symbols->plain_names, &symbol->name, sizeof symbol->name);
-
-	if (!*name)
-		*name = plain_name(symbol->name);
-	return **name ? *name : NULL;
+	return symbols->all.count && native_file_address(symbols->elf, offset, &address)
+		       ? native_symbols_name(symbols, address)
+		       : NULL;
 }
 
 bool native_symbols_next(const struct native_symbols *symbols, size_t *index,

@@ -10,7 +10,13 @@ struct native_symbols;
 /* A file that cannot be used gives a warning, and no symbols. debug_folder may be NULL. */
 struct native_symbols *native_symbols_create(const struct native_identity *identity,
 					     const char *debug_folder);
+/* Borrows a file and its debug file, which may be NULL. Only look-ups by address work then. */
+struct native_symbols *native_symbols_of(Elf *elf, Elf *debug);
 void native_symbols_destroy(struct native_symbols *symbols);
+
+/* The name of the code at an address of the file, as the file has it or demangled, or NULL. */
+const char *native_symbols_raw_name(const struct native_symbols *symbols, uint64_t address);
+const char *native_symbols_name(struct native_symbols *symbols, uint64_t address);
 
 /* The demangled name of the code at an offset in the file, or NULL. It lasts as symbols does. */
 const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset);

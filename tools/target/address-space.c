@@ -2,6 +2,7 @@
 
 #include "dwarfgen/base/basics.h"
 #include "tools/support/command.h"
+#include "tools/target/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,57 +45,126 @@ static int open_in_proc(pid_t pid, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static bool init(struct address_space *space, pid_t pid, bool needs_memory)
+static void forget_mappings(struct address_space *space)
 {
+	for (size_t i = 0; i < space->mappings.count; i++)
+		free(space->mappings.items[i].path);
+	space->mappings.count = 0;
+	space->size = 0;
+}
+
+/* False, with errno set, if the list cannot be opened. */
+static bool read_mappings(struct address_space *space)
+{
+	int fd = open_in_proc(space->task, "maps");
+	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
 	struct stat status = {.st_uid = (uid_t)-1};
-
-	*space = (struct address_space){.name = format_string("process %d", pid), .pid = pid};
-	space->fd = open_in_proc(pid, "mem");
-
-	int maps_fd = needs_memory && space->fd < 0 ? -1 : open_in_proc(pid, "maps");
-	FILE *maps = maps_fd < 0 ? NULL : fdopen(maps_fd, "r");
 	char *line = NULL;
 	size_t capacity = 0;
 
-	if (!maps && errno == ENOENT)
-		return !failure("there is no process %d", pid);
-	if (!maps && (errno == EACCES || errno == EPERM))
-		return !failure("may not read process %d: it is another user's, or "
-				"kernel.yama.ptrace_scope forbids it; run this as root",
-				pid);
-	if (!maps && errno != ESRCH)
-		return !failure("cannot read process %d: %s", pid, strerror(errno));
-	while (maps && getline(&line, &capacity, maps) > 0) {
+	if (!maps)
+		return false;
+	forget_mappings(space);
+	while (getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = parse_mapping(line);
 
+		if (!mapping.path && strstr(line, " [vdso]\n"))
+			space->vdso = mapping.start;
 		ARRAY_PUSH(&space->mappings, mapping);
 		space->size += mapping.stored_size;
 	}
 	free(line);
-	if (maps) {
-		fstat(maps_fd, &status);
-		fclose(maps);
-	}
+	fstat(fd, &status);
+	fclose(maps);
 	space->uid = status.st_uid;
-	return space->mappings.count ||
-	       !failure("process %d has no memory: it has ended, or is the kernel's", pid);
+	return true;
+}
+
+void address_space_refresh(struct address_space *space)
+{
+	if (space->is_core || space->source)
+		return;
+	space->task = proc_live_thread(space->pid);
+	read_mappings(space);
+}
+
+static pid_t forked_from(pid_t pid)
+{
+	enum { FIELDS_BEFORE_FLAGS = 6 };
+	char *fields = proc_stat_fields(pid), *flags = fields;
+
+	for (int i = 0; fields && i < FIELDS_BEFORE_FLAGS; i++)
+		flags = skip_field(flags);
+
+	bool has_forked = fields && strtoul(flags, NULL, 10) & PROC_FORKED_WITHOUT_EXEC;
+
+	free(fields);
+	return has_forked ? proc_status_id(pid, "PPid:") : 0;
+}
+
+static int open_process(struct address_space *space, pid_t pid, bool needs_memory,
+			struct problem *problem)
+{
+	*space = (struct address_space){
+		.name = format_string("process %d", pid),
+		.pid = pid,
+		.uid = (uid_t)-1,
+		.own_pid = proc_status_id(pid, "NSpid:") ?: pid,
+		.forked_from = forked_from(pid),
+		.task = proc_live_thread(pid),
+		.architecture = HOST_ARCHITECTURE,
+		.signature_bits = usual_signature_bits(HOST_ARCHITECTURE),
+	};
+	space->fd = open_in_proc(space->task, "mem");
+
+	int error = (space->fd >= 0 || !needs_memory) && read_mappings(space) ? 0 : errno;
+
+	if (error == ENOENT)
+		return refuse(problem, ESRCH, "there is no process %d", pid);
+	if (error == EACCES || error == EPERM)
+		return refuse(problem, error,
+			      "may not read process %d: it is another user's, or "
+			      "kernel.yama.ptrace_scope forbids it; run this as root",
+			      pid);
+	if (error && error != ESRCH)
+		return refuse(problem, error, "cannot read process %d: %s", pid, strerror(error));
+	if (!space->mappings.count)
+		return refuse(problem, ESRCH,
+			      "process %d has no memory: it has ended, or is the kernel's", pid);
+	return 0;
+}
+
+int address_space_open_process(struct address_space *space, pid_t pid, struct problem *problem)
+{
+	return open_process(space, pid, true, problem);
+}
+
+static bool init_process(struct address_space *space, pid_t pid, bool needs_memory)
+{
+	struct problem problem;
+
+	if (open_process(space, pid, needs_memory, &problem) == 0)
+		return true;
+	failure("%s", problem.text);
+	return false;
 }
 
 bool address_space_init_process(struct address_space *space, pid_t pid)
 {
-	return init(space, pid, true);
+	return init_process(space, pid, true);
 }
 
 bool address_space_init_mappings(struct address_space *space, pid_t pid)
 {
-	return init(space, pid, false);
+	return init_process(space, pid, false);
 }
 
 void address_space_deinit(struct address_space *space)
 {
-	for (size_t i = 0; i < space->mappings.count; i++)
-		free(space->mappings.items[i].path);
+	forget_mappings(space);
 	free(space->mappings.items);
+	free(space->threads.list.items);
+	free(space->program);
 	free(space->name);
 	if (space->fd >= 0)
 		close(space->fd);
@@ -102,8 +172,8 @@ void address_space_deinit(struct address_space *space)
 
 char *address_space_path(const struct address_space *space, const char *path)
 {
-	return space->is_core ? copy_string(path)
-			      : format_string("/proc/%d/root%s", space->pid, path);
+	return space->task ? format_string("/proc/%d/root%s", space->task, path)
+			   : copy_string(path);
 }
 
 static int compare_to_mapping(const void *key, const void *element)
@@ -126,6 +196,8 @@ const struct mapping *address_space_mapping(const struct address_space *space, u
 bool address_space_read(const struct address_space *space, uint64_t address, void *buffer,
 			size_t size)
 {
+	if (space->source && buffer)
+		return memory_read(space->source, address, buffer, size);
 	for (size_t done = 0; done < size;) {
 		const struct mapping *mapping = address_space_mapping(space, address + done);
 		uint64_t offset = mapping ? address + done - mapping->start : 0;
@@ -143,6 +215,14 @@ bool address_space_read(const struct address_space *space, uint64_t address, voi
 		done += part;
 	}
 	return true;
+}
+
+bool address_space_read_fresh(const struct address_space *space, uint64_t address, void *buffer,
+			      size_t size)
+{
+	if (space->is_core || space->source)
+		return address_space_read(space, address, buffer, size);
+	return pread(space->fd, buffer, size, (off_t)address) == (ssize_t)size;
 }
 
 void *address_space_copy(const struct address_space *space, uint64_t address, uint64_t size)

@@ -40,7 +40,8 @@ struct elf_note {
 	size_t next_offset;
 };
 
-/* Moves on to the owner's next note. note starts as all zeros, and notes may be NULL. */
+/* Moves on to the owner's next note, or anyone's for NULL. note starts as all zeros, and notes may
+ * be NULL. */
 static inline bool elf_next_note(Elf_Data *notes, const char *owner, struct elf_note *note)
 {
 	size_t name, contents;
@@ -50,8 +51,8 @@ static inline bool elf_next_note(Elf_Data *notes, const char *owner, struct elf_
 							  &contents))) {
 		const char *bytes = notes->d_buf;
 
-		if (header.n_namesz == strlen(owner) + 1 &&
-		    memcmp(bytes + name, owner, header.n_namesz) == 0) {
+		if (!owner || (header.n_namesz == strlen(owner) + 1 &&
+			       memcmp(bytes + name, owner, header.n_namesz) == 0)) {
 			note->type = header.n_type;
 			note->contents = reader_over(bytes + contents, header.n_descsz);
 			return true;

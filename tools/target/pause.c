@@ -1,78 +1,223 @@
 #include "tools/target/pause.h"
 
+#include "runtimes/support/intern.h"
 #include "tools/target/procfs.h"
+#include "tools/target/system-calls.h"
 
-#include <dirent.h>
-#include <stdio.h>
-#include <string.h>
+#include <elf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
+#include <time.h>
 
-static bool is_paused(const struct pause *pause, pid_t id)
+/* In nanoseconds. One that is asleep in the kernel, as on a dead file server, may never stop. One
+ * that only waits for a processor will. */
+enum { POLL_INTERVAL = 20000, SLEEPER_PATIENCE = 20000000, RUNNER_PATIENCE = 2000000000 };
+
+struct tracer {
+	struct pause *pause;
+	pid_t pid;
+	bool is_in_container, all_still;
+	struct intern_table seen; /* The id of each thread, with the one that it knows itself by. */
+	uint64_t began;
+	pthread_t thread;
+	sem_t paused, released;
+	sigset_t old_mask;
+};
+
+struct seen_thread {
+	pid_t own_id;
+	bool was_asked;
+};
+
+static uint64_t now(void)
 {
-	for (size_t i = 0; i < pause->threads.count; i++)
-		if (pause->threads.items[i].id == id)
-			return true;
-	return false;
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 }
 
-/* Whether the thread is stopped or has ended. */
-static bool is_still(pid_t id)
+static char state_of(pid_t id)
 {
 	char *fields = proc_stat_fields(id);
-	bool is_stopped = !fields || strchr("tTZX", *fields);
+	char state = (char)(fields ? *fields : 'X');
 
 	free(fields);
-	return is_stopped;
+	return state;
 }
 
-static bool pause_thread(struct pause *pause, pid_t id)
+static struct seen_thread *see(struct tracer *tracer, pid_t id)
 {
-	int status;
+	struct seen_thread *seen = intern_value_of(&tracer->seen, &id, sizeof id);
 
-	if (ptrace(PTRACE_SEIZE, id, NULL, NULL) != 0)
-		return is_still(id);
-	ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
-	if (waitpid(id, &status, __WALL) != id || !WIFSTOPPED(status))
-		return true;
+	if (!seen->own_id)
+		seen->own_id = tracer->is_in_container ? proc_status_id(id, "NSpid:") : id;
+	return seen;
+}
 
-	bool is_event = status >> 16 == PTRACE_EVENT_STOP;
+static void ask_to_stop(struct tracer *tracer, pid_t id, pid_t own_id)
+{
+	struct pause *pause = tracer->pause;
 
-	ARRAY_PUSH(&pause->threads, (struct paused_thread){id, is_event ? 0 : WSTOPSIG(status)});
-	return true;
+	if (!tracer->began)
+		tracer->began = now();
+	if (ptrace(PTRACE_SEIZE, id, NULL, NULL) == 0) {
+		ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
+		ARRAY_PUSH(&pause->threads.list,
+			   (struct target_thread){.id = id, .own_id = own_id});
+		return;
+	}
+
+	int error = errno;
+	char state = state_of(id);
+
+	if (state == 'Z' || state == 'X')
+		return;
+	pause->error = error;
+	pause->other_tracer = proc_status_id(id, "TracerPid:");
+	tracer->all_still &= state == 't' || state == 'T';
+}
+
+static void read_registers(struct target_thread *thread)
+{
+	size_t size = HOST_ARCHITECTURE->thread_layout.word_count * sizeof *thread->words;
+	struct iovec place = {thread->words, size};
+
+	/* A 32-bit process has fewer. */
+	thread->has_registers = ptrace(PTRACE_GETREGSET, thread->id, NT_PRSTATUS, &place) == 0 &&
+				place.iov_len == size;
+	place = (struct iovec){&thread->thread_pointer, sizeof thread->thread_pointer};
+	if (HOST_ARCHITECTURE->elf_machine == EM_X86_64)
+		thread->thread_pointer = thread->words[X86_64_FS_BASE_WORD];
+	else
+		ptrace(PTRACE_GETREGSET, thread->id, NT_ARM_TLS, &place);
+}
+
+/* False if the thread has ended. WNOWAIT leaves a signal with the thread that was about to get it,
+ * so that it arrives even if the command is killed. */
+static bool await_stop(struct tracer *tracer, struct target_thread *thread)
+{
+	for (;;) {
+		siginfo_t event = {0};
+
+		if (waitid(P_PID, thread->id, &event,
+			   WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+			return false;
+		if (event.si_pid && event.si_code != CLD_TRAPPED)
+			return false;
+		if (event.si_pid) {
+			thread->signal = event.si_status >> 8 ? 0 : event.si_status;
+			read_registers(thread);
+			if (thread->has_registers &&
+			    event.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP))
+				restart_interrupted_call(thread);
+			return true;
+		}
+
+		uint64_t waited = now() - tracer->began;
+
+		if (waited > RUNNER_PATIENCE ||
+		    (waited > SLEEPER_PATIENCE && state_of(thread->id) != 'R'))
+			return true;
+		nanosleep(&(struct timespec){.tv_nsec = POLL_INTERVAL}, NULL);
+	}
+}
+
+/* Returns whether it has met a thread that it had not met before. */
+static bool stop_threads(struct tracer *tracer, DIR *list)
+{
+	struct target_threads *threads = &tracer->pause->threads;
+	size_t first = threads->list.count, kept = first;
+
+	rewinddir(list);
+	for (pid_t id; (id = proc_next_thread(list));) {
+		struct seen_thread *seen = see(tracer, id);
+
+		if (!seen->was_asked)
+			ask_to_stop(tracer, id, seen->own_id);
+		seen->was_asked = true;
+	}
+
+	bool has_met = threads->list.count > first;
+
+	for (size_t i = first; i < threads->list.count; i++)
+		if (await_stop(tracer, &threads->list.items[i]))
+			threads->list.items[kept++] = threads->list.items[i];
+	threads->list.count = kept;
+	return has_met;
+}
+
+static void *trace(void *argument)
+{
+	struct tracer *tracer = argument;
+	const struct target_threads *threads = &tracer->pause->threads;
+	DIR *list = proc_open_threads(tracer->pid);
+
+	tracer->all_still = list;
+	tracer->is_in_container = proc_status_id(tracer->pid, "NSpid:") != tracer->pid;
+	for (pid_t id; (id = proc_next_thread(list));)
+		see(tracer, id);
+	/* A thread may start another before its own turn comes. */
+	while (list && stop_threads(tracer, list))
+		continue;
+	sem_post(&tracer->paused);
+	while (sem_wait(&tracer->released) != 0)
+		continue;
+	for (size_t i = 0; i < threads->list.count; i++)
+		ptrace(PTRACE_DETACH, threads->list.items[i].id, NULL,
+		       (void *)(long)threads->list.items[i].signal);
+	tracer->pause->nanoseconds = tracer->began ? now() - tracer->began : 0;
+	if (list)
+		closedir(list);
+	return NULL;
 }
 
 bool pause_begin(struct pause *pause, pid_t pid)
 {
-	char path[64];
-	bool all_still;
-	size_t before;
+	struct tracer *tracer = allocate(1, sizeof *tracer);
+	sigset_t job_control;
 
-	*pause = (struct pause){0};
-	snprintf(path, sizeof path, "/proc/%d/task", pid);
-	/* A thread may start another before its own turn comes. */
-	do {
-		DIR *threads = opendir(path);
+	*pause = (struct pause){.tracer = tracer};
+	*tracer = (struct tracer){pause, pid, .seen.value_size = sizeof(struct seen_thread)};
+	sem_init(&tracer->paused, 0, 0);
+	sem_init(&tracer->released, 0, 0);
+	/* Ctrl-Z would stop the command with the process in its hands. */
+	sigemptyset(&job_control);
+	sigaddset(&job_control, SIGTSTP);
+	sigaddset(&job_control, SIGTTIN);
+	sigaddset(&job_control, SIGTTOU);
+	pthread_sigmask(SIG_BLOCK, &job_control, &tracer->old_mask);
+	if (pthread_create(&tracer->thread, NULL, trace, tracer) != 0)
+		out_of_memory();
+	while (sem_wait(&tracer->paused) != 0)
+		continue;
+	return tracer->all_still;
+}
 
-		before = pause->threads.count;
-		all_still = threads;
-		for (struct dirent *entry; threads && (entry = readdir(threads));) {
-			pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+void pause_release(struct pause *pause)
+{
+	struct tracer *tracer = pause->tracer;
 
-			if (id && !is_paused(pause, id))
-				all_still &= pause_thread(pause, id);
-		}
-		if (threads)
-			closedir(threads);
-	} while (pause->threads.count > before);
-	return all_still;
+	if (!tracer)
+		return;
+	sem_post(&tracer->released);
+	pthread_join(tracer->thread, NULL);
+	pthread_sigmask(SIG_SETMASK, &tracer->old_mask, NULL);
+	sem_destroy(&tracer->paused);
+	sem_destroy(&tracer->released);
+	intern_deinit(&tracer->seen);
+	free(tracer);
+	pause->tracer = NULL;
 }
 
 void pause_end(struct pause *pause)
 {
-	for (size_t i = 0; i < pause->threads.count; i++)
-		ptrace(PTRACE_DETACH, pause->threads.items[i].id, NULL,
-		       (void *)(long)pause->threads.items[i].signal);
-	free(pause->threads.items);
+	pause_release(pause);
+	free(pause->threads.list.items);
 	*pause = (struct pause){0};
 }

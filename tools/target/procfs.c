@@ -40,6 +40,15 @@ char *proc_status_field(pid_t id, const char *label)
 	return field;
 }
 
+pid_t proc_status_id(pid_t id, const char *label)
+{
+	char *field = proc_status_field(id, label);
+	pid_t number = field ? (pid_t)strtol(strrchr(field, '\t') ?: field, NULL, 10) : 0;
+
+	free(field);
+	return number;
+}
+
 char *proc_link(pid_t id, const char *name)
 {
 	char *path = format_string("/proc/%d/%s", id, name);
@@ -48,4 +57,49 @@ char *proc_link(pid_t id, const char *name)
 
 	free(path);
 	return size > 0 ? copy_text(target, size) : NULL;
+}
+
+char *proc_thread_name(pid_t id)
+{
+	char *path = format_string("/proc/%d/comm", id), name[64];
+	FILE *in = fopen(path, "re");
+	size_t size = in ? fread(name, 1, sizeof name, in) : 0;
+
+	if (in)
+		fclose(in);
+	free(path);
+	return size ? copy_text(name, size - 1) : NULL;
+}
+
+DIR *proc_open_threads(pid_t pid)
+{
+	char path[64];
+
+	snprintf(path, sizeof path, "/proc/%d/task", pid);
+	return opendir(path);
+}
+
+pid_t proc_next_thread(DIR *threads)
+{
+	for (struct dirent *entry; threads && (entry = readdir(threads));)
+		if (entry->d_name[0] != '.')
+			return (pid_t)strtol(entry->d_name, NULL, 10);
+	return 0;
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+	DIR *threads = proc_open_threads(pid);
+	pid_t live = 0;
+
+	for (pid_t id; !live && (id = proc_next_thread(threads));) {
+		char *fields = proc_stat_fields(id);
+
+		if (fields && *fields != 'Z' && *fields != 'X')
+			live = id;
+		free(fields);
+	}
+	if (threads)
+		closedir(threads);
+	return live ?: pid;
 }

@@ -1,0 +1,262 @@
+/* jitreg stack: prints the stack of every thread of a process or a core. */
+#include "tools/commands/stack/snapshot.h"
+#include "tools/formats/image/images.h"
+#include "tools/support/command.h"
+#include "tools/support/file-kind.h"
+#include "tools/target/procfs.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char help[] =
+	"Usage: jitreg stack [OPTION...] PID|CORE\n"
+	"Print the stack of every thread of a process or a core, with no debugger.\n"
+	"\n"
+	"It shows native code, code registered with libjitreg or with the debuggers, code in\n"
+	"perf maps and jitdumps, and the JavaScript and Java frames of node and HotSpot, which\n"
+	"need no flag. A process is paused for a few milliseconds. A core may be compressed\n"
+	"with zstd. Threads with equal stacks are grouped.\n"
+	"\n"
+	"Options:\n"
+	"  --native          Fold nothing: show a runtime's own frames, and all of a recursion.\n"
+	"  --json            Print every frame of every thread as JSON.\n"
+	"  --sysroot DIR     Look for the program and its libraries under DIR.\n"
+	"  --debug-dir DIR   Look for separate debug files in DIR too.\n"
+	"  --no-lines        Do not read the lines and inlined calls of native code.\n"
+	"  --no-source-maps  Show positions in generated JavaScript, not in its source.\n"
+	"  -h, --help        Show this help.\n";
+
+/* Of all threads together. The threads of a damaged core could all share one long stack. */
+enum { FRAME_LIMIT = 1 << 22 };
+
+struct request {
+	const char *operand;
+	struct walker_options walker;
+	bool is_json, folds, maps_sources;
+};
+
+static void walk_threads(struct snapshot *snapshot, const struct target_threads *threads)
+{
+	size_t frame_count = 0;
+
+	walker_begin_pause(snapshot->walker);
+	for (size_t i = 0; i < threads->list.count; i++) {
+		const struct target_thread *thread = &threads->list.items[i];
+		struct thread_stack found = {
+			.id = thread->id, .signal = snapshot->space.is_core ? thread->signal : 0};
+
+		if (frame_count < FRAME_LIMIT)
+			walker_walk_stopped(snapshot->walker, thread, &found.stack);
+		else
+			found.stack.end = "the other threads have more frames than the limit";
+		frame_count += found.stack.frames.count;
+		ARRAY_PUSH(&snapshot->threads, found);
+	}
+}
+
+static int explain_refusal(const struct pause *pause, pid_t pid)
+{
+	if (pause->other_tracer)
+		return failure("cannot pause process %d: process %d is tracing it; if that is a "
+			       "debugger, run 'jitreg stack' there",
+			       pid, pause->other_tracer);
+	if (pause->error)
+		return failure("cannot pause process %d: %s", pid, strerror(pause->error));
+	return failure("process %d has ended", pid);
+}
+
+static int take_process(struct snapshot *snapshot, const struct request *request, pid_t pid)
+{
+	struct problem problem;
+	struct pause pause;
+
+	if (address_space_open_process(&snapshot->space, pid, &problem))
+		return failure("%s", problem.text);
+	snapshot->walker = walker_create(&snapshot->space, &request->walker);
+	pause_begin(&pause, pid);
+	if (!pause.error)
+		walk_threads(snapshot, &pause.threads);
+	pause_release(&pause);
+	snapshot->pause_nanoseconds = pause.nanoseconds;
+
+	int status = snapshot->threads.count ? EXIT_SUCCESS : explain_refusal(&pause, pid);
+
+	pause_end(&pause);
+	for (size_t i = 0; i < snapshot->threads.count; i++)
+		snapshot->threads.items[i].name = proc_thread_name(snapshot->threads.items[i].id);
+	return status;
+}
+
+static int take_core(struct snapshot *snapshot, const struct request *request)
+{
+	struct address_space *space = &snapshot->space;
+	const char *path = request->operand;
+	struct problem problem;
+	enum file_kind kind;
+	int fd = open_input(path, &kind);
+
+	if (fd < 0)
+		return EXIT_FAILURE;
+	if (kind != FILE_CORE && kind != FILE_ZSTD) {
+		close(fd);
+		return wrong_kind_of_file(path, kind, "a core");
+	}
+	if (address_space_open_core(space, path, fd, &problem))
+		return failure("%s %s", path, problem.text);
+	if (!space->architecture)
+		return failure("%s is the core of a machine that jitreg does not support", path);
+	if (!space->threads.list.count)
+		return failure("%s %s: it has no thread's registers", path,
+			       space->is_cut ? "is cut short" : "is damaged");
+	if (space->is_cut)
+		warning("%s is cut short; check 'ulimit -c' and the disk's free space", path);
+	snapshot->walker = walker_create(space, &request->walker);
+	walk_threads(snapshot, &space->threads);
+	/* A core has the name of the first thread only. */
+	for (size_t i = 0; i < snapshot->threads.count; i++)
+		if (snapshot->threads.items[i].id == space->pid && space->program)
+			snapshot->threads.items[i].name = copy_string(space->program);
+	return EXIT_SUCCESS;
+}
+
+static void map_to_source(struct snapshot *snapshot, const struct stack_frame *frame,
+			  struct runtime_call *call)
+{
+	size_t size = 0;
+	char *text = source_maps_have_seen(&snapshot->source_maps, call->file)
+			     ? NULL
+			     : frame_script_text(frame, call, &size);
+	const struct source_map *map =
+		source_maps_find(&snapshot->source_maps, call->file, text, size);
+	struct source_place place = {call->file, call->line, call->column};
+	struct source_place declared = {call->file, call->declared_line, call->declared_column};
+
+	free(text);
+	if (!map || !source_map_place(map, &place))
+		return;
+	if (call->name)
+		call->name = source_map_name(map, call->name, declared) ?: call->name;
+	call->file = place.file;
+	call->line = place.line;
+	call->column = place.column;
+}
+
+static void map_to_sources(struct snapshot *snapshot, const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->frames.count; i++) {
+		const struct stack_frame *frame = &stack->frames.items[i];
+		struct runtime_call *calls = frame_calls(stack, frame);
+
+		for (uint32_t k = 0; k < frame->call_count; k++)
+			if (calls[k].script && calls[k].file && calls[k].line)
+				map_to_source(snapshot, frame, &calls[k]);
+	}
+}
+
+static void name_stacks(struct snapshot *snapshot, const struct request *request)
+{
+	char *root = address_space_path(&snapshot->space, "");
+
+	snapshot->source_maps.root = request->walker.sysroot ?: *root ? root : NULL;
+	snapshot->source_maps.time = snapshot->space.written;
+	for (size_t i = 0; i < snapshot->threads.count; i++) {
+		struct thread_stack *thread = &snapshot->threads.items[i];
+
+		walker_name(snapshot->walker, &thread->stack);
+		if (request->maps_sources)
+			map_to_sources(snapshot, &thread->stack);
+		if (thread->stack.thread_name) {
+			free(thread->name);
+			thread->name = copy_string(thread->stack.thread_name);
+		}
+	}
+	for (const char *message; (message = walker_next_message(snapshot->walker));) {
+		ARRAY_PUSH(&snapshot->messages, message);
+		warning("%s", message);
+	}
+	free(root);
+}
+
+static void snapshot_deinit(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->threads.count; i++) {
+		free(snapshot->threads.items[i].name);
+		stack_deinit(&snapshot->threads.items[i].stack);
+	}
+	free(snapshot->threads.items);
+	free(snapshot->messages.items);
+	source_maps_deinit(&snapshot->source_maps);
+	if (snapshot->walker)
+		walker_destroy(snapshot->walker);
+	address_space_deinit(&snapshot->space);
+}
+
+static int print_target(const struct request *request)
+{
+	struct snapshot snapshot = {.space.fd = -1};
+	pid_t pid;
+	int status = parse_pid(request->operand, &pid) ? take_process(&snapshot, request, pid)
+						       : take_core(&snapshot, request);
+
+	if (status == EXIT_SUCCESS) {
+		name_stacks(&snapshot, request);
+		if (request->is_json)
+			print_stacks_as_json(&snapshot);
+		else
+			print_stacks(&snapshot, request->folds);
+	}
+	snapshot_deinit(&snapshot);
+	return status;
+}
+
+static bool is_folder_or_absent(const char *option, const char *path)
+{
+	struct stat status;
+	int error = !path ? 0 : stat(path, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+
+	if (error)
+		failure("%s %s: %s", option, path, strerror(error));
+	return !error;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"native", no_argument, NULL, 'n'},
+		{"json", no_argument, NULL, 'j'},
+		{"sysroot", required_argument, NULL, 's'},
+		{"debug-dir", required_argument, NULL, 'd'},
+		{"no-lines", no_argument, NULL, 'l'},
+		{"no-source-maps", no_argument, NULL, 'm'},
+		{0},
+	};
+	struct request request = {.walker = {.wants_arguments = true, .wants_native_lines = true},
+				  .folds = true,
+				  .maps_sources = true};
+
+	for (int option; (option = next_option(argc, argv, "", options)) != -1;) {
+		request.folds &= option != 'n';
+		request.is_json |= option == 'j';
+		request.walker.wants_native_lines &= option != 'l';
+		request.maps_sources &= option != 'm';
+		if (option == 's')
+			request.walker.sysroot = optarg;
+		if (option == 'd')
+			request.walker.debug_folder = optarg;
+	}
+	if (optind != argc - 1)
+		return usage_error("name one process or one core");
+	if (!is_folder_or_absent("--sysroot", request.walker.sysroot) ||
+	    !is_folder_or_absent("--debug-dir", request.walker.debug_folder))
+		return EXIT_FAILURE;
+	request.operand = argv[optind];
+	return print_target(&request);
+}
+
+const struct command stack_command = {
+	.name = "stack",
+	.summary = "Print every thread's stack, with the frames of generated code",
+	.help = help,
+	.run = run,
+};

@@ -1,0 +1,8 @@
+/* Turns the symbols of C++ and Rust into the names that programmers write. */
+#ifndef TOOLS_NATIVE_DEMANGLE_H
+#define TOOLS_NATIVE_DEMANGLE_H
+
+/* To free(). NULL if it is not mangled, or would come to more than 64 KiB. */
+char *demangle(const char *symbol);
+
+#endif

@@ -1,0 +1,31 @@
+/* A thread of a paused process or of a core. */
+#ifndef TOOLS_TARGET_THREAD_H
+#define TOOLS_TARGET_THREAD_H
+
+#include "dwarfgen/arch/architecture.h"
+#include "runtimes/support/allocate.h"
+
+#include <sys/types.h>
+
+enum { X86_64_FS_BASE_WORD = 21 };
+
+struct target_thread {
+	pid_t id;
+	pid_t own_id; /* As the process itself knows it, which differs in a container. */
+	int signal;   /* One that it was about to get, or died of. */
+	bool has_registers;
+	uint64_t words[LAYOUT_WORD_LIMIT]; /* In the architecture's thread_layout. */
+	uint64_t thread_pointer;
+};
+
+struct target_threads {
+	ARRAY(struct target_thread) list;
+};
+
+/* Unless the target says otherwise, an address has 48 bits. */
+static inline uint64_t usual_signature_bits(const struct architecture *target)
+{
+	return target && target->signs_return_addresses ? UINT64_MAX << 48 : 0;
+}
+
+#endif
