@@ -54,13 +54,10 @@ AS_IF([test "$enable_tools" != no], [
 		[LIBDWARF_LIBS=-ldwarf])
 	AC_CHECK_HEADERS([libdwarf.h libdwarf/libdwarf.h], [DWARF_LIBS=$LIBDWARF_LIBS; break])
 	AS_IF([test -z "$DWARF_LIBS"], [TOOLS_LACK([libdwarf], [libdwarf-dev or libdwarf-devel])])
-	AC_CHECK_LIB([stdc++], [__cxa_demangle], [DEMANGLE_LIBS=-lstdc++],
-		[TOOLS_LACK([libstdc++], [g++ or gcc-c++])])
 	AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [
-		AC_CHECK_LIB([iberty], [cplus_demangle], [IBERTY_LIBS=-liberty])
+		AC_CHECK_LIB([iberty], [cplus_demangle], [DEMANGLE_LIBS=-liberty])
 		break])
-	AS_IF([test -z "$IBERTY_LIBS"], [TOOLS_LACK([libiberty], [libiberty-dev or binutils-devel])])
-	DEMANGLE_LIBS="$IBERTY_LIBS $DEMANGLE_LIBS"
+	AS_IF([test -z "$DEMANGLE_LIBS"], [TOOLS_LACK([libiberty], [libiberty-dev or binutils-devel])])
 	AC_CHECK_HEADER([zstd.h], [AC_CHECK_LIB([zstd], [ZSTD_decompressStream], [ZSTD_LIBS=-lzstd])])
 	AC_CHECK_HEADER([json-c/json.h],
 		[AC_CHECK_LIB([json-c], [json_tokener_parse_ex], [JSON_LIBS=-ljson-c])])

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 static const struct command *const commands[] = {
-	&gdb_command,	 &lldb_command,	  &inspect_command, &convert_command,
-	&record_command, &report_command, &check_command,   &doctor_command,
+	&gdb_command,	 &lldb_command,	  &stack_command, &inspect_command, &convert_command,
+	&record_command, &report_command, &check_command, &doctor_command,
 };
 
 static void print_help(FILE *out)
