@@ -327,3 +327,20 @@ const char *source_map_name(const struct source_map *map, const char *name,
 		       ? map->names.items[segment->name]
 		       : NULL;
 }
+
+bool source_map_call(const struct source_map *map, const char **name, struct source_place *declared,
+		     struct source_place *place)
+{
+	const char *source_name = *name ? source_map_name(map, *name, *declared) : NULL;
+	bool has_declaration = source_map_place(map, declared);
+	bool has_place = source_map_place(map, place);
+
+	if (!has_declaration && !has_place)
+		return false;
+	if (!has_place)
+		*place = (struct source_place){declared->file, 0, 0};
+	if (!has_declaration || declared->file != place->file)
+		*declared = (struct source_place){place->file, 0, 0};
+	*name = source_name ?: *name;
+	return true;
+}

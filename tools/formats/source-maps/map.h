@@ -3,17 +3,12 @@
 #define TOOLS_FORMATS_SOURCE_MAPS_MAP_H
 
 #include "dwarfgen/base/problem.h"
+#include "runtimes/source-place.h"
 #include "runtimes/support/intern.h"
 
 #include <stdio.h>
 
 enum { LIMIT_SOURCE_MAP_BYTES = 1 << 29, LIMIT_SOURCE_MAP_NESTING = 32 };
-
-/* Lines and columns count from 1, and 0 is not known. */
-struct source_place {
-	const char *file;
-	uint32_t line, column;
-};
 
 struct source_map {
 	ARRAY(struct map_segment) segments; /* In order of their place in the generated script. */
@@ -33,6 +28,11 @@ bool source_map_place(const struct source_map *map, struct source_place *place);
 /* What the source calls a function that has this name just before its declared place, or NULL. */
 const char *source_map_name(const struct source_map *map, const char *name,
 			    struct source_place declared);
+
+/* Both of those for a call: of a function with a name, or NULL, and declared at one place, that has
+ * got to another. Both end up in one file, and one that lies elsewhere loses its line. */
+bool source_map_call(const struct source_map *map, const char **name, struct source_place *declared,
+		     struct source_place *place);
 
 /* A digit's value, or -1. */
 int base64_digit(char digit);
