@@ -1,6 +1,7 @@
 #include "jvm/compiled.h"
 
-#include "jvm/frames.h"
+#include "jvm/hotspot.h"
+#include "jvm/rules.h"
 #include "jvm/sources.h"
 #include "jvm/stubs.h"
 
@@ -127,7 +128,7 @@ static void add_positions(struct description *code, const struct blob *blob,
 	add_position(code, 0, (struct jitreg_position){.line = source_line(source_of(code, 0), 0)});
 	for (jint i = 0; records && i < records->numpcs; i++) {
 		/* A record stands for the instructions that end at its pc. */
-		uintptr_t end = (uintptr_t)records->pcinfo[i].pc - (uintptr_t)blob->start;
+		uintptr_t end = (uintptr_t)records->pcinfo[i].pc - blob->start;
 
 		if (end <= start || end > blob->call_stubs)
 			continue;
@@ -153,7 +154,7 @@ static bool add_code(const struct description *description, const struct blob *b
 {
 	const struct source *source = source_of(description, 0);
 	struct jitreg_code code = {
-		.start = blob->start,
+		.start = bytes_at(blob->start),
 		.size = blob->size,
 		.name = source->name,
 		.kind = kind_of(blob),
@@ -166,7 +167,7 @@ static bool add_code(const struct description *description, const struct blob *b
 	struct rules rules;
 
 	rules_init(&rules, blob->size);
-	frames_of_method(&rules, blob);
+	HOST_FRAMES.of_method(&rules.sink, blob, code.start);
 
 	bool is_added = rules_finish(&rules, &code) && !description->inlines.error &&
 			!description->positions.error && !jitreg_add(&code);
@@ -186,15 +187,16 @@ void compiled_add(jvmtiEnv *jvmti, jmethodID id, const void *start, const void *
 				   WRITER_IN(positions)};
 	struct blob blob;
 
-	if (!hotspot_find_compiled_method(start, &blob))
+	if (!hotspot_find_blob(&this_jvm, (uintptr_t)start, &blob))
 		return;
+	hotspot_read_compiled_method(&this_jvm, &blob);
 
 	bool is_named = add_call(&code, id, 0) != NOT_FOUND;
 
 	if (is_named)
 		add_positions(&code, &blob, find_inline_record(records), is_fully_noted);
 	if (!is_named || !add_code(&code, &blob))
-		jitreg_remove_range(blob.start, blob.size);
+		jitreg_remove_range(bytes_at(blob.start), blob.size);
 	for (size_t i = 0; i < WRITER_COUNT(&code.parts, struct part); i++)
 		sources_give_back(WRITER_ITEMS(&code.parts, struct part)[i].source);
 	writer_deinit(&code.parts);

@@ -4,6 +4,8 @@
 
 enum { CIE_SIZE = 16, MINUS_EIGHT = 0x78 };
 
+static void set_frame(struct frame_sink *sink, uint32_t offset, struct frame frame);
+
 void rules_init(struct rules *rules, uint32_t size)
 {
 	/* Version 1, no augmentation, offsets in bytes, stack slots downward, no initial rules. */
@@ -14,7 +16,7 @@ void rules_init(struct rules *rules, uint32_t size)
 		uint64_t start, size;
 	} fde = {.cie = CIE_SIZE + 4, .size = size};
 
-	*rules = (struct rules){.size = size, .frame = UNKNOWN_FRAME};
+	*rules = (struct rules){.sink.set = set_frame, .size = size, .frame = UNKNOWN_FRAME};
 	writer_bytes(&rules->bytes, cie, sizeof cie);
 	writer_bytes(&rules->bytes, &fde, sizeof fde);
 }
@@ -106,8 +108,10 @@ static void flush(struct rules *rules)
 		write_row(rules);
 }
 
-void rules_set(struct rules *rules, uint32_t offset, struct frame frame)
+static void set_frame(struct frame_sink *sink, uint32_t offset, struct frame frame)
 {
+	struct rules *rules = (struct rules *)sink;
+
 	if (offset >= rules->size)
 		return;
 	if (offset > rules->offset) {
@@ -127,5 +131,5 @@ bool rules_finish(struct rules *rules, struct jitreg_code *code)
 	code->unwind = JITREG_UNWIND_EH_FRAME;
 	code->eh_frame = rules->bytes.bytes;
 	code->eh_frame_size = rules->bytes.size;
-	return !rules->bytes.error;
+	return !rules->bytes.error && !rules->sink.has_failed;
 }

@@ -1,6 +1,7 @@
 #include "jvm/stubs.h"
 
-#include "jvm/frames.h"
+#include "jvm/hotspot.h"
+#include "jvm/rules.h"
 #include "jvm/shadows.h"
 
 #include <errno.h>
@@ -56,8 +57,8 @@ static void add_interpreter(void)
 	};
 	struct writer codes = {0};
 
-	for (struct codelet codelet = {0}; hotspot_next_codelet(&codelet);) {
-		struct jitreg_code code = {.start = codelet.start,
+	for (struct codelet codelet = {0}; hotspot_next_codelet(&this_jvm, &codelet);) {
+		struct jitreg_code code = {.start = bytes_at(codelet.start),
 					   .size = codelet.size,
 					   .name = "Interpreter",
 					   .kind = JITREG_KIND_STUB};
@@ -65,7 +66,7 @@ static void add_interpreter(void)
 
 		rules_init(&rules, codelet.size);
 		rules.shadow = &shadows[codelet.kind];
-		frames_of_codelet(&rules, &codelet);
+		HOST_FRAMES.of_codelet(&rules.sink, &codelet, code.start);
 		if (!rules_finish(&rules, &code) || rules.shadow->error ||
 		    !WRITER_PUSH(&codes, code))
 			rules_deinit(&rules);
@@ -81,20 +82,21 @@ static void add_interpreter(void)
 
 static void add_with_rules(struct jitreg_code *code, enum treatment treatment)
 {
+	uint64_t start = (uintptr_t)code->start;
 	struct blob blob;
 	struct rules rules;
 
-	if (!hotspot_find_blob(code->start, &blob) || blob.start != code->start)
-		blob = (struct blob){.start = code->start};
+	if (!hotspot_find_blob(&this_jvm, start, &blob) || blob.start != start)
+		blob = (struct blob){.start = start};
 	blob.size = (uint32_t)code->size;
 	rules_init(&rules, blob.size);
 	if (treatment == UNPACKS) {
-		blob.size = frames_of_calls(&rules, &blob);
+		blob.size = HOST_FRAMES.of_calls(&rules.sink, &blob, code->start);
 		rules_deinit(&rules);
 		rules_init(&rules, (uint32_t)code->size);
 	}
 	if (treatment != NO_CALLER)
-		frames_of_calls(&rules, &blob);
+		HOST_FRAMES.of_calls(&rules.sink, &blob, code->start);
 	if (rules_finish(&rules, code))
 		jitreg_add(code);
 	rules_deinit(&rules);
@@ -109,14 +111,15 @@ static void add_called(struct jitreg_code code)
 /* One blob holds the adapters for both directions, each with an entry of its own. */
 static void add_adapters(struct jitreg_code code)
 {
-	struct blob both = {.start = code.start, .size = (uint32_t)code.size};
+	const uint8_t *start = code.start;
+	uint32_t size = (uint32_t)code.size;
 
 	code.name = "I2C adapter";
-	code.size = frames_first_exit(&both);
+	code.size = HOST_FRAMES.first_exit(start, size);
 	add_called(code);
 	code.name = "C2I adapter";
-	code.start = both.start + code.size;
-	code.size = both.size - code.size;
+	code.start = start + code.size;
+	code.size = size - code.size;
 	if (code.size)
 		add_called(code);
 }

@@ -1,7 +1,9 @@
-#include "jvm/frames.h"
+#include "runtimes/hotspot/frames/frames.h"
+
+enum { STACK_POINTER = JITREG_A64_SP, FRAME_POINTER = JITREG_A64_FP };
 
 #define CALLED_FRAME                                                                               \
-	((struct frame){0, STACK_POINTER, RETURN_IN_REGISTER, RETURN_COLUMN, SAVED_NONE})
+	((struct frame){0, STACK_POINTER, RETURN_IN_REGISTER, JITREG_A64_LR, SAVED_NONE})
 
 enum { INSTRUCTION_SIZE = 4, SP = 31, FP = 29, LR = 30, SCRATCH = 8 };
 
@@ -114,8 +116,8 @@ static bool is_return_poll_stub(uint32_t word)
 	return (word & 0x9f80001f) == (0x10800000 | SCRATCH); /* adr, backward */
 }
 
-static void pass_over(struct rules *rules, const struct blob *method, uint32_t offset,
-		      uint32_t limit)
+static void pass_over(struct frame_sink *sink, const struct blob *method, const uint8_t *code,
+		      uint32_t offset, uint32_t limit)
 {
 	const struct stack called = {.body_depth = method->frame_size};
 	const struct stack body = {method->frame_size, method->frame_size, method->frame_size > 0};
@@ -123,7 +125,7 @@ static void pass_over(struct rules *rules, const struct blob *method, uint32_t o
 
 	for (bool is_label = false; offset + INSTRUCTION_SIZE <= limit;
 	     offset += INSTRUCTION_SIZE) {
-		uint32_t word = word_at(method->start, offset);
+		uint32_t word = word_at(code, offset);
 
 		if (is_label)
 			stack = offset < method->frame_complete || is_return_poll_stub(word)
@@ -132,72 +134,78 @@ static void pass_over(struct rules *rules, const struct blob *method, uint32_t o
 		/* A large frame is built through a register, which is not followed. */
 		if (stack.depth < 0 && stack.is_saved && offset == method->frame_complete)
 			stack = body;
-		rules_set(rules, offset, frame_of(stack));
+		frames_set(sink, offset, frame_of(stack));
 		follow(&stack, word);
 		is_label = is_last(word);
 	}
 }
 
-void frames_of_method(struct rules *rules, const struct blob *method)
+static void frames_of_method(struct frame_sink *sink, const struct blob *method,
+			     const uint8_t *code)
 {
 	uint32_t osr_entry = method->osr_entry < method->call_stubs ? method->osr_entry : 0;
 
-	pass_over(rules, method, 0, osr_entry);
-	pass_over(rules, method, osr_entry, method->call_stubs);
+	pass_over(sink, method, code, 0, osr_entry);
+	pass_over(sink, method, code, osr_entry, method->call_stubs);
 	/* A call's stub has the caller's name, so it must count as part of the caller's frame. */
-	rules_set(rules, method->call_stubs,
-		  method->frame_size ? FIXED_FRAME(method->frame_size) : CALLED_FRAME);
+	frames_set(sink, method->call_stubs,
+		   method->frame_size ? FIXED_FRAME(method->frame_size) : CALLED_FRAME);
 }
 
-uint32_t frames_of_calls(struct rules *rules, const struct blob *stub)
+static uint32_t frames_of_calls(struct frame_sink *sink, const struct blob *stub,
+				const uint8_t *code)
 {
 	struct frame frame = stub->frame_size ? FIXED_FRAME(stub->frame_size) : UNKNOWN_FRAME;
 	uint32_t last_call = 0;
 
 	for (uint32_t offset = 0; offset + INSTRUCTION_SIZE <= stub->size;
 	     offset += INSTRUCTION_SIZE) {
-		uint32_t word = word_at(stub->start, offset);
+		uint32_t word = word_at(code, offset);
 
 		if (links_frame(word))
 			frame = LINKED_FRAME;
 		if (is_call(word)) {
-			rules_set(rules, last_call = offset, frame);
-			rules_set(rules, offset + INSTRUCTION_SIZE + 1, UNKNOWN_FRAME);
+			frames_set(sink, last_call = offset, frame);
+			frames_set(sink, offset + INSTRUCTION_SIZE + 1, UNKNOWN_FRAME);
 		}
 	}
 	return last_call;
 }
 
-uint32_t frames_first_exit(const struct blob *stub)
+static uint32_t frames_first_exit(const uint8_t *code, uint32_t size)
 {
-	for (uint32_t end = INSTRUCTION_SIZE; end <= stub->size; end += INSTRUCTION_SIZE) {
-		uint32_t word = word_at(stub->start, end - INSTRUCTION_SIZE);
+	for (uint32_t end = INSTRUCTION_SIZE; end <= size; end += INSTRUCTION_SIZE) {
+		uint32_t word = word_at(code, end - INSTRUCTION_SIZE);
 
 		if (is_last(word) && !is_direct_jump(word))
 			return end;
 	}
-	return stub->size;
+	return size;
 }
 
-void frames_of_codelet(struct rules *rules, const struct codelet *codelet)
+static void frames_of_codelet(struct frame_sink *sink, const struct codelet *codelet,
+			      const uint8_t *code)
 {
 	/* A method's entry links the frame first, and stores its caller's stack pointer later. */
 	bool is_built = codelet->kind != CODELET_METHOD_ENTRY;
 	bool is_linked = is_built;
 
-	rules_set(rules, 0, is_built ? SHADOWED_FRAME : UNKNOWN_FRAME);
+	frames_set(sink, 0, is_built ? SHADOWED_FRAME : UNKNOWN_FRAME);
 	for (uint32_t offset = codelet->code; offset + INSTRUCTION_SIZE <= codelet->size;) {
-		uint32_t word = word_at(codelet->start, offset);
+		uint32_t word = word_at(code, offset);
 
 		offset += INSTRUCTION_SIZE;
 		is_linked |= links_frame(word);
 		if (!is_built && is_linked && is_call(word)) {
 			is_built = true;
-			rules_set(rules, offset - INSTRUCTION_SIZE, SHADOWED_FRAME);
+			frames_set(sink, offset - INSTRUCTION_SIZE, SHADOWED_FRAME);
 		} else if (is_built && restores_frame(word)) {
-			rules_set(rules, offset, UNKNOWN_FRAME);
+			frames_set(sink, offset, UNKNOWN_FRAME);
 		} else if (is_built && is_last(word) && !is_direct_jump(word)) {
-			rules_set(rules, offset, SHADOWED_FRAME);
+			frames_set(sink, offset, SHADOWED_FRAME);
 		}
 	}
 }
+
+const struct frame_finder frames_aarch64 = {frames_of_method, frames_of_codelet, frames_of_calls,
+					    frames_first_exit};

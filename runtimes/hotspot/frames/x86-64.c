@@ -1,10 +1,9 @@
-#include "jvm/frames.h"
+#include "runtimes/hotspot/frames/x86-64.h"
 
-#include "jvm/x86-64.h"
+#include "dwarfgen/base/writer.h"
+#include "runtimes/hotspot/frames/x86-64-decode.h"
 
-#define CALLED_FRAME ((struct frame){8, STACK_POINTER, RETURN_BELOW_CFA, 0, SAVED_NONE})
-
-enum { FRAME_POINTER_SLOT = 16 };
+enum { FRAME_POINTER_SLOT = 16, MOST_DISORDER = 256 };
 
 /* Where a forward branch leads, if its frame is not the body's. */
 struct landing {
@@ -15,8 +14,9 @@ struct landing {
 /* A pass over a compiled method. Most of its code runs in one frame, the body. Prologues, epilogues
  * and short runs of pushes leave it, and only fall through or branch forward while they do. */
 struct pass {
-	struct rules *rules;
+	struct frame_sink *sink;
 	const struct blob *method;
+	const uint8_t *code;
 	struct frame frame, body, before_alignment;
 	struct writer landings; /* In order of offset. */
 	size_t next_landing;
@@ -33,7 +33,15 @@ static void note_landing(struct pass *pass, const struct instruction *branch)
 	struct landing *landings = WRITER_ITEMS(&pass->landings, struct landing);
 	size_t place = WRITER_COUNT(&pass->landings, struct landing) - 1;
 
-	for (; place > pass->next_landing && landings[place - 1].offset > landing.offset; place--)
+	/* Only bytes that no compiler wrote are this far out of order. They must not take long. */
+	if (place - pass->next_landing > MOST_DISORDER &&
+	    landings[place - MOST_DISORDER].offset > landing.offset) {
+		pass->sink->has_failed = true;
+		return;
+	}
+	for (; !pass->sink->has_failed && place > pass->next_landing &&
+	       landings[place - 1].offset > landing.offset;
+	     place--)
 		landings[place] = landings[place - 1];
 	landings[place] = landing;
 }
@@ -131,11 +139,11 @@ static struct instruction next_instruction(struct pass *pass, uint32_t offset, u
 	if (!frames_equal(pass->frame, pass->body) || !method->frame_size ||
 	    method->tier == TIER_NATIVE_WRAPPER || offset < method->verified_entry ||
 	    offset >= method->handlers)
-		return x86_64_next(method->start, offset, limit);
+		return x86_64_next(pass->code, offset, limit);
 
 	const struct landing *landing = landing_from(pass, offset + 1);
 
-	return x86_64_next_stack_move(method->start, offset,
+	return x86_64_next_stack_move(pass->code, offset,
 				      landing && landing->offset < limit ? landing->offset : limit,
 				      limit);
 }
@@ -145,42 +153,44 @@ static void pass_over(struct pass *pass, uint32_t offset, uint32_t limit, struct
 	if (offset >= limit)
 		return;
 	pass->frame = frame;
-	rules_set(pass->rules, offset, frame);
+	frames_set(pass->sink, offset, frame);
 	while (offset < limit) {
 		struct instruction at = next_instruction(pass, offset, limit);
 
 		if (at.effect == EFFECT_INVALID) {
 			/* The body's frame still holds at each call of Java code. */
-			rules_set(pass->rules, at.offset, pass->body);
+			frames_set(pass->sink, at.offset, pass->body);
 			return;
 		}
 		/* A deoptimized frame returns to a handler, and is looked up by the byte before it.
 		 */
 		if (at.offset >= pass->method->handlers &&
 		    (at.effect == EFFECT_JUMP || at.effect == EFFECT_END))
-			rules_set(pass->rules, at.end - 1, pass->body);
+			frames_set(pass->sink, at.end - 1, pass->body);
 		frame = pass->frame;
 		follow(pass, &at);
 		if (!frames_equal(frame, pass->frame))
-			rules_set(pass->rules, at.end, pass->frame);
+			frames_set(pass->sink, at.end, pass->frame);
 		offset = at.end;
 	}
 }
 
 /* HotSpot retires a method with a jump that it writes over part of the prologue. */
-static bool is_retired(const struct blob *method)
+static bool is_retired(const struct blob *method, const uint8_t *code)
 {
-	struct instruction first = x86_64_next(method->start, method->verified_entry, method->size);
+	struct instruction first = x86_64_next(code, method->verified_entry, method->size);
 
 	return first.effect == EFFECT_JUMP && first.offset == method->verified_entry &&
 	       method->frame_size && method->frame_complete > method->verified_entry &&
 	       method->frame_complete < method->call_stubs;
 }
 
-void frames_of_method(struct rules *rules, const struct blob *method)
+static void frames_of_method(struct frame_sink *sink, const struct blob *method,
+			     const uint8_t *code)
 {
-	struct pass pass = {.rules = rules,
+	struct pass pass = {.sink = sink,
 			    .method = method,
+			    .code = code,
 			    .body = method->frame_size ? FIXED_FRAME(method->frame_size)
 						       : CALLED_FRAME,
 			    .before_alignment = UNKNOWN_FRAME};
@@ -189,9 +199,9 @@ void frames_of_method(struct rules *rules, const struct blob *method)
 	uint32_t osr_entry = has_osr ? method->osr_entry : method->call_stubs;
 
 	pass_over(&pass, 0, method->verified_entry, CALLED_FRAME);
-	if (is_retired(method)) {
-		rules_set(rules, method->verified_entry, CALLED_FRAME);
-		rules_set(rules, method->verified_entry + 1, UNKNOWN_FRAME);
+	if (is_retired(method, code)) {
+		frames_set(sink, method->verified_entry, CALLED_FRAME);
+		frames_set(sink, method->verified_entry + 1, UNKNOWN_FRAME);
 		pass_over(&pass, method->frame_complete, osr_entry, pass.body);
 	} else {
 		pass_over(&pass, method->verified_entry, osr_entry, CALLED_FRAME);
@@ -201,40 +211,44 @@ void frames_of_method(struct rules *rules, const struct blob *method)
 	pass.frame = pass.body;
 	grow(&pass.frame, 8);
 	if (method->call_stubs < method->handlers && method->frame_size)
-		rules_set(rules, method->call_stubs, pass.frame);
+		frames_set(sink, method->call_stubs, pass.frame);
 	pass_over(&pass, method->handlers, method->size, pass.body);
-	rules->bytes.error = rules->bytes.error ?: pass.landings.error;
+	sink->has_failed |= pass.landings.error != 0;
 	writer_deinit(&pass.landings);
 }
 
-uint32_t frames_of_calls(struct rules *rules, const struct blob *stub)
+static uint32_t frames_of_calls(struct frame_sink *sink, const struct blob *stub,
+				const uint8_t *code)
 {
 	struct frame frame = stub->frame_size ? FIXED_FRAME(stub->frame_size) : UNKNOWN_FRAME;
 	uint32_t last_call = 0;
 	struct instruction before = {0};
 
 	while (before.end < stub->size) {
-		struct instruction at = x86_64_next(stub->start, before.end, stub->size);
+		struct instruction at = x86_64_next(code, before.end, stub->size);
 
 		if (at.effect == EFFECT_LINK_FRAME && before.effect == EFFECT_PUSH &&
 		    before.reg == FRAME_POINTER)
 			frame = LINKED_FRAME;
 		if (at.effect == EFFECT_CALL) {
-			rules_set(rules, last_call = at.offset, frame);
+			frames_set(sink, last_call = at.offset, frame);
 			/* Debuggers differ in whether they look at a return address or before it.
 			 */
-			rules_set(rules, at.end + 1, UNKNOWN_FRAME);
+			frames_set(sink, at.end + 1, UNKNOWN_FRAME);
 		}
 		before = at;
 	}
 	return last_call;
 }
 
-uint32_t frames_first_exit(const struct blob *stub)
+static uint32_t frames_first_exit(const uint8_t *code, uint32_t size)
 {
 	struct instruction at = {0};
 
-	while (at.end < stub->size && at.effect != EFFECT_END)
-		at = x86_64_next(stub->start, at.end, stub->size);
+	while (at.end < size && at.effect != EFFECT_END)
+		at = x86_64_next(code, at.end, size);
 	return at.end;
 }
+
+const struct frame_finder frames_x86_64 = {frames_of_method, frames_of_x86_64_codelet,
+					   frames_of_calls, frames_first_exit};

@@ -1,6 +1,6 @@
-#include "jvm/frames.h"
+#include "runtimes/hotspot/frames/x86-64.h"
 
-#include "jvm/x86-64.h"
+#include "runtimes/hotspot/frames/x86-64-decode.h"
 
 enum { SENDER_SLOT = -8, SENDER_AT_ENTRY = JITREG_X64_R13, METHOD_AT_ENTRY = JITREG_X64_RBX };
 
@@ -25,15 +25,16 @@ static struct frame follow_frameless(struct frame frame, const struct instructio
 }
 
 /* Returns the offset from which the frame holds the method. */
-static uint32_t pass_over_entry(struct rules *rules, const struct codelet *codelet)
+static uint32_t pass_over_entry(struct frame_sink *sink, const struct codelet *codelet,
+				const uint8_t *code)
 {
 	struct frame frame = frameless(SENDER_AT_ENTRY);
 	struct instruction at = {.end = codelet->code};
 	bool is_linked = false;
 
-	rules_set(rules, 0, frame);
+	frames_set(sink, 0, frame);
 	while (at.end < codelet->size) {
-		at = x86_64_next(codelet->start, at.end, codelet->size);
+		at = x86_64_next(code, at.end, codelet->size);
 		if (at.effect == EFFECT_LINK_FRAME) {
 			is_linked = true;
 			frame = UNKNOWN_FRAME;
@@ -47,22 +48,24 @@ static uint32_t pass_over_entry(struct rules *rules, const struct codelet *codel
 		} else {
 			frame = follow_frameless(frame, &at);
 		}
-		rules_set(rules, at.end, frame);
+		frames_set(sink, at.end, frame);
 	}
 	return at.end;
 }
 
-void frames_of_codelet(struct rules *rules, const struct codelet *codelet)
+void frames_of_x86_64_codelet(struct frame_sink *sink, const struct codelet *codelet,
+			      const uint8_t *code)
 {
 	bool is_entry = codelet->kind == CODELET_METHOD_ENTRY;
-	struct instruction at = {.end = is_entry ? pass_over_entry(rules, codelet) : codelet->code};
+	struct instruction at = {.end = is_entry ? pass_over_entry(sink, codelet, code)
+						 : codelet->code};
 	struct frame frame = SHADOWED_FRAME;
 	uint8_t sender = NO_REGISTER;
 
 	/* The header belongs to the frame too: a return address may be the first instruction. */
-	rules_set(rules, is_entry ? at.end : 0, frame);
+	frames_set(sink, is_entry ? at.end : 0, frame);
 	while (at.end < codelet->size) {
-		at = x86_64_next(codelet->start, at.end, codelet->size);
+		at = x86_64_next(code, at.end, codelet->size);
 		/* The paths for exceptions go on to use the registers for other things. */
 		if (at.effect == EFFECT_LOAD_FROM_FRAME && at.value == SENDER_SLOT &&
 		    codelet->kind != CODELET_OTHER)
@@ -73,6 +76,6 @@ void frames_of_codelet(struct rules *rules, const struct codelet *codelet)
 			frame = SHADOWED_FRAME;
 		else
 			frame = follow_frameless(frame, &at);
-		rules_set(rules, at.end, frame);
+		frames_set(sink, at.end, frame);
 	}
 }

@@ -1,6 +1,6 @@
-#include "jvm/x86-64.h"
+#include "runtimes/hotspot/frames/x86-64-decode.h"
 
-#include "jvm/x86-64-forms.h"
+#include "runtimes/hotspot/frames/x86-64-forms.h"
 
 #include <jitreg.h>
 #include <string.h>

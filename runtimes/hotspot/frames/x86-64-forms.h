@@ -1,6 +1,6 @@
 /* How x86-64 instructions are encoded, as far as their length and their use of the stack go. */
-#ifndef JVM_X86_64_FORMS_H
-#define JVM_X86_64_FORMS_H
+#ifndef RUNTIMES_HOTSPOT_FRAMES_X86_64_FORMS_H
+#define RUNTIMES_HOTSPOT_FRAMES_X86_64_FORMS_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* The quick way through the body of a compiled method, where few instructions move the stack. */
-#include "jvm/x86-64-forms.h"
-#include "jvm/x86-64.h"
+#include "runtimes/hotspot/frames/x86-64-decode.h"
+#include "runtimes/hotspot/frames/x86-64-forms.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Finds the length of an x86-64 instruction, and what it does to the stack and the flow. It takes
  * a tenth of the time of a full decoder. */
-#ifndef JVM_X86_64_H
-#define JVM_X86_64_H
+#ifndef RUNTIMES_HOTSPOT_FRAMES_X86_64_DECODE_H
+#define RUNTIMES_HOTSPOT_FRAMES_X86_64_DECODE_H
 
 #include <stdint.h>
 
