@@ -327,6 +327,14 @@ FUZZ_LIBS = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) tests/fuzz/libreplay.
 	$(tools_jitreg_LDADD)
 FUZZ_NEEDS = tools/jitreg tests/fuzz/libreplay.la
 
+# Steps and samples node with the command's walker, and captures the seeds of v8-heap.
+if WITH_TOOLS
+check_PROGRAMS += tests/runtimes/node-probe
+endif
+tests_runtimes_node_probe_SOURCES = tests/runtimes/node-probe.c tests/fuzz/v8-heap.h
+tests_runtimes_node_probe_LDADD = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) $(tools_jitreg_LDADD)
+tests_runtimes_node_probe_DEPENDENCIES = tools/jitreg
+
 .PHONY: fuzz-targets list-fuzz-targets
 fuzz-targets: $(FUZZ_TARGETS)
 list-fuzz-targets:
