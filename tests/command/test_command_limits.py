@@ -76,9 +76,9 @@ def test_code_past_the_limit_of_size_is_skipped_with_a_warning(tmp_path):
 
 def test_code_that_is_too_large_for_inference_keeps_its_name_and_check_says_why_not(tmp_path):
     size = 16 * MIB + 1
-    jitdumps.write(tmp_path / "in", jitdumps.load(START, "bare", bytes(size)),
+    jitdumps.write(tmp_path / "in", jitdumps.load(START, "bare", b"\x90" * size),
                    jitdumps.unwinding(size, b"\x44"),
-                   jitdumps.load(2 * START, "ruled", bytes(size)))
+                   jitdumps.load(2 * START, "ruled", b"\x90" * size))
     capped("convert", "in", "-o", "out")
     assert names() == ["bare", "ruled"]
     assert re.search("past the limit of 16777216|cannot decode|Zydis",

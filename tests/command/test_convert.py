@@ -64,6 +64,13 @@ def cfa_rules():
     return {int(address, 16): rule for address, rule in rows if int(address, 16)}
 
 
+def return_rules():
+    """Where the return address is from each address on. "u" ends a backtrace."""
+    listing = tools.run(tools.tool("readelf"), "-wF", "out").stdout
+    return {int(address, 16): rule
+            for address, rule in re.findall(r"^(\w{16}) .* (\S+) *$", listing, re.M)}
+
+
 def text_sections():
     listing = tools.run(tools.tool("readelf"), "-SW", "out").stdout
     return [(int(start, 16), int(size, 16))
@@ -153,14 +160,15 @@ def test_a_move_right_after_a_load_may_correct_its_size(dump):
 
 
 def test_the_lines_of_v8_are_read_past_its_offset_and_its_freed_names(dump):
+    """Line 8 is not in the baseline code, so it is an inlined callee's, of whichever file."""
     file = b"/a/folder/with/a/long/name.js"
     freed = b"\x08\0\x7f\0\0\0\0\0" + file[8:]
-    convert(dump(lines(A, (0x40, 3, freed), (0x44, 4, freed), (0x46, 8, b"\1\0lost")),
-                 load(A, f"JS:*hot {file.decode()}:3:1"),
-                 lines(B, (0x44, 9, file)), load(B, f"JS:^warm {file.decode()}:6:1"), from_v8=True))
+    convert(dump(lines(B, (0x44, 4, file)), load(B, f"JS:^hot {file.decode()}:3:1"),
+                 lines(A, (0x40, 3, freed), (0x44, 4, freed), (0x46, 8, file)),
+                 load(A, f"JS:*hot {file.decode()}:3:1"), from_v8=True))
     assert stacks(A + 3, A + 4, A + 6) == [
         [("hot", f"{file.decode()}:3")], [("hot", f"{file.decode()}:4")], [("hot", "??:0")]]
-    assert stacks(B + 4)[0][0][1] != f"{file.decode()}:9"
+    assert stacks(B + 4) == [[("hot", "??:0")]]
 
 
 def test_a_jitdump_that_is_cut_anywhere_gives_its_whole_records_and_one_warning(dump):
@@ -199,7 +207,7 @@ def test_only_a_runtime_that_keeps_a_frame_pointer_gets_that_rule(perf_map, dump
             dump(load(C, "JS:^g a.js:1:1", entered_by_a_jump)))
     rules = cfa_rules()
     assert rules[A + 4] == rules[C] == "rbp+16"
-    assert not any(B <= address < C for address in rules)
+    assert return_rules()[B] == "u"
 
 
 def test_the_log_gives_inlining_deopts_and_new_code_and_the_dump_gives_rules(dump, tmp_path):
@@ -217,7 +225,7 @@ def test_the_log_gives_inlining_deopts_and_new_code_and_the_dump_gives_rules(dum
                       odd_rule, load(B, "JS:*old /a.js:1:1", FRAMELESS)))
     assert names() == {A: "hot", B: "new"}
     assert stacks(A + 4) == [[("callee", "/a.js:2"), ("hot", "/a.js:4")]]
-    assert (cfa_rules()[A + 4], cfa_rules()[B + 4]) == ("rsp+64", "rbp+16")
+    assert (cfa_rules()[A + 4], cfa_rules()[B + 4]) == ("rsp+32", "rbp+16")
     assert "wrong map" in jitreg("inspect", "--json", "out", "hot").stdout
 
 

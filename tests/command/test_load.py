@@ -67,7 +67,8 @@ def test_files_of_any_name_load_and_a_failure_keeps_what_is_loaded(process, debu
     (tmp_path / "-a; $b's map").write_text(f"{process.code:x} b named\n")
     (tmp_path / "two more").write_text(f"{process.code + 16:x} b other\n")
     assert debugger.command('''jitreg load "-a; $b's map" "two more"''') == \
-        "Described 2 functions.\n"
+        "Described 2 functions.\n" \
+        "A backtrace ends in 1 of them, since nothing tells how to unwind it.\n"
     with pytest.raises(DebuggerError, match="address is a text file, not a jitdump"):
         debugger.command("jitreg load address")
     assert debugger.describe([process.code])[0][1] == "named"

@@ -16,11 +16,11 @@ def test_no_folded_stack_ends_in_a_number_that_could_be_taken_for_a_count(tmp_pa
 
 def test_the_loops_of_one_reason_take_one_row(tmp_path):
     deopts = [f"code-deopt,1,64,0x1000,-1,0,deopt-eager,</a.js:{line}:1>,wrong map"
-              for line in [2, 2, 2, 3, 3, 3, 3]]
+              for line in [2] * 10 + [3] * 11]
     log = v8_logs.write(tmp_path / "log", v8_logs.function(0x1000, 64, "f /a.js:1:1", 0x50),
                         *deopts)
     assert jitreg("report", "--deopts", log).stdout.endswith(
-        "7x wrong map\n     7x  in the loops above\n")
+        "21x wrong map\n    21x  in the loops above\n")
 
 
 @pytest.mark.parametrize("words, message", [

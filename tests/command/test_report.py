@@ -174,12 +174,12 @@ def test_interpreting_a_function_counts_as_its_own_time(write):
 
 def test_deopt_loops_stand_out(write):
     other = "code-deopt,1,64,0x3000,-1,51,deopt-lazy,</a b.js:5:3>,code dependencies"
-    log = write(*PROGRAM, *TICKS, *[*PROGRAM[-2:], DEOPT] * 3, *[other] * 4)
+    log = write(*PROGRAM, *TICKS, *[*PROGRAM[-2:], DEOPT] * 10, *[other] * 14)
     assert rows("--deopts", log)[1:] == [
-        "Deopts", "DEOPT LOOP: 3 times at one place, in 3 compilations: wrong map",
-        "3x eager in leaf /a b.js:2:3", "inlined in outer /a b.js:6:3",
-        "4x code dependencies", "4x lazy in outer /a b.js:5:3",
-        "3x wrong map", "3x in a loop above"]
+        "Deopts", "DEOPT LOOP: 10 times at one place, in 10 compilations: wrong map",
+        "10x eager in leaf /a b.js:2:3", "inlined in outer /a b.js:6:3",
+        "14x code dependencies", "14x lazy in outer /a b.js:5:3",
+        "10x wrong map", "10x in a loop above"]
     assert [deopt["loop"] for deopt in summary(log)["deopts"]] == [False, True]
 
 

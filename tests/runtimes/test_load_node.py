@@ -78,8 +78,11 @@ def test_a_jitdump_with_the_rest_that_is_in_the_core_agrees_with_the_log(crashed
             if (each["name"], each["kind"]) == ("hot", "optimized")]
 
     starts, lines = described("*.dump")
-    assert (starts, lines) == described("*-v8.log")
-    assert line_of("// in inner") in dict(lines).values()
+    logged_starts, logged_lines = described("*-v8.log")
+    assert starts == logged_starts
+    own = range(line_of("function hot"), line_of("// in hot") + 2)
+    assert lines == [(offset, line if line in own else 0) for offset, line in logged_lines]
+    assert line_of("// in hot") + 1 in dict(lines).values()
 
 
 def test_a_live_process_reads_as_javascript(debugger, tmp_path):

@@ -1,6 +1,7 @@
 /* The events that only the library's own profiles have: return addresses, threads, build ids,
  * and deopts by id with their callers. */
 #include "dwarfgen/base/basics.h"
+#include "tools/code/events.h"
 #include "tools/commands/report/deopts.h"
 
 #include <link.h>

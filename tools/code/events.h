@@ -1,84 +1,39 @@
-/* The input of `jitreg report`: what happened in one process, in the order in which it happened.
- *
- * A reader of a profile format makes these calls. A sample is named at once, by the code that is at
- * its addresses then. Nothing that is passed in has to outlive the call. */
+/* The calls that the reader of our own profiles still makes in the place of events. */
 #ifndef TOOLS_CODE_EVENTS_H
 #define TOOLS_CODE_EVENTS_H
 
-#include "dwarfgen/base/problem.h"
-#include "jitreg/jitreg.h"
+#include "dwarfgen/image/description.h"
+#include "runtimes/events.h"
 
-#include <stdbool.h>
-#include <time.h>
+#define report_mapping mapping_event
+#define report_sample sample_event
+#define report_deopt taken_deopt
+#define REPORT_RETURN_ADDRESSES CALLERS_RETURN_ADDRESSES
 
 struct report;
 
-/* Readers of the formats. fd is at the file's start, and stays the caller's. Each returns
- * EXIT_SUCCESS, after a warning if the file was cut, or EXIT_FAILURE after a message. */
-int report_read_v8_log(struct report *report, int fd, const char *path);
+void report_take(void *report, const struct event *event);
 int report_read_profile(struct report *report, int fd, const char *path);
 
-/* The time that one tick stands for. It is a millisecond until this is called. */
-void report_set_interval(struct report *report, uint64_t nanoseconds);
+#define REPORT(report, ...) report_take(report, &(struct event){__VA_ARGS__})
+#define report_set_interval(report, time) REPORT(report, EVENT_INTERVAL, .interval = (time))
+#define report_move_code(report, from, to) REPORT(report, EVENT_MOVE, .move = {from, to})
+#define report_remove_code(report, start, size)                                                    \
+	REPORT(report, EVENT_REMOVE, .remove = {start, size})
+#define report_add_mapping(report, ...) REPORT(report, EVENT_MAPPING, .mapping = __VA_ARGS__)
+#define report_add_sample(report, ...) REPORT(report, EVENT_SAMPLE, .sample = __VA_ARGS__)
+#define report_add_deopt(report, ...) REPORT(report, EVENT_DEOPT, .deopt = __VA_ARGS__)
+#define report_lose_samples(report, count) REPORT(report, EVENT_LOSS, .lost_count = (count))
 
-/* Older code that it overlaps is removed. Unwind information and variables are not looked at.
- * columns is NULL, or holds for each inlining id the column at which that function is declared.
- * Returns 0, or a negative errno value with a problem if the description breaks a rule. */
-int report_add_code(struct report *report, const struct jitreg_code *code, const uint32_t *columns,
-		    struct problem *problem);
+static inline int report_add_code(struct report *report, const struct jitreg_code *code,
+				  const uint32_t *columns, struct problem *problem)
+{
+	int result = description_check(HOST_ARCHITECTURE, code, problem);
 
-/* Nothing happens if no code starts at from. */
-void report_move_code(struct report *report, uint64_t from, uint64_t to);
-
-/* Removes all code that overlaps the range. */
-void report_remove_code(struct report *report, uint64_t start, uint64_t size);
-
-/* Executable memory that comes from a file, or from "[vdso]". It hides older mappings where it
- * overlaps them, and JIT code hides it. */
-struct report_mapping {
-	uint64_t start, end;
-	uint64_t file_offset; /* Of start. */
-	const char *path;     /* NULL says that the range has been unmapped. */
-	const uint8_t *build_id;
-	size_t build_id_size;
-	/* With no build id: when it was mapped, or soon after. A file that has changed since is not
-	 * used. Zero if unknown. */
-	time_t time;
-};
-
-void report_add_mapping(struct report *report, const struct report_mapping *mapping);
-
-enum report_callers {
-	/* The instruction before each address is the call. */
-	REPORT_RETURN_ADDRESSES,
-	/* V8's: each lies inside its function. It may be a return address, the entry of a native
-	 * function, or the current bytecode. */
-	REPORT_INSIDE_ADDRESSES
-};
-
-struct report_sample {
-	const uint64_t *pcs; /* The interrupted instruction, and then its callers. */
-	size_t pc_count;
-	enum report_callers callers;
-	uint32_t thread;
-	uint32_t ticks; /* How many intervals it stands for. 0 means 1. */
-	bool in_garbage_collector;
-};
-
-void report_add_sample(struct report *report, const struct report_sample *sample);
-void report_lose_samples(struct report *report, uint64_t count);
-
-struct report_deopt {
-	uint64_t code_start;
-	uint32_t id;			  /* Of one of that code's deopt points... */
-	const struct jitreg_deopt *point; /* ...unless this gives the reason and the place. */
-	/* Return addresses, innermost first. If one of them is in the code itself, the callers are
-	 * those behind it: so the whole stack of the thread that reported the deopt will do. */
-	const uint64_t *pcs;
-	size_t pc_count;
-	uint32_t thread;
-};
-
-void report_add_deopt(struct report *report, const struct report_deopt *deopt);
+	if (!result)
+		REPORT(report, EVENT_CODE,
+		       .code = &(struct runtime_code){*code, .columns = columns});
+	return result;
+}
 
 #endif

@@ -1,9 +1,6 @@
 #include "tools/formats/jitdump.h"
 
-#include "dwarfgen/formats/jitdump.h"
-#include "runtimes/support/parse.h"
-#include "tools/formats/jitdump-lines.h"
-#include "tools/formats/labels.h"
+#include "runtimes/dialects/dump.h"
 #include "tools/support/progress.h"
 #include "tools/support/read-losses.h"
 #include "tools/target/elf-facts.h"
@@ -13,176 +10,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NEWEST_VERSION = 2 };
-
-#define V8_PADDING 0xdeadbeef
-
-struct record_body {
-	ARRAY(uint8_t) bytes;
-};
+enum { NEWEST_VERSION = 2, MOST_CUT_SIZE = 16 << 20 };
 
 struct jitdump {
-	const struct runtime_handler *handler;
+	const struct event_sink *sink;
 	const char *path;
-	bool is_from_v8;
-	struct record_body debug, unwinding, other;
-	struct record_body load; /* It is held back, in case a move corrects it. */
-	uint64_t load_number, record_count, latest_time;
+	const struct stdio_buffers *unwritten; /* NULL once it has been searched. */
+	FILE *in;			       /* The file, and then the rest. */
+	uint8_t *rest;			       /* The file's cut record, and what continues it. */
+	uint64_t offset, size;		       /* Of the next record, and of in. */
+	struct jitdump_record next;	       /* Its size is 0 at the end. */
+	struct dump_describer describer;
+	struct record_body load, other;
+	uint64_t record_count, latest_time;
 	struct read_losses losses;
-	struct jitdump_lines lines;
+	bool is_cut, has_failed;
 };
-
-static struct reader body_reader(const struct record_body *body)
-{
-	return reader_over(body->bytes.items, body->bytes.count);
-}
-
-/* Fills in a record's struct, all but its struct jitdump_record. */
-static bool take_fields(struct reader *in, void *record, size_t size)
-{
-	enum { HEADER_SIZE = sizeof(struct jitdump_record) };
-	const uint8_t *bytes = reader_take(in, size - HEADER_SIZE);
-
-	if (bytes)
-		memcpy((uint8_t *)record + HEADER_SIZE, bytes, size - HEADER_SIZE);
-	return bytes != NULL;
-}
-
-/* Whatever the specification says, .eh_frame comes first, and .eh_frame_hdr after it. */
-static bool add_unwinding(struct jitreg_code *code, struct reader in)
-{
-	struct jitdump_unwinding_info info;
-
-	if (!take_fields(&in, &info, sizeof info) || info.size > reader_left(&in) ||
-	    info.header_size > info.size)
-		return false;
-	if (info.size > info.header_size) {
-		code->unwind = JITREG_UNWIND_EH_FRAME;
-		code->eh_frame = in.at;
-		code->eh_frame_size = info.size - info.header_size;
-		code->eh_frame_address = (uintptr_t)code->start + align_up(code->size, 8);
-	}
-	return true;
-}
-
-/* Returns false for a damaged record. Code with no size is left out. */
-static bool describe_load(struct jitdump *dump, struct runtime_code *code)
-{
-	struct reader in = body_reader(&dump->load);
-	struct jitdump_load load;
-
-	if (!take_fields(&in, &load, sizeof load))
-		return false;
-
-	char *label = (char *)take_string(&in);
-	const uint8_t *bytes = reader_take(&in, load.size);
-
-	if (in.failed || !is_code_range(load.start, load.size))
-		return !in.failed && !load.size;
-	/* V8 writes a name whole, even if it has a zero byte. Nothing follows its code. */
-	if (dump->is_from_v8)
-		bytes = in.end - load.size;
-	/* CPython 3.15 writes a marker in place of the code, so that perf tells the copies apart.
-	 */
-	if (describe_labelled_code(code, load.start, load.size, label) != PRODUCER_CPYTHON)
-		code->code.bytes = bytes;
-	code->keeps_frame_pointer |= dump->is_from_v8;
-	code->has_rough_rules = dump->is_from_v8;
-
-	bool is_whole = !dump->unwinding.bytes.count ||
-			add_unwinding(&code->code, body_reader(&dump->unwinding));
-
-	if (dump->debug.bytes.count)
-		is_whole &= jitdump_lines_add(&dump->lines, &code->code, body_reader(&dump->debug),
-					      dump->is_from_v8);
-	return is_whole;
-}
-
-/* libjitreg loads some code with a tag behind it, and then moves it to its true place and size. */
-static bool correct_load(struct jitreg_code *code, const struct jitdump_move *move)
-{
-	if (move->from != (uintptr_t)code->start || move->size >= code->size ||
-	    !is_code_range(move->to, move->size))
-		return false;
-	code->start = (const void *)(uintptr_t)move->to;
-	code->size = move->size;
-	code->eh_frame_address += move->to - move->from;
-	while (code->position_count &&
-	       code->positions[code->position_count - 1].offset >= code->size)
-		code->position_count--;
-	return true;
-}
-
-/* move is the record after the load, or NULL. Returns whether that has been used up. */
-static bool hand_over_load(struct jitdump *dump, const struct jitdump_move *move)
-{
-	struct runtime_code code = {0};
-
-	if (!dump->load_number)
-		return false;
-	if (!describe_load(dump, &code))
-		losses_add(&dump->losses, dump->load_number);
-
-	bool is_corrected = move && correct_load(&code.code, move);
-
-	if (code.code.size)
-		dump->handler->code(dump->handler->context, &code);
-	dump->load_number = dump->debug.bytes.count = dump->unwinding.bytes.count = 0;
-	return is_corrected;
-}
-
-static void read_move(struct jitdump *dump, uint64_t number)
-{
-	struct reader in = body_reader(&dump->other);
-	struct jitdump_move move;
-
-	if (!take_fields(&in, &move, sizeof move))
-		losses_add(&dump->losses, number);
-	else if (!hand_over_load(dump, &move) && dump->handler->move)
-		dump->handler->move(dump->handler->context, move.from, move.to);
-}
-
-/* False if the file ends first. */
-static bool read_record(struct jitdump *dump, FILE *in, const struct jitdump_record *header,
-			uint64_t number)
-{
-	struct record_body *body = header->type == JIT_CODE_LOAD	     ? &dump->load
-				   : header->type == JIT_CODE_DEBUG_INFO     ? &dump->debug
-				   : header->type == JIT_CODE_UNWINDING_INFO ? &dump->unwinding
-									     : &dump->other;
-	size_t size = header->size - sizeof *header;
-
-	if (body != &dump->other)
-		hand_over_load(dump, NULL);
-	body->bytes.count = 0;
-	ARRAY_RESERVE(&body->bytes, size + 1);
-	if (fread(body->bytes.items, 1, size, in) != size)
-		return false;
-	body->bytes.count = size;
-	if (header->type == JIT_CODE_LOAD)
-		dump->load_number = number;
-	if (header->type == JIT_CODE_MOVE)
-		read_move(dump, number);
-	return true;
-}
-
-/* Returns the size of the whole records, or size if they end in the zeros of a mapped file. */
-static uint64_t read_records(struct jitdump *dump, FILE *in, uint64_t done, uint64_t size)
-{
-	struct jitdump_record header;
-
-	while (done < size && fread(&header, sizeof header, 1, in) == 1) {
-		if (!header.size)
-			return size;
-		if (header.size < sizeof header || header.size > size - done ||
-		    !read_record(dump, in, &header, dump->record_count + 1))
-			break;
-		dump->record_count++;
-		dump->latest_time = header.time;
-		progress("Reading", dump->path, done += header.size, size);
-	}
-	return done;
-}
 
 /* Whether the bytes are whole records, none of them older than the one before. */
 static bool are_next_records(const struct jitdump *dump, struct reader in)
@@ -201,51 +44,192 @@ static bool are_next_records(const struct jitdump *dump, struct reader in)
 	return !in.failed && !reader_left(&in);
 }
 
-/* Reads on in the buffer, if that is what follows the cut record at offset. */
-static bool read_unwritten(struct jitdump *dump, int fd, uint64_t offset, size_t cut_size,
-			   const struct unwritten_bytes *buffer)
+/* Goes on in the buffer, if that is what follows the file's cut record or its end. */
+static bool continue_in(struct jitdump *dump, const struct unwritten_bytes *buffer)
 {
-	size_t size = cut_size + buffer->size;
-	uint8_t *joined = reallocate(NULL, size, 1);
+	size_t cut_size = dump->size - dump->offset, size = cut_size + buffer->size;
+	uint8_t *rest = reallocate(NULL, size, 1);
 
-	memcpy(joined + cut_size, buffer->bytes, buffer->size);
-
-	bool follows = pread(fd, joined, cut_size, (off_t)offset) == (ssize_t)cut_size &&
-		       are_next_records(dump, reader_over(joined, size));
-
-	if (follows) {
-		FILE *in = fmemopen(joined, size, "r");
-
-		if (!in)
-			out_of_memory();
-		read_records(dump, in, 0, size);
-		fclose(in);
+	memcpy(rest + cut_size, buffer->bytes, buffer->size);
+	if (pread(fileno(dump->in), rest, cut_size, (off_t)dump->offset) != (ssize_t)cut_size ||
+	    !are_next_records(dump, reader_over(rest, size))) {
+		free(rest);
+		return false;
 	}
-	free(joined);
-	return follows;
+	fclose(dump->in);
+	if (!(dump->in = fmemopen(rest, size, "r")))
+		out_of_memory();
+	dump->rest = rest;
+	dump->offset = 0;
+	dump->size = size;
+	return true;
 }
 
-static int read_all(struct jitdump *dump, FILE *in, uint64_t start,
-		    const struct stdio_buffers *unwritten)
+static bool continue_in_unwritten(struct jitdump *dump)
 {
-	enum { MOST_CUT_SIZE = 16 << 20 };
-	struct stat file = {0};
+	const struct stdio_buffers *unwritten = dump->unwritten;
 
-	fstat(fileno(in), &file);
-
-	uint64_t done = read_records(dump, in, start, file.st_size), cut_size = file.st_size - done;
-	bool is_mended = false;
-
-	if (ferror(in))
-		return failure("cannot read %s: %s", dump->path, strerror(errno));
+	dump->unwritten = NULL;
 	for (size_t i = 0; unwritten && i < unwritten->list.count; i++)
-		if (!is_mended && cut_size <= MOST_CUT_SIZE)
-			is_mended = read_unwritten(dump, fileno(in), done, cut_size,
-						   &unwritten->list.items[i]);
-	hand_over_load(dump, NULL);
-	losses_warn(&dump->losses, dump->path, "record",
-		    cut_size && !is_mended ? dump->record_count + 1 : 0);
-	return EXIT_SUCCESS;
+		if (dump->size - dump->offset <= MOST_CUT_SIZE &&
+		    continue_in(dump, &unwritten->list.items[i]))
+			return true;
+	return false;
+}
+
+static bool is_load(const uint8_t *bytes, uint64_t size_left)
+{
+	struct jitdump_load load;
+
+	memcpy(&load, bytes, sizeof load);
+	return load.record.type == JIT_CODE_LOAD && load.record.size > sizeof load &&
+	       load.record.size <= size_left && load.vma == load.start &&
+	       is_code_range(load.start, load.size) && load.size < load.record.size - sizeof load;
+}
+
+/* Zeros end a file that its writer has mapped. They are damage if a load comes after them. */
+static bool skip_zeros(struct jitdump *dump)
+{
+	enum { CHUNK_SIZE = 1 << 16, LOAD_SIZE = sizeof(struct jitdump_load) };
+	uint8_t chunk[CHUNK_SIZE];
+	ssize_t got;
+
+	for (uint64_t at = dump->offset;
+	     (got = pread(fileno(dump->in), chunk, sizeof chunk, (off_t)at)) >= LOAD_SIZE;
+	     at += got - LOAD_SIZE + 1) {
+		bool is_blank = !chunk[0] && memcmp(chunk, chunk + 1, got - 1) == 0;
+
+		for (ssize_t i = 0; !is_blank && i + LOAD_SIZE <= got; i++) {
+			if (at + i < dump->size && is_load(chunk + i, dump->size - at - i)) {
+				dump->offset = at + i;
+				return fseek(dump->in, (long)dump->offset, SEEK_SET) == 0;
+			}
+		}
+	}
+	return false;
+}
+
+/* Returns whether the record before may end in damage. */
+static bool read_header(struct jitdump *dump)
+{
+	struct jitdump_record *next = &dump->next;
+	bool follows_damage = false;
+
+	for (;;) {
+		bool is_there = dump->size - dump->offset >= sizeof *next &&
+				fread_unlocked(next, sizeof *next, 1, dump->in);
+
+		if (is_there && next->size >= sizeof *next &&
+		    next->size <= dump->size - dump->offset)
+			return follows_damage;
+		if (is_there && !next->size) {
+			if (!skip_zeros(dump))
+				break;
+			losses_add(&dump->losses, ++dump->record_count);
+			follows_damage = true;
+		} else if (ferror(dump->in) || !continue_in_unwritten(dump)) {
+			dump->is_cut = dump->offset < dump->size;
+			break;
+		}
+	}
+	next->size = 0;
+	return follows_damage;
+}
+
+/* Moves on to the next header. False if the body cannot be trusted. */
+static bool read_body(struct jitdump *dump, struct record_body *body)
+{
+	size_t size = dump->next.size - sizeof dump->next;
+
+	body->bytes.count = 0;
+	ARRAY_RESERVE(&body->bytes, size + 1);
+	if (fread_unlocked(body->bytes.items, 1, size, dump->in) != size) {
+		dump->is_cut = true;
+		dump->next.size = 0;
+		return false;
+	}
+	body->bytes.count = size;
+	dump->record_count++;
+	dump->latest_time = dump->next.time;
+	progress("Reading", dump->path, dump->offset += dump->next.size, dump->size);
+	return !read_header(dump) || (size && body->bytes.items[size - 1]);
+}
+
+/* libjitreg loads some code with a tag behind it, and then moves it to its true place and size. */
+static bool correct_load(struct jitreg_code *code, const struct jitdump_move *move)
+{
+	if (move->from != (uintptr_t)code->start || move->size >= code->size ||
+	    !is_code_range(move->to, move->size))
+		return false;
+	code->start = (const void *)(uintptr_t)move->to;
+	code->size = move->size;
+	code->eh_frame_address += move->to - move->from;
+	while (code->position_count &&
+	       code->positions[code->position_count - 1].offset >= code->size)
+		code->position_count--;
+	return true;
+}
+
+static bool take_move(struct jitdump *dump, struct jitdump_move *move)
+{
+	uint64_t number = dump->record_count + 1;
+
+	if (!read_body(dump, &dump->other))
+		return false;
+
+	struct reader in = body_reader(&dump->other);
+
+	if (!dump_take_fields(&in, move, sizeof *move))
+		losses_add(&dump->losses, number);
+	return !in.failed;
+}
+
+static void read_load(struct jitdump *dump)
+{
+	uint64_t number = dump->record_count + 1, time = dump->next.time;
+	struct runtime_code code;
+	struct jitdump_move move;
+
+	if (!read_body(dump, &dump->load))
+		return;
+	if (!dump_describe_load(&dump->describer, &dump->load, &code))
+		losses_add(&dump->losses, number);
+
+	bool has_move = dump->next.size && dump->next.type == JIT_CODE_MOVE &&
+			take_move(dump, &move) && !correct_load(&code.code, &move);
+
+	if (code.code.size)
+		EMIT(dump->sink, EVENT_CODE, time, .code = &code);
+	if (has_move)
+		EMIT(dump->sink, EVENT_MOVE, dump->latest_time, .move = {move.from, move.to});
+}
+
+static void read_other(struct jitdump *dump)
+{
+	uint64_t number = dump->record_count + 1;
+	uint32_t type = dump->next.type;
+
+	if (!read_body(dump, &dump->other))
+		return;
+	if ((type == JIT_CODE_DEBUG_INFO && !dump_take_debug(&dump->describer, &dump->other)) ||
+	    (type == JIT_CODE_UNWINDING_INFO &&
+	     !dump_take_unwinding(&dump->describer, &dump->other)))
+		losses_add(&dump->losses, number);
+}
+
+void jitdump_read_until(struct jitdump *dump, uint64_t time)
+{
+	struct jitdump_move move;
+
+	while (dump->next.size && dump->next.time <= time) {
+		if (dump->next.type == JIT_CODE_LOAD)
+			read_load(dump);
+		else if (dump->next.type != JIT_CODE_MOVE)
+			read_other(dump);
+		else if (take_move(dump, &move))
+			EMIT(dump->sink, EVENT_MOVE, dump->latest_time,
+			     .move = {move.from, move.to});
+	}
 }
 
 pid_t jitdump_pid(int fd)
@@ -255,45 +239,75 @@ pid_t jitdump_pid(int fd)
 	return pread(fd, &header, sizeof header, 0) == sizeof header ? (pid_t)header.pid : 0;
 }
 
-static int read_stream(FILE *in, const char *path, const struct stdio_buffers *unwritten,
-		       const struct runtime_handler *handler)
+static int read_file_header(int fd, const char *path, struct jitdump_header *header, uint64_t *size)
+{
+	struct stat file = {0};
+
+	fstat(fd, &file);
+	*size = file.st_size;
+	if (pread(fd, header, sizeof *header, 0) != sizeof *header ||
+	    header->size < sizeof *header || header->size > *size)
+		return failure("%s is cut short or damaged in its header", path);
+	if (header->version > NEWEST_VERSION)
+		return failure("%s is a jitdump of version %u, and this jitreg reads up to %d",
+			       path, header->version, NEWEST_VERSION);
+	if (!architecture_of(header->elf_machine))
+		return failure("%s is for ELF machine %u, which is neither x86-64 nor aarch64",
+			       path, header->elf_machine);
+	return EXIT_SUCCESS;
+}
+
+struct jitdump *jitdump_open(int fd, const char *path, const struct stdio_buffers *unwritten,
+			     const struct event_sink *sink)
 {
 	struct jitdump_header header;
+	uint64_t size;
 
-	if (fread(&header, sizeof header, 1, in) != 1 || header.size < sizeof header ||
-	    fseek(in, header.size, SEEK_SET) != 0)
-		return failure("%s is cut short or damaged in its header", path);
-	if (header.version > NEWEST_VERSION)
-		return failure("%s is a jitdump of version %u, and this jitreg reads up to %d",
-			       path, header.version, NEWEST_VERSION);
-	if (!architecture_of(header.elf_machine))
-		return failure("%s is for ELF machine %u, which is neither x86-64 nor aarch64",
-			       path, header.elf_machine);
-	if (handler->target)
-		handler->target(handler->context, architecture_of(header.elf_machine));
+	if (read_file_header(fd, path, &header, &size) != EXIT_SUCCESS)
+		return NULL;
 
-	struct jitdump dump = {
-		.handler = handler, .path = path, .is_from_v8 = header.padding == V8_PADDING};
-	int status = read_all(&dump, in, header.size, unwritten);
+	FILE *in = fdopen(dup(fd), "r");
 
-	free(dump.load.bytes.items);
-	free(dump.other.bytes.items);
-	free(dump.debug.bytes.items);
-	free(dump.unwinding.bytes.items);
-	jitdump_lines_deinit(&dump.lines);
+	if (!in) {
+		failure("cannot read %s: %s", path, strerror(errno));
+		return NULL;
+	}
+
+	struct jitdump *dump = allocate(1, sizeof *dump);
+
+	*dump = (struct jitdump){sink, path, unwritten, in, .offset = header.size, .size = size};
+	dump_describer_init(&dump->describer, &header);
+	EMIT(sink, EVENT_TARGET, .target = architecture_of(header.elf_machine));
+	fseek(in, header.size, SEEK_SET);
+	read_header(dump);
+	return dump;
+}
+
+int jitdump_close(struct jitdump *dump)
+{
+	int status = EXIT_SUCCESS;
+
+	if (ferror(dump->in))
+		status = failure("cannot read %s: %s", dump->path, strerror(errno));
+	else
+		losses_warn(&dump->losses, dump->path, "record",
+			    dump->is_cut ? dump->record_count + 1 : 0);
+	fclose(dump->in);
+	dump_describer_deinit(&dump->describer);
+	free(dump->load.bytes.items);
+	free(dump->other.bytes.items);
+	free(dump->rest);
+	free(dump);
 	return status;
 }
 
 int jitdump_read(int fd, const char *path, const struct stdio_buffers *unwritten,
-		 const struct runtime_handler *handler)
+		 const struct event_sink *sink)
 {
-	FILE *in = fdopen(dup(fd), "r");
+	struct jitdump *dump = jitdump_open(fd, path, unwritten, sink);
 
-	if (!in)
-		return failure("cannot read %s: %s", path, strerror(errno));
-
-	int status = read_stream(in, path, unwritten, handler);
-
-	fclose(in);
-	return status;
+	if (!dump)
+		return EXIT_FAILURE;
+	jitdump_read_until(dump, UINT64_MAX);
+	return jitdump_close(dump);
 }

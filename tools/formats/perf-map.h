@@ -4,9 +4,12 @@
 #ifndef TOOLS_FORMATS_PERF_MAP_H
 #define TOOLS_FORMATS_PERF_MAP_H
 
-#include "tools/code/runtime-code.h"
+#include "runtimes/events.h"
+#include "tools/target/stdio-buffers.h"
 
-/* path is for messages and progress. Returns EXIT_SUCCESS, or EXIT_FAILURE after a message. */
-int perf_map_read(int fd, const char *path, const struct runtime_handler *handler);
+/* unwritten, which may be NULL, is searched for the lines that follow the file's. path is for
+ * messages and progress. Returns EXIT_SUCCESS, or EXIT_FAILURE after a message. */
+int perf_map_read(int fd, const char *path, const struct stdio_buffers *unwritten,
+		  const struct event_sink *sink);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tools/support/file-kind.h"
 
 #include "dwarfgen/base/basics.h"
+#include "runtimes/dialects/files.h"
 #include "runtimes/support/parse.h"
 #include "tools/support/command.h"
 
@@ -9,6 +10,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { HEAD_SIZE = 4096 };
 
 static const struct {
 	const char *name, *magic, *advice;
@@ -22,7 +25,7 @@ static const struct {
 	[FILE_CORE] = {"a core file", NULL, "jitreg inspect reads it"},
 	[FILE_JITDUMP] = {"a jitdump", "DTiJ", "jitreg convert makes a symbol file of it"},
 	[FILE_PERF_MAP] = {"a perf map", NULL, "jitreg convert makes a symbol file of it"},
-	[FILE_V8_LOG] = {"a V8 log", NULL, "jitreg report and jitreg convert read it"},
+	[FILE_LOG] = {log_names, NULL, "jitreg report and jitreg convert read it"},
 	[FILE_PERF_DATA] = {"a perf.data file", "PERFILE2", "perf report reads it"},
 	[FILE_PROFILE] = {"a jitreg profile", "JITRPROF", "jitreg report reads it"},
 	[FILE_GZIP] = {"a gzip file", "\x1f\x8b", "unpack it with gunzip"},
@@ -33,20 +36,19 @@ static const struct {
 	[FILE_ZIP] = {"a zip archive", "PK\3\4", "unpack it with unzip"},
 };
 
-/* A log that lost its head starts with one of the later ones. */
-static const char *const v8_records[] = {
-	"v8-version,", "v8-platform,", "shared-library,", "profiler,", "code-creation,", "tick,",
-};
+static char *skip_blank_start(char *text)
+{
+	text += byte_order_mark_size(text);
+	return text + strspn(text, " \t\r\n");
+}
 
 static enum file_kind text_kind(char *text)
 {
 	uint64_t start, size;
 
-	text += byte_order_mark_size(text);
-	text += strspn(text, " \t\r\n");
-	for (size_t i = 0; i < COUNT_OF(v8_records); i++)
-		if (after_prefix(text, v8_records[i]))
-			return FILE_V8_LOG;
+	text = skip_blank_start(text);
+	if (log_format_of(text))
+		return FILE_LOG;
 
 	char *rest = text;
 
@@ -60,7 +62,6 @@ static enum file_kind text_kind(char *text)
 
 enum file_kind file_kind(int fd)
 {
-	enum { HEAD_SIZE = 4096 };
 	union {
 		char text[HEAD_SIZE + 1];
 		Elf64_Ehdr elf;
@@ -75,9 +76,16 @@ enum file_kind file_kind(int fd)
 
 	enum file_kind kind = text_kind(head.text);
 
-	if (kind == FILE_V8_LOG || kind == FILE_PERF_MAP)
+	if (kind == FILE_LOG || kind == FILE_PERF_MAP)
 		return kind;
 	return strlen(head.text) < (size_t)size ? FILE_BINARY : kind;
+}
+
+const struct log_format *file_log_format(int fd)
+{
+	char head[HEAD_SIZE + 1] = "";
+
+	return pread(fd, head, HEAD_SIZE, 0) > 0 ? log_format_of(skip_blank_start(head)) : NULL;
 }
 
 const char *file_kind_name(enum file_kind kind)

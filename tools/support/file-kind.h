@@ -13,7 +13,7 @@ enum file_kind {
 	FILE_CORE,
 	FILE_JITDUMP,
 	FILE_PERF_MAP,
-	FILE_V8_LOG,
+	FILE_LOG, /* In a runtime's own format. */
 	FILE_PERF_DATA,
 	FILE_PROFILE,
 	FILE_GZIP,
@@ -26,6 +26,9 @@ enum file_kind {
 
 /* A file that cannot be read counts as empty. */
 enum file_kind file_kind(int fd);
+
+/* NULL unless it is a FILE_LOG. */
+const struct log_format *file_log_format(int fd);
 
 /* With its article: "a perf map". */
 const char *file_kind_name(enum file_kind kind);

@@ -31,7 +31,15 @@ static char *fill(struct line_reader *reader, uint64_t offset, size_t size)
 	else
 		reader->buffer.count = got;
 	progress("Reading", reader->path, offset, reader->file_size);
-	return memchr(reader->buffer.items, '\n', reader->buffer.count);
+
+	char *text = reader->buffer.items;
+
+	size = reader->buffer.count;
+	if (!reader->terminator)
+		reader->terminator =
+			!memchr(text, '\n', size) && memchr(text, '\r', size) ? '\r' : '\n';
+	reader->has_zeros = memchr(text, '\0', size);
+	return memchr(text, reader->terminator, size);
 }
 
 /* Has the buffer start with the next line, and returns its end. A long line is measured before it
@@ -53,13 +61,14 @@ static char *refill(struct line_reader *reader)
 	}
 	if (end && reader->buffer_offset != start)
 		end = fill(reader, start, size + 1);
-	reader->is_cut = size && !end;
+	reader->cut_offset = start;
+	reader->cut_size = end ? 0 : size;
 	return end;
 }
 
-bool line_reader_next(struct line_reader *reader)
+static bool take_line(struct line_reader *reader)
 {
-	char *end = memchr(reader->buffer.items + reader->used, '\n',
+	char *end = memchr(reader->buffer.items + reader->used, reader->terminator,
 			   reader->buffer.count - reader->used)
 			    ?: refill(reader);
 
@@ -69,11 +78,25 @@ bool line_reader_next(struct line_reader *reader)
 	char *line = reader->buffer.items + reader->used;
 
 	reader->used = end + 1 - reader->buffer.items;
-	end -= end > line && end[-1] == '\r';
+	while (end > line && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
+		end--;
 	*end = '\0';
 	reader->line = line + (reader->number++ ? 0 : byte_order_mark_size(line));
 	reader->line_end = end;
 	return true;
+}
+
+bool line_reader_next(struct line_reader *reader)
+{
+	static const char zeros[4];
+
+	while (take_line(reader)) {
+		if (!reader->has_zeros ||
+		    !memmem(reader->line, reader->line_end - reader->line, zeros, sizeof zeros))
+			return true;
+		line_reader_note_damage(reader);
+	}
+	return false;
 }
 
 int line_reader_finish(struct line_reader *reader)
@@ -82,6 +105,7 @@ int line_reader_finish(struct line_reader *reader)
 	progress_clear();
 	if (reader->has_failed)
 		return EXIT_FAILURE;
-	losses_warn(&reader->losses, reader->path, "line", reader->is_cut ? reader->number + 1 : 0);
+	losses_warn(&reader->losses, reader->path, "line",
+		    reader->cut_size ? reader->number + 1 : 0);
 	return EXIT_SUCCESS;
 }

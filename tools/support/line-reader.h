@@ -5,11 +5,11 @@
 #include "runtimes/support/allocate.h"
 #include "tools/support/read-losses.h"
 
-enum { LIMIT_LINE_SIZE = 1 << 30 }; /* In a V8 log, a script's whole source is one line. */
+enum { LIMIT_LINE_SIZE = 1 << 30 }; /* A log may have a script's source in one line. */
 
 struct line_reader {
-	/* Without its LF or CRLF and the file's byte order mark. It may be changed, and a zero byte
-	 * follows it. */
+	/* Without its end, the blanks before that, and the file's byte order mark. It may be
+	 * changed, and a zero byte follows it. */
 	char *line, *line_end;
 	uint64_t number; /* Of that line, from 1. */
 
@@ -19,14 +19,16 @@ struct line_reader {
 	uint64_t buffer_offset, file_size;
 	size_t used; /* Of the buffer. */
 	struct read_losses losses;
-	bool is_cut, has_failed;
+	uint64_t cut_offset, cut_size; /* Of a last line that has no end. */
+	char terminator;	       /* LF, or CR in a file that opens with no LF. */
+	bool has_zeros, has_failed;
 };
 
 /* Starts at the file's first byte. fd stays the caller's. path is for messages and progress. */
 void line_reader_init(struct line_reader *reader, int fd, const char *path);
 
 /* False at the end, or after a message. A last line with no newline counts as cut, and is left out.
- */
+ * So is a line with a run of zeros, as damaged: that is what a crash leaves of a file's pages. */
 bool line_reader_next(struct line_reader *reader);
 
 static inline void line_reader_note_damage(struct line_reader *reader)

@@ -56,6 +56,18 @@ static inline void *range_tree_insert(struct range_tree *tree, const struct addr
 	return *found == range ? NULL : *found;
 }
 
+static inline void range_tree_append(const void *node, VISIT visit, void *end)
+{
+	if (visit == postorder || visit == leaf)
+		*(*(void ***)end)++ = *(void *const *)node;
+}
+
+/* Writes them all in order of address. */
+static inline void range_tree_list(const struct range_tree *tree, void **list)
+{
+	twalk_r(tree->root, range_tree_append, (void *)&list);
+}
+
 static inline void range_tree_remove(struct range_tree *tree, const struct address_range *range)
 {
 	tdelete(range, &tree->root, range_tree_compare);

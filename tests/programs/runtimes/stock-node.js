@@ -63,6 +63,7 @@ function interpreted() {
 for (const each of [inner, middle, hot])
   %PrepareFunctionForOptimization(each);
 hot(0);
+%CompileBaseline(hot);
 hot(0);
 %OptimizeFunctionOnNextCall(hot);
 hot(0);

@@ -1,6 +1,5 @@
-/* jitreg check: finds the functions of its operand, and has check-function.h judge each. */
-#include "dwarfgen/cfi/write.h"
-#include "dwarfgen/image/frames.h"
+/* jitreg check: finds the functions of its operand, and has function.h judge each. */
+#include "tools/code/rules.h"
 #include "tools/commands/check/function.h"
 #include "tools/formats/image/images.h"
 #include "tools/formats/jitdump.h"
@@ -138,13 +137,8 @@ static int check_process_or_core(struct check_job *job, const char *operand)
 
 struct dump_check {
 	struct check_job *job;
-	const struct architecture *target;
+	struct code_map map;
 };
-
-static void set_target(void *context, const struct architecture *target)
-{
-	((struct dump_check *)context)->target = target;
-}
 
 /* The rules are first regenerated for the code's address, as they are for a debugger. */
 static enum check_result check_described(const struct architecture *target,
@@ -157,10 +151,8 @@ static enum check_result check_described(const struct architecture *target,
 	struct writer frames = {0};
 	struct problem problem;
 
-	cfi_write_common_cie(&frames, target);
-	if (frames_write(&frames, target, code, &problem) || frames.error) {
-		failure(SHORT_NAME ": %s", code->name,
-			frames.error ? strerror(frames.error) : problem.text);
+	if (code_write_frames(&frames, target, code, &problem)) {
+		failure(SHORT_NAME ": %s", code->name, problem.text);
 	} else {
 		struct cfi_section section = {frames.bytes, frames.size, 0};
 		struct cfi_fde fde;
@@ -176,12 +168,17 @@ static enum check_result check_described(const struct architecture *target,
 	return result;
 }
 
-static void check_loaded(void *context, const struct runtime_code *code)
+static void check_loaded(void *context, const struct event *event)
 {
 	struct dump_check *check = context;
+	struct mapped_code *code = code_map_apply(&check->map, event);
 
-	if (is_wanted(check->job, code->code.name))
-		check->job->results[check_described(check->target, &code->code)]++;
+	if (!code)
+		return;
+	if (is_wanted(check->job, code->about.code.name))
+		check->job->results[check_described(code_map_target(&check->map),
+						    &code->about.code)]++;
+	code_map_remove(&check->map, code); /* Once is enough, and memory stays small. */
 }
 
 /* It checks all code that the process ever had. This takes over fd. */
@@ -189,9 +186,9 @@ static int check_jitdump(struct check_job *job, int fd, const char *path)
 {
 	struct dump_check check = {.job = job};
 	int status =
-		jitdump_read(fd, path, NULL,
-			     &(struct runtime_handler){&check, set_target, .code = check_loaded});
+		jitdump_read(fd, path, NULL, &(struct event_sink){check_loaded, .context = &check});
 
+	code_map_deinit(&check.map);
 	close(fd);
 	return status == EXIT_SUCCESS ? summarize(job, path) : status;
 }

@@ -1,11 +1,10 @@
 /* jitreg convert: joins the files that a runtime wrote, and writes one symbol file. */
 #include "dwarfgen/image/draft.h"
 #include "dwarfgen/image/symbol-file.h"
-#include "tools/commands/convert/builtin-code.h"
-#include "tools/commands/convert/process-code.h"
-#include "tools/commands/convert/process-files.h"
-#include "tools/commands/convert/unwind.h"
+#include "runtimes/dialects/files.h"
+#include "tools/code/rules.h"
 #include "tools/formats/image/images.h"
+#include "tools/formats/process/load.h"
 #include "tools/support/command.h"
 #include "tools/support/progress.h"
 #include "tools/support/text.h"
@@ -18,10 +17,9 @@
 struct conversion {
 	const char *output;
 	struct address_space *space; /* NULL without --process. */
-	struct stdio_buffers unwritten;
 	struct runtime_files files;
-	bool files_are_named;
-	struct code_join join;
+	struct code_map map;
+	size_t gap_count;
 };
 
 static bool open_process(struct address_space *space, const char *operand)
@@ -34,7 +32,7 @@ static bool open_process(struct address_space *space, const char *operand)
 
 	int fd = open_input(operand, &kind);
 
-	if (fd >= 0 && kind == FILE_CORE)
+	if (fd >= 0 && (kind == FILE_CORE || kind == FILE_ZSTD))
 		return address_space_init_core(space, operand, fd);
 	if (fd >= 0) {
 		wrong_kind_of_file(operand, kind, "a core");
@@ -52,9 +50,14 @@ static int open_named(struct conversion *job, const char *path)
 		return EXIT_FAILURE;
 	file.path = copy_string(path);
 	ARRAY_PUSH(&job->files.list, file);
-	if (!is_runtime_file(file.kind))
-		return wrong_kind_of_file(path, file.kind, "a jitdump, a perf map or a V8 log");
-	return EXIT_SUCCESS;
+	if (is_runtime_file(file.kind))
+		return EXIT_SUCCESS;
+
+	char *wanted = format_string("a jitdump, a perf map or %s", log_names);
+	int status = wrong_kind_of_file(path, file.kind, wanted);
+
+	free(wanted);
+	return status;
 }
 
 static bool is_same_file(int fd, const char *path)
@@ -73,51 +76,21 @@ static bool would_lose_input(const struct conversion *job)
 	return job->space && is_same_file(job->space->fd, job->output);
 }
 
-static int add_file(struct conversion *job, const struct runtime_file *file)
+static int load_files(struct conversion *job)
 {
-	struct code_history history;
+	bool finds_files = !job->files.list.count;
+	int count =
+		runtime_files_load(&job->map, &job->files,
+				   &(struct load_options){job->space, finds_files, finds_files});
 
-	code_history_init(&history, &job->join.strings);
-
-	int status = code_history_read(&history, file->fd, file->kind, file->path, &job->unwritten);
-	bool is_foreign = job->space && !process_has_code_of(job->space, &history);
-
-	if (status == EXIT_SUCCESS && is_foreign && !job->files_are_named) {
-		refuse_found_file(file->path, "its addresses are those of another process");
-	} else if (status == EXIT_SUCCESS) {
-		if (is_foreign)
-			warning("%s has none of the addresses in %s", job->space->name, file->path);
-		if (!job->files_are_named)
-			note("took %s, %s", file->path, file_kind_name(file->kind));
-		code_join_add(&job->join, &history);
-	}
-	code_history_deinit(&history);
-	return status;
-}
-
-/* A jitdump is buffered, so it is the most likely to be behind. A V8 log has the most to tell. */
-static int join_files(struct conversion *job)
-{
-	static const enum file_kind order[] = {FILE_JITDUMP, FILE_PERF_MAP, FILE_V8_LOG};
-
-	for (size_t k = 0; k < COUNT_OF(order); k++) {
-		for (size_t i = 0; i < job->files.list.count; i++) {
-			const struct runtime_file *file = &job->files.list.items[i];
-
-			if (file->kind == order[k] && add_file(job, file) != EXIT_SUCCESS)
-				return EXIT_FAILURE;
-		}
-	}
-	if (!job->join.file_count)
-		return failure("found no jitdump, perf map or V8 log of %s; node writes them with "
-			       "--perf-prof --log-code, and CPython with -X perf",
-			       job->space->name);
-	code_join_collect(&job->join);
-	complete_builtins(&job->join, job->space);
-	if (job->space)
-		process_complete_code(job->space, &job->join);
-	code_join_sort(&job->join);
-	return job->join.codes.count ? EXIT_SUCCESS : failure("the files describe no code");
+	if (count < 0)
+		return EXIT_FAILURE;
+	if (!count && finds_files)
+		return failure("found no jitdump, perf map or log of %s; %s", job->space->name,
+			       how_to_get_files);
+	if (would_lose_input(job))
+		return failure("%s is an input, and cannot be the output too", job->output);
+	return job->map.count ? EXIT_SUCCESS : failure("the files describe no code");
 }
 
 /* A description with no positions has all its code on the function's first line. That is right for
@@ -133,25 +106,24 @@ static int add_to_draft(struct draft *draft, struct jitreg_code code, struct pro
 	return draft_add(draft, &code, problem);
 }
 
-/* It gives up each description as soon as that is encoded. */
 static int encode(struct conversion *job, struct draft *draft, bool *is_embedded)
 {
+	struct mapped_code **list = code_map_list(&job->map);
+	size_t count = job->map.count;
 	struct problem problem;
 	int status = EXIT_SUCCESS;
 
-	choose_unwinding(&job->join, draft->target);
-	for (size_t i = 0; status == EXIT_SUCCESS && i < job->join.codes.count; i++) {
-		struct joined_code *joined = &job->join.codes.items[i];
-		const struct jitreg_code *code = &joined->code->code;
+	job->gap_count = code_map_choose_rules(&job->map, list, count);
+	for (size_t i = 0; status == EXIT_SUCCESS && i < count; i++) {
+		const struct runtime_code *about = &list[i]->about;
 
-		progress("Writing", job->output, i, job->join.codes.count);
-		if (add_to_draft(draft, *code, &problem))
-			status = failure("cannot describe \"" SHORT_NAME "\": %s", code->name,
+		progress("Writing", job->output, i, count);
+		if (add_to_draft(draft, about->code, &problem))
+			status = failure("cannot describe \"" SHORT_NAME "\": %s", about->code.name,
 					 problem.text);
-		is_embedded[i] = joined->code->is_embedded;
-		kept_code_destroy(joined->code);
-		joined->code = NULL;
+		is_embedded[i] = about->is_embedded;
 	}
+	free(list);
 	return status;
 }
 
@@ -171,26 +143,29 @@ static int write_output(struct conversion *job, const struct symbol_source *sour
 		status = whole_file_close(&output, EXIT_SUCCESS);
 	}
 	free(file.bytes);
-	if (status == EXIT_SUCCESS)
-		note("described %zu function%s", source->count, plural(source->count));
+	if (status != EXIT_SUCCESS)
+		return status;
+	note("described %zu function%s", source->count, plural(source->count));
+	if (job->gap_count)
+		note("a backtrace ends in %zu of them, since nothing tells how to unwind %s",
+		     job->gap_count, job->gap_count == 1 ? "it" : "those");
 	return status;
 }
 
 static int convert(struct conversion *job)
 {
-	if (would_lose_input(job))
-		return failure("%s is an input, and cannot be the output too", job->output);
-	if (join_files(job) != EXIT_SUCCESS)
+	if (load_files(job) != EXIT_SUCCESS)
 		return EXIT_FAILURE;
 
-	bool *is_embedded = allocate(job->join.codes.count, sizeof *is_embedded);
-	struct symbol_source source = {code_join_target(&job->join), .is_embedded = is_embedded};
+	bool *is_embedded = allocate(job->map.count, sizeof *is_embedded);
+	struct symbol_source source = {code_map_target(&job->map), .is_embedded = is_embedded};
 	struct draft draft;
 
 	draft_init(&draft, source.target);
 
 	int status = encode(job, &draft, is_embedded);
 
+	code_map_clear(&job->map); /* Before the file takes its memory. */
 	if (status == EXIT_SUCCESS) {
 		source.functions = draft_finish(&draft, &source.count);
 		status = write_output(job, &source);
@@ -213,27 +188,21 @@ static int run(int argc, char **argv)
 
 	for (int option; (option = next_option(argc, argv, "o:p:", options)) != -1;)
 		*(option == 'o' ? &job.output : &process) = optarg;
-	job.files_are_named = optind < argc;
-	if (!job.files_are_named && !process)
-		return usage_error("name a jitdump, a perf map or a V8 log, or give --process");
+	if (optind == argc && !process)
+		return usage_error("name a jitdump, a perf map or %s, or give --process",
+				   log_names);
 	if (!job.output)
 		return usage_error("name the symbol file with -o");
 	job.space = process ? &space : NULL;
-	code_join_init(&job.join);
 
 	int status = !process || open_process(&space, process) ? EXIT_SUCCESS : EXIT_FAILURE;
 
 	for (int i = optind; status == EXIT_SUCCESS && i < argc; i++)
 		status = open_named(&job, argv[i]);
-	if (status == EXIT_SUCCESS && !job.files_are_named)
-		process_files_find(&job.files, &space);
-	if (status == EXIT_SUCCESS && process)
-		stdio_buffers_find(&job.unwritten, &space);
 	if (status == EXIT_SUCCESS)
 		status = convert(&job);
-	code_join_deinit(&job.join);
+	code_map_deinit(&job.map);
 	runtime_files_deinit(&job.files);
-	stdio_buffers_deinit(&job.unwritten);
 	address_space_deinit(&space);
 	return status;
 }

@@ -38,17 +38,6 @@ uint32_t report_intern_function(struct report *report, struct report_function fu
 	return intern(&report->functions, &function, sizeof function);
 }
 
-void report_set_interval(struct report *report, uint64_t nanoseconds)
-{
-	if (nanoseconds)
-		report->interval = nanoseconds;
-}
-
-void report_lose_samples(struct report *report, uint64_t count)
-{
-	report->lost_samples += count;
-}
-
 static void push_functions(struct report *report, const struct location *innermost)
 {
 	struct location at = *innermost;
@@ -58,14 +47,14 @@ static void push_functions(struct report *report, const struct location *innermo
 	while (location_step_out(&at));
 }
 
-/* V8 adds the entry of the native function that it has called, which the tick may be in. And a run
- * of unknown frames says no more than one. */
-static bool repeats_callee(const struct report *report, const struct report_sample *sample,
+/* A runtime may add the entry of the native function that it has called, which the tick may be in.
+ * And a run of unknown frames says no more than one. */
+static bool repeats_callee(const struct report *report, const struct sample_event *sample,
 			   const struct location *caller)
 {
 	return caller->function == report->words.items[report->words.count - 1] &&
 	       (caller->kind == TICK_UNKNOWN ||
-		(caller->kind == TICK_NATIVE && sample->callers == REPORT_INSIDE_ADDRESSES));
+		(caller->kind == TICK_NATIVE && sample->callers == CALLERS_INSIDE_ADDRESSES));
 }
 
 static bool is_bytecode_handler(const struct report *report, const struct location *at)
@@ -73,16 +62,16 @@ static bool is_bytecode_handler(const struct report *report, const struct locati
 	return at->kind == JITREG_KIND_INTERPRETER && !report_function(report, at->function)->line;
 }
 
-/* The time that V8's interpreter takes belongs to the function that it is running. */
-static bool is_interpreting_caller(struct report *report, const struct report_sample *sample)
+/* The time that an interpreter takes belongs to the function that it is running. */
+static bool is_interpreting_caller(struct report *report, const struct sample_event *sample)
 {
-	return sample->callers == REPORT_INSIDE_ADDRESSES && sample->pc_count > 1 &&
+	return sample->callers == CALLERS_INSIDE_ADDRESSES && sample->pc_count > 1 &&
 	       is_bytecode_handler(report, locate_instruction(report, sample->pcs[0])) &&
 	       locate_instruction(report, sample->pcs[1])->kind == JITREG_KIND_INTERPRETER;
 }
 
 /* Builds a struct report_stack in report->words. */
-static void build_stack(struct report *report, const struct report_sample *sample)
+static void build_stack(struct report *report, const struct sample_event *sample)
 {
 	size_t first = is_interpreting_caller(report, sample);
 	const struct location *at =
@@ -100,7 +89,7 @@ static void build_stack(struct report *report, const struct report_sample *sampl
 	}
 }
 
-void report_add_sample(struct report *report, const struct report_sample *sample)
+static void add_sample(struct report *report, const struct sample_event *sample)
 {
 	if (report->options.has_thread && sample->thread != report->options.thread)
 		return;
@@ -118,4 +107,26 @@ void report_add_sample(struct report *report, const struct report_sample *sample
 	report->ticks += entry.ticks;
 	if (report->options.timeline)
 		fwrite(&entry, sizeof entry, 1, report->options.timeline);
+}
+
+void report_take(void *context, const struct event *event)
+{
+	struct report *report = context;
+
+	switch (event->kind) {
+	case EVENT_SAMPLE:
+		add_sample(report, event->sample);
+		break;
+	case EVENT_DEOPT:
+		report_count_deopt(report, event->deopt);
+		break;
+	case EVENT_LOSS:
+		report->lost_samples += event->lost_count;
+		break;
+	case EVENT_INTERVAL:
+		report->interval = event->interval ?: report->interval;
+		break;
+	default:
+		report_follow_code(report, event);
+	}
 }

@@ -3,6 +3,8 @@
 #ifndef TOOLS_COMMANDS_REPORT_DATA_H
 #define TOOLS_COMMANDS_REPORT_DATA_H
 
+#include "runtimes/log-format.h"
+#include "tools/code/map.h"
 #include "tools/commands/report/native.h"
 
 #include <stdio.h>
@@ -45,25 +47,32 @@ struct report_options {
 
 struct report {
 	struct report_options options;
-	bool is_from_v8;
-	uint64_t interval; /* Nanoseconds. */
+	const struct log_format *log; /* NULL unless that is what it has read. */
+	uint64_t interval;	      /* Nanoseconds. */
 	uint64_t ticks, lost_samples;
 	struct intern_table strings, functions;
 	struct intern_table stacks, threads; /* Their values are uint64_t ticks. */
 	struct intern_table deopt_sites, deopt_callers;
 
 	/* The process as it is now. */
-	struct range_tree code;
-	uint64_t code_count;
+	struct code_map code;
 	struct native_map native;
 	struct cached_location *cache;
-	uint64_t generation; /* Of the cache. It changes with the code and the mappings. */
+	uint64_t mapping_count; /* So far. The cache is good while this and the code stay. */
 
 	ARRAY(uint32_t) words; /* Room to build keys in. */
 };
 
 struct report *report_create(const struct report_options *options);
 void report_destroy(struct report *report);
+
+/* A sample is named at once, by the code that is at its addresses then. */
+void report_take(void *report, const struct event *event);
+
+static inline struct event_sink report_sink(struct report *report)
+{
+	return (struct event_sink){report_take, report, .wants_samples = true};
+}
 
 /* The function's number. The strings are copied. */
 uint32_t report_intern_function(struct report *report, struct report_function function);

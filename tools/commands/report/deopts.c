@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LOOP_THRESHOLD = 3 };
+enum { USUAL_LEARNING_COUNT = 2 };
 
 /* The key of a site is its reason's number, its kind and its frames; that of callers is the site's
  * number and their frames. */
@@ -53,20 +53,61 @@ static uint32_t intern_frames(struct report *report, struct intern_table *table,
 	return number;
 }
 
-static struct location locate_point(const struct report_code *code,
-				    const struct jitreg_deopt *point)
+static bool has_place_of(const struct mapped_code *code, const struct jitreg_deopt *point)
 {
-	if (!code)
-		return (struct location){.function = UNKNOWN_FUNCTION};
-	if (!point || point->inlined >= code->call_count)
-		return (struct location){.function = code->calls[0].function};
-	return (struct location){code,	      point->inlined, code->calls[point->inlined].function,
-				 point->line, point->column,  code->kind};
+	return code && point && point->inlined <= code->about.code.inline_count;
 }
 
-static struct deopt_site *find_site(struct report *report, const struct report_code *code,
+static size_t depth_of(const struct mapped_code *code, uint32_t inlined)
+{
+	struct jitreg_position at = {.inlined = inlined};
+	size_t depth = 1;
+
+	while (mapped_code_step_out(code, &at))
+		depth++;
+	return depth;
+}
+
+/* The places are the event's own. The code, if it is known, names the functions. */
+static void push_places(struct report *report, const struct mapped_code *code,
+			const struct taken_deopt *deopt)
+{
+	bool has_names = has_place_of(code, deopt->point) &&
+			 depth_of(code, deopt->point->inlined) == deopt->place_count;
+	struct jitreg_position at = {.inlined = has_names ? deopt->point->inlined : 0};
+
+	for (size_t i = 0; i < deopt->place_count; i++) {
+		const struct source_place *place = &deopt->places[i];
+		struct report_frame frame = {0, place->line, place->column,
+					     i + 1 < deopt->place_count};
+
+		if (has_names || (code && !frame.is_inlined))
+			frame.function = function_in_code(code, at.inlined);
+		else if (place->file)
+			frame.function = report_intern_function(
+				report, (struct report_function){"(unknown)", place->file,
+								 .origin = ORIGIN_JIT});
+		push_frame(report, frame);
+		if (has_names)
+			mapped_code_step_out(code, &at);
+	}
+}
+
+static struct location locate_point(const struct mapped_code *code,
 				    const struct jitreg_deopt *point)
 {
+	if (!has_place_of(code, point))
+		return (struct location){.function = code ? function_in_code(code, 0)
+							  : UNKNOWN_FUNCTION};
+	return (struct location){code, point->inlined, function_in_code(code, point->inlined),
+				 point->line, .column = point->column};
+}
+
+static struct deopt_site *find_site(struct report *report, const struct mapped_code *code,
+				    const struct taken_deopt *deopt)
+{
+	const struct jitreg_deopt *point =
+		deopt->point || !code ? deopt->point : mapped_code_deopt(code, deopt->id);
 	const char *reason = point && point->reason ? point->reason : "(no reason given)";
 	uint32_t reason_number = intern(&report->strings, reason, strlen(reason));
 	uint32_t kind = point && point->kind <= JITREG_DEOPT_LAZY ? point->kind : 0;
@@ -76,7 +117,10 @@ static struct deopt_site *find_site(struct report *report, const struct report_c
 	report->words.count = 0;
 	ARRAY_PUSH(&report->words, reason_number);
 	ARRAY_PUSH(&report->words, kind);
-	push_frames(report, &at);
+	if (deopt->place_count && deopt->places->line)
+		push_places(report, code, deopt);
+	else
+		push_frames(report, &at);
 
 	uint32_t number = intern_frames(report, &report->deopt_sites, SITE_HEAD_WORDS, &stack);
 	struct deopt_site *site = intern_value(&report->deopt_sites, number);
@@ -88,7 +132,7 @@ static struct deopt_site *find_site(struct report *report, const struct report_c
 	return site;
 }
 
-static size_t first_caller(const struct report_deopt *deopt, const struct report_code *code)
+static size_t first_caller(const struct taken_deopt *deopt, const struct mapped_code *code)
 {
 	/* A call may be the code's last instruction, and a trap its first. */
 	for (size_t i = 0; code && i < deopt->pc_count; i++)
@@ -98,49 +142,52 @@ static size_t first_caller(const struct report_deopt *deopt, const struct report
 }
 
 static void count_callers(struct report *report, struct deopt_site *site, const uint64_t *pcs,
-			  size_t count)
+			  size_t count, uint64_t deopt_count)
 {
 	struct frame_list stack;
 
 	report->words.count = 0;
 	ARRAY_PUSH(&report->words, site->number);
 	for (size_t i = 0; i < count; i++)
-		push_frames(report, locate_caller(report, pcs[i], REPORT_RETURN_ADDRESSES));
+		push_frames(report, locate_caller(report, pcs[i], CALLERS_RETURN_ADDRESSES));
 
 	uint32_t number = intern_frames(report, &report->deopt_callers, CALLERS_HEAD_WORDS, &stack);
 	struct deopt_callers *callers = intern_value(&report->deopt_callers, number);
 
 	callers->stack = stack;
-	if (!callers->count++)
+	if (!callers->count)
 		ARRAY_PUSH(&site->callers, callers);
+	callers->count += deopt_count;
 }
 
-void report_add_deopt(struct report *report, const struct report_deopt *deopt)
+void report_count_deopt(struct report *report, const struct taken_deopt *deopt)
 {
 	if (report->options.has_thread && deopt->thread != report->options.thread)
 		return;
 
-	const struct report_code *code = report_code_starting_at(report, deopt->code_start);
-	const struct jitreg_deopt *point =
-		deopt->point || !code ? deopt->point : report_code_deopt(code, deopt->id);
-	struct deopt_site *site = find_site(report, code, point);
+	const struct mapped_code *code = code_map_starting_at(&report->code, deopt->code_start);
+	struct deopt_site *site = find_site(report, code, deopt);
+	/* With no record of the code, its address is what tells compilations apart. */
+	uint64_t compilation = code ? code->serial : deopt->place_count ? deopt->code_start : 0;
+	uint64_t count = deopt->count ?: 1;
 	size_t first = first_caller(deopt, code);
 
-	site->count++;
-	if (code && code->serial != site->last_compilation) {
-		site->last_compilation = code->serial;
+	site->count += count;
+	site->learning_count = deopt->learning_count ?: USUAL_LEARNING_COUNT;
+	if (compilation && compilation != site->last_compilation) {
+		site->last_compilation = compilation;
 		site->compilations++;
 	}
 	if (first < deopt->pc_count)
-		count_callers(report, site, deopt->pcs + first, deopt->pc_count - first);
+		count_callers(report, site, deopt->pcs + first, deopt->pc_count - first, count);
 }
 
 bool is_deopt_loop(const struct deopt_site *site)
 {
 	/* When code is thrown away, each of its live frames bails out lazily: that is no loop. */
 	if (site->kind == JITREG_DEOPT_LAZY)
-		return site->compilations >= LOOP_THRESHOLD;
-	return site->compilations && site->count >= LOOP_THRESHOLD;
+		return site->compilations > site->learning_count;
+	return site->compilations && site->count > site->learning_count;
 }
 
 static int compare_sites(const void *left, const void *right)

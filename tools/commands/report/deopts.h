@@ -20,12 +20,15 @@ struct deopt_site {
 	struct frame_list stack; /* The last frame is the function that was compiled. */
 	uint64_t count, compilations;
 	uint64_t last_compilation;
+	uint32_t learning_count;	       /* As in struct taken_deopt. */
 	uint64_t reason_count;		       /* Of all sites with this reason. */
 	ARRAY(struct deopt_callers *) callers; /* The most frequent first. */
 };
 
 void report_deopts_init(struct report *report);
 void report_deopts_deinit(struct report *report);
+
+void report_count_deopt(struct report *report, const struct taken_deopt *deopt);
 
 /* Whether the JIT keeps running into it. */
 bool is_deopt_loop(const struct deopt_site *site);

@@ -29,7 +29,7 @@ void native_map_deinit(struct native_map *map)
 	range_tree_deinit(&map->ranges, free);
 }
 
-static struct mapped_file *add_file(struct native_map *map, const struct report_mapping *mapping)
+static struct mapped_file *add_file(struct native_map *map, const struct mapping_event *mapping)
 {
 	size_t path_size = strlen(mapping->path) + 1, size = path_size + mapping->build_id_size;
 	char *key = allocate(size, 1);
@@ -64,7 +64,7 @@ static void add_range(struct native_map *map, struct native_range model, uint64_
 	range_tree_insert(&map->ranges, copy_array(&model, 1, sizeof model));
 }
 
-void native_map_add(struct native_map *map, const struct report_mapping *mapping)
+void native_map_add(struct native_map *map, const struct mapping_event *mapping)
 {
 	uint64_t start = mapping->start, end = mapping->end;
 	struct native_range *old;

@@ -2,8 +2,8 @@
 #ifndef TOOLS_COMMANDS_REPORT_NATIVE_H
 #define TOOLS_COMMANDS_REPORT_NATIVE_H
 
+#include "runtimes/events.h"
 #include "runtimes/support/intern.h"
-#include "tools/code/events.h"
 #include "tools/support/range-tree.h"
 
 struct native_map {
@@ -20,7 +20,7 @@ struct native_name {
 void native_map_init(struct native_map *map, const char *debug_folder);
 void native_map_deinit(struct native_map *map);
 
-void native_map_add(struct native_map *map, const struct report_mapping *mapping);
+void native_map_add(struct native_map *map, const struct mapping_event *mapping);
 struct native_name native_map_find(struct native_map *map, uint64_t address);
 
 #endif

@@ -1,6 +1,8 @@
 /* jitreg report: reads a profile, and prints it in one of the formats. */
 #include "dwarfgen/base/basics.h"
+#include "tools/code/events.h"
 #include "tools/commands/report/output.h"
+#include "tools/formats/read.h"
 #include "tools/support/command.h"
 #include "tools/support/file-kind.h"
 #include "tools/support/progress.h"
@@ -106,9 +108,12 @@ static int read_input(struct report *report, const char *path)
 
 	if (fd < 0)
 		return EXIT_FAILURE;
-	report->is_from_v8 = kind == FILE_V8_LOG;
-	if (report->is_from_v8)
-		status = report_read_v8_log(report, fd, path);
+
+	struct event_sink sink = report_sink(report);
+
+	report->log = kind == FILE_LOG ? file_log_format(fd) : NULL;
+	if (report->log)
+		status = read_events(fd, kind, path, NULL, &sink);
 	else if (kind == FILE_PROFILE)
 		status = report_read_profile(report, fd, path);
 	else
@@ -120,8 +125,8 @@ static int read_input(struct report *report, const char *path)
 	if (report->options.has_thread)
 		warning("%s has no ticks of thread %u", path, report->options.thread);
 	else
-		warning("%s has no ticks%s", path,
-			report->is_from_v8 ? "; V8 logs them only with --prof" : "");
+		warning("%s has no ticks%s%s", path, report->log ? "; " : "",
+			report->log ? report->log->samples_advice : "");
 	return status;
 }
 

@@ -83,9 +83,10 @@ void print_deopts(struct report *report, size_t max_sites)
 
 	if (count)
 		puts("\nDeopts");
+	else if (report->log)
+		printf("\nNo deopts. %s.\n", report->log->deopts_advice);
 	else
-		printf("\nNo deopts.%s\n",
-		       report->is_from_v8 ? " V8 logs them only with --log-deopt." : "");
+		puts("\nNo deopts.");
 	for (size_t i = 0; i < count; i++)
 		if (is_deopt_loop(sites[i]))
 			print_loop(report, sites[i]);
