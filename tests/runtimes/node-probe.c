@@ -4,7 +4,8 @@
  *	node-probe sample PID COUNT   stops it at random, and compares a lasting walker with a new
  *one node-probe capture PID FILE   writes an input for the fuzz target v8-heap
  *
- * The first two print a line for each verdict and innermost frame, with how often it came. */
+ * The first two print a line for each verdict and innermost frame, with how often it came.
+ * The first says "stopped" on standard error when it has taken hold of the thread. */
 #include "dwarfgen/base/hash.h"
 #include "runtimes/v8/heap/reader.h"
 #include "tests/fuzz/fuzz.h"
@@ -76,13 +77,21 @@ static bool is_deoptimizing(const struct stack *stack)
 	return false;
 }
 
+static bool runs_script(const struct stack *stack)
+{
+	const struct runtime_call *top = frame_calls(stack, stack->frames.items);
+
+	return stack->frames.items[0].type == FRAME_RUNTIME &&
+	       (top->line || strstr(top->name, "Handler"));
+}
+
 /* The return addresses of the calls that the thread was seen to make, outermost first. */
 typedef ARRAY(uint64_t) shadow_stack;
 
 static void follow(shadow_stack *shadow, const struct stack_frame *before,
 		   const struct stack_frame *now)
 {
-	enum { LONGEST_CALL = 7 };
+	enum { LONGEST_CALL = 8 };
 	uint64_t top = 0;
 
 	address_space_read(&space, now->sp, &top, sizeof top);
@@ -116,6 +125,7 @@ static void step(struct walker *walker, long steps)
 	bool is_in_step = false;
 
 	stop(PTRACE_INTERRUPT);
+	fputs("stopped\n", stderr);
 	for (; steps; steps--) {
 		struct target_thread thread = stop(PTRACE_SINGLESTEP);
 
@@ -132,8 +142,7 @@ static void step(struct walker *walker, long steps)
 			      ?: is_in_step ? compare_with_shadow(&shadow, &stack)
 					    : "unchecked",
 		      &stack);
-		if (!is_in_step && !fault && frame_calls(&stack, top)[top->call_count - 1].line &&
-		    top->type == FRAME_RUNTIME) {
+		if (!is_in_step && !fault && runs_script(&stack)) {
 			shadow.count = 0;
 			for (size_t i = stack.frames.count - 1; i; i--)
 				ARRAY_PUSH(&shadow, stack.frames.items[i].pc);

@@ -193,7 +193,7 @@ enum builtins_search builtins_find(struct builtins *builtins, const struct heap 
 
 	uint32_t count = find_names(builtins, heap);
 
-	if (count && read_places(builtins, heap, count)  &&
+	if (count && read_places(builtins, heap, count) &&
 	    memory_read(heap->memory, builtins->start, builtins->first_bytes,
 			sizeof builtins->first_bytes))
 		return BUILTINS_FOUND;

@@ -212,6 +212,52 @@ static int64_t find_prologue(struct search *search)
 	return -1;
 }
 
+/* Whether the instructions from an offset up to the pc keep the stack pointer in a register, lower
+ * it, and have not yet left the loop that follows. Returns that register, or NO_REGISTER. */
+static unsigned keeps_old_stack(struct search *search, uint32_t offset, uint32_t pc)
+{
+	struct instruction instruction;
+	bool is_lowered = false;
+
+	decode(search, offset, &instruction);
+
+	unsigned keeper = instruction.effects[0].reg;
+
+	while ((offset += instruction.size) < pc) {
+		decode(search, offset, &instruction);
+		if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_JUMP)
+			return NO_REGISTER;
+		is_lowered |= instruction.effect_count &&
+			      instruction.effects[0].op == EFFECT_SUBTRACT &&
+			      instruction.effects[0].reg == STACK_POINTER;
+	}
+	return is_lowered && offset == pc ? keeper : NO_REGISTER;
+}
+
+/* To make room for more arguments, builtins copy the top of the stack downwards in a loop. Until
+ * that has begun, the new top holds rubbish, which is often the return address of an earlier call.
+ * The old top is right for as long as it is a return address. */
+static bool returns_from_old_stack(struct search *search, const struct path *path)
+{
+	enum { REACH = 48, REX_W = 0x48, REX_R = 4, MOVE = 0x8b, FROM_RSP = 0xc4, TO_ANY = 0x38 };
+	uint32_t size = min_u64(path->offset, REACH), first = path->offset - size;
+	uint8_t bytes[REACH];
+
+	if (!memory_read(search->look->heap->memory, search->code.address + first, bytes, size))
+		return false;
+	for (uint32_t i = 0; i + 2 < size; i++) {
+		if ((bytes[i] & ~REX_R) != REX_W || bytes[i + 1] != MOVE ||
+		    (bytes[i + 2] & ~TO_ANY) != FROM_RSP)
+			continue;
+
+		uint64_t old = path->registers[keeps_old_stack(search, first + i, path->offset)];
+
+		if (old && try_return(search, path, old, false) == FOUND_RETURN)
+			return true;
+	}
+	return false;
+}
+
 static enum verdict run_search(struct search *search, struct path first)
 {
 	int64_t prologue = search->range.kind == RANGE_FUNCTION ? find_prologue(search) : -1;
@@ -221,6 +267,9 @@ static enum verdict run_search(struct search *search, struct path first)
 		return try_return(search, &first, search->stack_pointer, true) == FOUND_RETURN
 			       ? HAS_NO_FRAME
 			       : LOST_RETURN;
+	if (search->range.kind == RANGE_BUILTIN && !has_called &&
+	    returns_from_old_stack(search, &first))
+		return HAS_NO_FRAME;
 	search->forks[search->fork_count++] = first;
 	while (search->fork_count) {
 		struct path path = search->forks[--search->fork_count];
