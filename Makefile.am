@@ -245,7 +245,7 @@ tests_unit_test_model_SOURCES = tests/unit/test-model.c $(MODEL)
 tests_unit_test_model_LDADD = $(MODEL_LIBS)
 tests_unit_test_report_events_SOURCES = tests/unit/test-report-events.c $(COMMAND_BASICS) \
 	tools/native/demangle.c tools/native/file.c tools/native/symbol-table.c \
-	tools/native/symbols.c tools/commands/report/code.c \
+	tools/native/symbols.c tools/code/map.c tools/commands/report/code.c \
 	tools/commands/report/data.c tools/commands/report/deopts.c tools/commands/report/native.c
 tests_unit_test_report_events_LDADD = $(UNIT_LIBS) $(DEMANGLE_LIBS)
 tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
