@@ -4,13 +4,11 @@
 #include "tools/target/procfs.h"
 #include "tools/target/system-calls.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -83,21 +81,6 @@ static void ask_to_stop(struct tracer *tracer, pid_t id, pid_t own_id)
 	tracer->all_still &= state == 't' || state == 'T';
 }
 
-static void read_registers(struct target_thread *thread)
-{
-	size_t size = HOST_ARCHITECTURE->thread_layout.word_count * sizeof *thread->words;
-	struct iovec place = {thread->words, size};
-
-	/* A 32-bit process has fewer. */
-	thread->has_registers = ptrace(PTRACE_GETREGSET, thread->id, NT_PRSTATUS, &place) == 0 &&
-				place.iov_len == size;
-	place = (struct iovec){&thread->thread_pointer, sizeof thread->thread_pointer};
-	if (HOST_ARCHITECTURE->elf_machine == EM_X86_64)
-		thread->thread_pointer = thread->words[X86_64_FS_BASE_WORD];
-	else
-		ptrace(PTRACE_GETREGSET, thread->id, NT_ARM_TLS, &place);
-}
-
 /* False if the thread has ended. WNOWAIT leaves a signal with the thread that was about to get it,
  * so that it arrives even if the command is killed. */
 static bool await_stop(struct tracer *tracer, struct target_thread *thread)
@@ -112,7 +95,7 @@ static bool await_stop(struct tracer *tracer, struct target_thread *thread)
 			return false;
 		if (event.si_pid) {
 			thread->signal = event.si_status >> 8 ? 0 : event.si_status;
-			read_registers(thread);
+			thread_read_registers(thread);
 			if (thread->has_registers &&
 			    event.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP))
 				restart_interrupted_call(thread);

@@ -22,6 +22,9 @@ struct target_threads {
 	ARRAY(struct target_thread) list;
 };
 
+/* Of a thread that the caller traces, and that has stopped. */
+void thread_read_registers(struct target_thread *thread);
+
 /* Unless the target says otherwise, an address has 48 bits. */
 static inline uint64_t usual_signature_bits(const struct architecture *target)
 {

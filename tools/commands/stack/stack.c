@@ -4,6 +4,7 @@
 #include "tools/support/command.h"
 #include "tools/support/file-kind.h"
 #include "tools/target/procfs.h"
+#include "tools/walk/source-positions.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -120,40 +121,6 @@ static int take_core(struct snapshot *snapshot, const struct request *request)
 	return EXIT_SUCCESS;
 }
 
-static void map_to_source(struct snapshot *snapshot, const struct stack_frame *frame,
-			  struct runtime_call *call)
-{
-	size_t size = 0;
-	char *text = source_maps_have_seen(&snapshot->source_maps, call->file)
-			     ? NULL
-			     : frame_script_text(frame, call, &size);
-	const struct source_map *map =
-		source_maps_find(&snapshot->source_maps, call->file, text, size);
-	struct source_place place = {call->file, call->line, call->column};
-	struct source_place declared = {call->file, call->declared_line, call->declared_column};
-
-	free(text);
-	if (!map || !source_map_place(map, &place))
-		return;
-	if (call->name)
-		call->name = source_map_name(map, call->name, declared) ?: call->name;
-	call->file = place.file;
-	call->line = place.line;
-	call->column = place.column;
-}
-
-static void map_to_sources(struct snapshot *snapshot, const struct stack *stack)
-{
-	for (size_t i = 0; i < stack->frames.count; i++) {
-		const struct stack_frame *frame = &stack->frames.items[i];
-		struct runtime_call *calls = frame_calls(stack, frame);
-
-		for (uint32_t k = 0; k < frame->call_count; k++)
-			if (calls[k].script && calls[k].file && calls[k].line)
-				map_to_source(snapshot, frame, &calls[k]);
-	}
-}
-
 static void name_stacks(struct snapshot *snapshot, const struct request *request)
 {
 	char *root = address_space_path(&snapshot->space, "");
@@ -165,7 +132,7 @@ static void name_stacks(struct snapshot *snapshot, const struct request *request
 
 		walker_name(snapshot->walker, &thread->stack);
 		if (request->maps_sources)
-			map_to_sources(snapshot, &thread->stack);
+			map_stack_to_sources(&snapshot->source_maps, &thread->stack);
 		if (thread->stack.thread_name) {
 			free(thread->name);
 			thread->name = copy_string(thread->stack.thread_name);

@@ -1,0 +1,20 @@
+#include "tools/target/thread.h"
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+void thread_read_registers(struct target_thread *thread)
+{
+	size_t size = HOST_ARCHITECTURE->thread_layout.word_count * sizeof *thread->words;
+	struct iovec place = {thread->words, size};
+
+	/* A 32-bit process has fewer. */
+	thread->has_registers = ptrace(PTRACE_GETREGSET, thread->id, NT_PRSTATUS, &place) == 0 &&
+				place.iov_len == size;
+	place = (struct iovec){&thread->thread_pointer, sizeof thread->thread_pointer};
+	if (HOST_ARCHITECTURE->elf_machine == EM_X86_64)
+		thread->thread_pointer = thread->words[X86_64_FS_BASE_WORD];
+	else
+		ptrace(PTRACE_GETREGSET, thread->id, NT_ARM_TLS, &place);
+}
