@@ -28,7 +28,16 @@ static inline enum jitreg_walk_end evaluate(struct unwind_step *step,
 	}
 	if (end || (rule->kind != RULE_AT_CFA && rule->kind != RULE_AT_EXPRESSION))
 		return end;
-	return memory_u64(step->memory, *value, value) ? JITREG_WALK_GOING : JITREG_WALK_UNREADABLE;
+	return memory_u64(step->stack, *value, value) ? JITREG_WALK_GOING : JITREG_WALK_UNREADABLE;
+}
+
+/* In an epilogue, gcc's rules still name the slot of a register that is back in its place. A
+ * sample's copy of the stack does not reach down to it. */
+static bool was_popped(const struct unwind_step *step, const struct unwind_rule *rule)
+{
+	return step->current->is_stopped && rule->kind == RULE_AT_CFA &&
+	       step->cfa + (uint64_t)rule->value <
+		       step->current->values[step->architecture->stack_pointer];
 }
 
 enum jitreg_walk_end unwind_by_row(struct unwind_step *step, const struct unwind_row *row,
@@ -61,14 +70,15 @@ enum jitreg_walk_end unwind_by_row(struct unwind_step *step, const struct unwind
 		return JITREG_WALK_LOST_REGISTER;
 	/* Rules that read no stack could go on for ever. A stopped frame may have overflowed. */
 	if (return_rule->kind != RULE_AT_CFA && !current->is_stopped &&
-	    !memory_u64(step->memory, current->values[sp], &word))
+	    !memory_u64(step->stack, current->values[sp], &word))
 		return JITREG_WALK_UNREADABLE;
 	caller->values[sp] = cfa;
 	for (unsigned column = 0, count = target->general_count; column < count; column++) {
 		if (LIKELY(rule_keeps_value(&row->columns[column])) || column == return_column)
 			continue;
-		caller->known |= BIT(column);
-		if (evaluate(step, &row->columns[column], column, &cfa, &caller->values[column]))
+		if (!evaluate(step, &row->columns[column], column, &cfa, &word))
+			registers_set(caller, column, word);
+		else if (!was_popped(step, &row->columns[column]))
 			caller->known &= ~BIT(column);
 	}
 	end = evaluate(step, return_rule, return_column, &cfa, &caller->pc);
@@ -81,7 +91,7 @@ static enum jitreg_walk_end leave_signal_frame(struct unwind_step *step)
 	uint64_t words[LAYOUT_WORD_LIMIT];
 
 	step->is_signal_frame = true;
-	if (!memory_read(step->memory,
+	if (!memory_read(step->stack,
 			 step->current->values[target->stack_pointer] + target->context_offset,
 			 words, target->context_layout.word_count * sizeof *words))
 		return JITREG_WALK_UNREADABLE;
@@ -130,6 +140,9 @@ enum jitreg_walk_end unwind_frame(struct unwind_step *step, const struct frame_c
 		row_of_entry(target, row);
 		return unwind_by_row(step, row, target->return_column);
 	}
+	/* makecontext() and its kin start a stack with a return address that follows no call. */
+	if (code->precedes_function && !step->current->is_stopped)
+		return JITREG_WALK_OUTERMOST;
 	if (!fde)
 		return code->origin == CODE_UNKNOWN ? JITREG_WALK_UNKNOWN_CODE
 						    : JITREG_WALK_NO_RULE;

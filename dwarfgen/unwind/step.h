@@ -13,6 +13,7 @@
 struct unwind_step {
 	const struct architecture *architecture;
 	struct memory *memory;
+	struct memory *stack; /* For saved registers: the same memory, or only a sample's copy. */
 	const struct registers *current;
 	/* Comes as a copy of current. Its pc may still be signed afterwards. */
 	struct registers *caller;
@@ -31,6 +32,7 @@ struct frame_code {
 	enum code_origin origin;
 	const struct cfi_fde *fde; /* NULL if it has none. */
 	bool keeps_frame_pointer;  /* The FDE describes the prologue, and no epilogue. */
+	bool precedes_function;	   /* It has no FDE, and one starts at the next byte. */
 };
 
 /* Follows the FDE, or else what the machine code itself tells: a signal trampoline, a PLT, or a

@@ -4,15 +4,8 @@
 
 enum { HOST_SP = JITREG_A64_SP, HOST_FP = JITREG_A64_FP, HOST_RETURN = JITREG_A64_LR };
 enum { HOST_COLUMNS = JITREG_A64_SP + 1 };
-enum { HOST_CONTEXT_OFFSET = sizeof(siginfo_t) };
-enum { HOST_CONTEXT_SIZE = offsetof(ucontext_t, uc_mcontext.pstate) };
 
-#define HOST_CALLEE_SAVED (UINT32_C(0x7ff) << JITREG_A64_X19 | BIT(HOST_SP))
-
-static const uint32_t host_return[] = {0xd65f03c0};
-
-/* mov x8, #SYS_rt_sigreturn; svc #0 */
-static const uint32_t host_sigreturn[] = {0xd2801168, 0xd4000001};
+#define HOST_CONTEXT_WORDS(context) ((context)->uc_mcontext.regs)
 
 __attribute__((always_inline)) static inline void host_capture(struct registers *registers)
 {
@@ -28,44 +21,8 @@ __attribute__((always_inline)) static inline void host_capture(struct registers 
 			 : "=r"(registers->pc)
 			 : "r"(registers->values)
 			 : "x16", "memory");
-	registers->known = HOST_CALLEE_SAVED | BIT(HOST_RETURN);
+	registers->known = HOST_ARCHITECTURE->callee_saved | BIT(HOST_RETURN);
 	registers->is_stopped = true;
-}
-
-__attribute__((no_sanitize("address", "undefined"))) static inline void
-host_read_context(struct registers *registers, const ucontext_t *context)
-{
-	static const uint32_t resume[] = {0xaa0103fe, 0xd65f03c0}; /* mov x30, x1; ret */
-
-	for (size_t i = 0; i < HOST_SP; i++)
-		registers->values[i] = context->uc_mcontext.regs[i];
-	registers->values[HOST_SP] = context->uc_mcontext.sp;
-	registers->pc = context->uc_mcontext.pc;
-	registers->known = UINT32_MAX;
-	registers->is_stopped = true;
-	/* glibc's swapcontext() keeps its return address in x1, and has no rule that says so.
-	 * A landing pad for branches may come first. */
-	if (registers->pc == registers->values[HOST_RETURN] &&
-	    (memory_holds(registers->pc, resume, sizeof resume) ||
-	     memory_holds(registers->pc + sizeof *resume, resume, sizeof resume)))
-		registers->values[HOST_RETURN] = registers->values[JITREG_A64_X1];
-}
-
-/* An entry is four instructions from "adrp x16" to "br x17". The first has a push ahead of them. */
-static inline bool host_is_in_plt(uint64_t pc)
-{
-	static const uint32_t branch = 0xd61f0220;
-	static const uint32_t push = 0xa9bf7bf0; /* stp x16, x30, [sp, #-16]! */
-	const uint32_t adrp_x16 = 0x90000010;
-	const uint32_t adrp_mask = 0x9f00001f;
-	struct readable readable = {0};
-	uint64_t words;
-
-	for (uint64_t end = pc; end < pc + 4 * sizeof branch; end += sizeof branch)
-		if (memory_holds(end, &branch, sizeof branch))
-			return readable_load(&readable, end - 4 * sizeof branch, &words) &&
-			       (uint32_t)words != push && (words >> 32 & adrp_mask) == adrp_x16;
-	return false;
 }
 
 static inline uint64_t host_plain_address(uint64_t address)

@@ -1,44 +1,39 @@
 #include "jitreg/base/safe-read.h"
 
+#include "jitreg/base/own-stack.h"
+#include "jitreg/base/sandbox.h"
+
 #include <errno.h>
-#include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The smallest page of any target. */
-enum { PAGE = 4096, WORD = sizeof(uint64_t) };
-
-/* How far one walk probes to join an address to the thread's own stack. */
-enum { LONGEST_JOIN = 16 << 20 };
-
-/* glibc allocates a library's other thread-local storage at its first use, with malloc. */
-#ifdef __GLIBC__
-#define SIGNAL_SAFE_TLS __attribute__((tls_model("initial-exec")))
-#else
-#define SIGNAL_SAFE_TLS
-#endif
-
-/* Each store leaves this true, for a signal handler that comes next. */
-static _Thread_local volatile struct {
-	uint64_t low, high; /* Readable for as long as the thread lives. high is 0 at first. */
-	uint64_t floor;	    /* The stack does not go on below this. */
-} own_stack SIGNAL_SAFE_TLS;
-
-static uint64_t page_of(uint64_t address)
-{
-	return address & -(uint64_t)PAGE;
-}
+enum { WORD = sizeof(uint64_t) };
 
 /* The kernel reads the new mask before it refuses the operation. Unlike process_vm_readv, this
- * call is open in sandboxes and emulators. */
-static bool probe(uint64_t page)
+ * call is open in containers and emulators. */
+static bool probe_by_signal_mask(uint64_t page)
 {
 	enum { NO_OPERATION = -1, KERNEL_MASK_SIZE = 8 };
+
+	return syscall(SYS_rt_sigprocmask, NO_OPERATION, page, NULL, KERNEL_MASK_SIZE) < 0 &&
+	       errno == EINVAL;
+}
+
+/* It came with Linux 5.14. An emulator may accept any advice, even for the page at 0. */
+static bool probe_by_advice(uint64_t page)
+{
+	enum { POPULATE_READ = 22 };
+
+	return syscall(SYS_madvise, page & -getauxval(AT_PAGESZ), 1L, POPULATE_READ) == 0 &&
+	       syscall(SYS_madvise, 0L, 1L, POPULATE_READ) != 0;
+}
+
+static bool probe(uint64_t page)
+{
 	int saved = errno;
 	bool is_readable =
-		syscall(SYS_rt_sigprocmask, NO_OPERATION, page, NULL, KERNEL_MASK_SIZE) < 0 &&
-		errno == EINVAL;
+		page && (is_sandboxed() ? probe_by_advice(page) : probe_by_signal_mask(page));
 
 	errno = saved;
 	return is_readable;
@@ -51,54 +46,77 @@ bool memory_is_readable(uint64_t address, size_t size)
 	return probe(page_of(address)) && (last == page_of(address) || probe(last));
 }
 
-/* The kernel puts AT_RANDOM's bytes above the first stack, and a thread's descriptor is above its
- * stack in the same mapping. */
-static void find_own_stack(void)
-{
-	bool is_first = syscall(SYS_gettid) == getpid();
-	uint64_t top = page_of(is_first ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self());
-
-	own_stack.low = top;
-	own_stack.high = top + PAGE;
-}
-
-/* A guard page or a gap lies below each stack, so what joins it without one is part of it. */
-static bool is_in_own_stack(uint64_t address)
-{
-	if (!own_stack.high)
-		find_own_stack();
-
-	uint64_t low = own_stack.low;
-
-	if (address >= low)
-		return address <= own_stack.high - WORD;
-	if (address < own_stack.floor || low - address > LONGEST_JOIN)
-		return false;
-	for (uint64_t page = page_of(address); page < low; page += PAGE) {
-		if (!probe(page)) {
-			own_stack.floor = page + PAGE;
-			return false;
-		}
-	}
-	own_stack.low = page_of(address);
-	return true;
-}
-
 bool readable_prove(struct readable *readable, uint64_t address)
 {
-	uint64_t start = page_of(address);
-	uint64_t end = page_of(address + WORD - 1) + PAGE;
-
-	if (is_in_own_stack(address)) {
-		start = own_stack.low;
-		end = own_stack.high;
-	} else if (!memory_is_readable(address, WORD)) {
+	if (readable->shift)
 		return false;
-	} else if (readable_has(*readable, start - WORD)) {
-		start = readable->start;
+
+	uint64_t here = (uintptr_t)__builtin_frame_address(0);
+	uint64_t start = page_of(here), end = own_stack_end(here);
+
+	if (!end || address < start || address > end - WORD) {
+		if (!memory_is_readable(address, WORD))
+			return false;
+		start = readable_has(readable, page_of(address) - WORD) ? readable->start
+									: page_of(address);
+		end = page_of(address + WORD - 1) + SMALLEST_PAGE;
 	}
-	*readable = (struct readable){start, end - start - WORD + 1};
+	readable->start = start;
+	readable->count = end - start - WORD + 1;
 	return true;
+}
+
+/* memcpy() would bring a sanitizer's checks back. */
+__attribute__((no_sanitize("address", "thread"))) static void copy_proved(void *to, uint64_t from,
+									  size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)to)[i] = ((const volatile uint8_t *)from)[i];
+}
+
+/* size is a page at most, here and below. */
+static bool read_words(struct readable *readable, uint64_t address, void *to, size_t size)
+{
+	if (!readable_reach(readable, address))
+		return false;
+	if (LIKELY(size == WORD))
+		store_u64(to, load_proved(address + readable->shift));
+	else if (size < WORD || readable_reach(readable, address + size - WORD))
+		copy_proved(to, address + readable->shift, size);
+	else
+		return false;
+	return true;
+}
+
+static bool read_stack(struct memory *memory, uint64_t address, void *to, size_t size)
+{
+	return read_words((struct readable *)((char *)memory - offsetof(struct readable, stack)),
+			  address, to, size);
+}
+
+/* Only words are likely to be on the stack, so code does not displace what is known of that. */
+static bool read_anything(struct memory *memory, uint64_t address, void *to, size_t size)
+{
+	struct readable *readable = (struct readable *)memory;
+
+	if (readable_has(readable, address) || (size == WORD && !readable->shift))
+		return read_words(readable, address, to, size);
+	if (!memory_is_readable(address, size))
+		return false;
+	copy_proved(to, address, size);
+	return true;
+}
+
+void readable_init(struct readable *readable)
+{
+	*readable = (struct readable){.memory.read = read_anything, .stack.read = read_stack};
+}
+
+void readable_use_copy(struct readable *readable, uint64_t address, const void *copy, size_t size)
+{
+	readable->start = address;
+	readable->count = size < WORD ? 0 : size - WORD + 1;
+	readable->shift = size ? (uintptr_t)copy - address : 1;
 }
 
 __attribute__((no_sanitize("address", "thread"))) bool memory_holds(uint64_t address,

@@ -1,28 +1,44 @@
 /* Reads memory that a corrupt stack may point to, without a fault. Async-signal-safe.
  *
- * The kernel is asked about each page. Only a thread's own stack is remembered from one walk to
- * the next, since any other may have been unmapped in between. */
+ * Only the live frames of the calling thread's own stack are taken on trust. The kernel is asked
+ * about each other page, and nothing is remembered from one walk to the next. */
 #ifndef JITREG_BASE_SAFE_READ_H
 #define JITREG_BASE_SAFE_READ_H
 
-#include "dwarfgen/base/basics.h"
+#include "dwarfgen/base/memory.h"
 
-/* The addresses at which one walk knows that a word can be read. It starts as zeros. */
+/* The smallest page of any target. */
+enum { SMALLEST_PAGE = 4096 };
+
+static inline uint64_t page_of(uint64_t address)
+{
+	return address & -(uint64_t)SMALLEST_PAGE;
+}
+
+/* One walk's view of this process. It may be copied. */
 struct readable {
-	uint64_t start, count;
+	struct memory memory;  /* All of it. */
+	struct memory stack;   /* The same, unless the stack is a copy: then nothing but that. */
+	uint64_t start, count; /* The addresses at which it knows that a word can be read, */
+	uint64_t shift;	       /* and how far from those a copy lies, or 0. */
 };
 
-static inline bool readable_has(struct readable readable, uint64_t address)
+void readable_init(struct readable *readable);
+
+/* The stack from address on is in the copy. */
+void readable_use_copy(struct readable *readable, uint64_t address, const void *copy, size_t size);
+
+static inline bool readable_has(const struct readable *readable, uint64_t address)
 {
-	return address - readable.start < readable.count;
+	return address - readable->start < readable->count;
 }
 
 /* Makes it have the address, or returns false. */
-__attribute__((cold)) bool readable_prove(struct readable *readable, uint64_t address);
+bool readable_prove(struct readable *readable, uint64_t address);
 
 static inline bool readable_reach(struct readable *readable, uint64_t address)
 {
-	return LIKELY(readable_has(*readable, address)) || readable_prove(readable, address);
+	return LIKELY(readable_has(readable, address)) || readable_prove(readable, address);
 }
 
 __attribute__((no_sanitize("address", "thread"))) static inline uint64_t
@@ -34,11 +50,12 @@ load_proved(uint64_t address)
 	return *(const unaligned_u64 *)address;
 }
 
+/* A word of the stack. */
 static inline bool readable_load(struct readable *readable, uint64_t address, uint64_t *value)
 {
 	if (!readable_reach(readable, address))
 		return false;
-	*value = load_proved(address);
+	*value = load_proved(address + readable->shift);
 	return true;
 }
 

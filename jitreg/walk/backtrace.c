@@ -71,7 +71,7 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 		if (UNLIKELY(cfa <= sp || !readable_reach(&walk->readable, slot)))
 			break;
 
-		uint64_t pc = host_plain_address(load_proved(slot));
+		uint64_t pc = host_plain_address(load_proved(slot + walk->readable.shift));
 
 		if (UNLIKELY(!pc))
 			break;
@@ -111,22 +111,45 @@ static bool record_callers(struct walk *walk, struct trace *trace, bool uses_cac
 	}
 }
 
+union walk_room {
+	struct walk walk;
+	struct jitreg_walk whole; /* Hooks may copy it. */
+};
+
+/* Returns how many it has recorded, or -1 if it has to be done again. */
+static inline int record(struct walk *walk, void **pcs, int max, bool with_first, bool uses_cache)
+{
+	struct trace trace = {.next = pcs, .end = pcs + max, .lessons = 2};
+
+	walk->caching = uses_cache ? CACHING_RULES : CACHING_NOTHING;
+	if (with_first)
+		*trace.next++ = (void *)walk->caller.pc;
+	return record_callers(walk, &trace, uses_cache) ? (int)(trace.next - pcs) : -1;
+}
+
 __attribute__((noinline)) int jitreg_backtrace(void **pcs, int max, const void *ucontext)
 {
-	union {
-		struct walk walk;
-		struct jitreg_walk whole; /* Hooks may copy it. */
-	} state;
+	union walk_room room;
+	int count = max > 0 ? -1 : 0;
 
-	for (bool uses_cache = true; max > 0; uses_cache = false) {
-		struct trace trace = {.next = pcs, .end = pcs + max, .lessons = 2};
-
-		walk_begin(&state.walk, ucontext);
-		state.walk.caching = uses_cache ? CACHING_RULES : CACHING_NOTHING;
-		if (ucontext)
-			*trace.next++ = (void *)state.walk.caller.pc;
-		if (record_callers(&state.walk, &trace, uses_cache))
-			return (int)(trace.next - pcs);
+	for (bool uses_cache = true; count < 0; uses_cache = false) {
+		walk_begin(&room.walk, ucontext);
+		count = record(&room.walk, pcs, max, ucontext, uses_cache);
 	}
-	return 0;
+	return count;
+}
+
+int walk_copy(void **pcs, int max, const struct registers *registers, const void *bytes,
+	      size_t size)
+{
+	union walk_room room;
+	int count = max > 0 ? -1 : 0;
+
+	for (bool uses_cache = true; count < 0; uses_cache = false) {
+		walk_init(&room.walk);
+		readable_use_copy(&room.walk.readable, registers->values[HOST_SP], bytes, size);
+		room.walk.caller = *registers;
+		count = record(&room.walk, pcs, max, true, uses_cache);
+	}
+	return count;
 }

@@ -1,8 +1,31 @@
 #include "jitreg/walk/cached-step.h"
 
-#include "jitreg/walk/unwind-row.h"
+#include "dwarfgen/cfi/rows.h"
+#include "dwarfgen/unwind/step.h"
 
 enum { SLOT_SIZE = sizeof(uint64_t) };
+
+bool row_compress(const struct unwind_row *row, struct cached_rule *rule)
+{
+	const struct unwind_rule *return_rule = &row->columns[HOST_RETURN];
+	const struct unwind_rule *fp_rule = &row->columns[HOST_FP];
+
+	if (return_rule->kind == RULE_UNDEFINED) {
+		rule->flags |= CACHED_OUTERMOST;
+		return !row_is_gap(row, HOST_ARCHITECTURE);
+	}
+	if (row->cfa.kind != RULE_REGISTER ||
+	    (row->cfa.reg != HOST_SP && row->cfa.reg != HOST_FP) ||
+	    return_rule->kind != RULE_AT_CFA || row->columns[HOST_SP].kind != RULE_INITIAL ||
+	    __builtin_add_overflow(row->cfa.value, return_rule->value, &rule->return_offset) ||
+	    __builtin_sub_overflow(0, return_rule->value, &rule->cfa_offset))
+		return false;
+	rule->flags |= row->cfa.reg == HOST_FP ? CACHED_FROM_FP : 0;
+	return rule_keeps_value(fp_rule) ||
+	       (fp_rule->kind == RULE_AT_CFA &&
+		!__builtin_sub_overflow(fp_rule->value, return_rule->value, &rule->fp_offset) &&
+		rule->fp_offset);
+}
 
 bool details_init(union rule_details *details, const struct unwind_row *row,
 		  const struct jitreg_frame *frame)

@@ -6,6 +6,9 @@
 #include "jitreg/walk/rule-cache.h"
 #include "jitreg/walk/walk.h"
 
+/* Adds the row to a rule that has its proof and flags. False if it has no such form. */
+bool row_compress(const struct unwind_row *row, struct cached_rule *rule);
+
 /* False if the row saves a register anywhere but in a slot near the CFA. */
 bool details_init(union rule_details *details, const struct unwind_row *row,
 		  const struct jitreg_frame *frame);

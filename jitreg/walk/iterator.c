@@ -1,4 +1,5 @@
 /* The public frame iterator, and the hooks of each kind of code. */
+#include "dwarfgen/unwind/step.h"
 #include "jitreg/base/error.h"
 #include "jitreg/base/lock.h"
 #include "jitreg/walk/rule-cache.h"
@@ -40,18 +41,7 @@ int jitreg_walk_ended(const struct jitreg_walk *walk)
 
 const char *jitreg_walk_end_text(int end)
 {
-	static const char *const texts[] = {
-		[JITREG_WALK_GOING] = "the stack goes on",
-		[JITREG_WALK_OUTERMOST] = "the stack is complete",
-		[JITREG_WALK_UNKNOWN_CODE] = "the code is neither registered nor in a library",
-		[JITREG_WALK_NO_RULE] = "the instruction has no unwind rule",
-		[JITREG_WALK_BAD_RULE] = "the unwind rule is malformed",
-		[JITREG_WALK_LOST_REGISTER] = "the unwind rule needs a register that was not saved",
-		[JITREG_WALK_UNREADABLE] = "the stack leads to unreadable memory",
-		[JITREG_WALK_LOOP] = "the stack leads back to itself",
-	};
-
-	return (unsigned)end < COUNT_OF(texts) ? texts[end] : "the reason is not known";
+	return unwind_end_text(end);
 }
 
 int jitreg_walk_register(struct jitreg_walk *iterator, uint32_t reg, uintptr_t *value)
@@ -60,14 +50,18 @@ int jitreg_walk_register(struct jitreg_walk *iterator, uint32_t reg, uintptr_t *
 
 	if (reg >= HOST_COLUMNS)
 		return -EINVAL;
-	if (!walk->current.is_stopped && !(HOST_CALLEE_SAVED & BIT(reg)))
+	if (!walk->current.is_stopped && !(HOST_ARCHITECTURE->callee_saved & BIT(reg)))
 		return -ENODATA;
+	if (reg >= HOST_ARCHITECTURE->general_count) {
+		*value = walk->current.pc;
+		return 0;
+	}
 	return walk_register(walk, reg, value) ? 0 : -ENODATA;
 }
 
 int jitreg_walk_read(struct jitreg_walk *walk, uintptr_t address, uintptr_t *value)
 {
-	return readable_load(&walk_of(walk)->readable, address, value) ? 0 : -EFAULT;
+	return memory_u64(&walk_of(walk)->readable.memory, address, value) ? 0 : -EFAULT;
 }
 
 void jitreg_walk_set_caller(struct jitreg_walk *iterator, const void *pc, uintptr_t sp)

@@ -1,9 +1,9 @@
 #include "jitreg/walk/loaded-objects.h"
 
-#include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/base/hash.h"
+#include "dwarfgen/unwind/frame-index.h"
 #include "jitreg/base/safe-read.h"
-#include "jitreg/walk/program-frames.h"
+#include "jitreg/walk/program-file.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -124,55 +124,28 @@ bool library_find(uint64_t address, struct library *library)
 	if (!ask_loader(address, library))
 		return false;
 	if (library->is_program)
-		library->path = (const char *)getauxval(AT_EXECFN);
+		library->path = program_path();
 	return true;
-}
-
-struct search_entry {
-	int32_t start, fde; /* From the start of .eh_frame_hdr. */
-};
-
-/* The last entry that starts at the offset or below, or else the first. */
-static const struct search_entry *search(const struct search_entry *entries, uint64_t count,
-					 int64_t offset)
-{
-	for (; count > 1; count -= count / 2)
-		entries += entries[count / 2].start <= offset ? count / 2 : 0;
-	return entries;
 }
 
 bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde)
 {
 	/* The loader knows neither section's size, and what it has loaded is trusted. */
 	const size_t unbounded = UINT32_MAX;
-	const uint8_t *header = library->eh_frame_hdr;
-	struct cfi_section section = {.size = unbounded};
-	uint64_t count = 0;
+	struct cfi_section section = {library->eh_frame_hdr, unbounded,
+				      (uintptr_t)library->eh_frame_hdr};
+	struct frame_index index;
 
-	if (!header) {
+	if (!library->eh_frame_hdr) {
 		section = library->is_program ? program_frames(library->bias)
 					      : (struct cfi_section){0};
 		return cfi_find_fde(&section, 0, section.size, address, fde);
 	}
-
-	struct reader in = reader_over(header, unbounded);
-	uint8_t version = reader_u8(&in);
-	uint8_t section_encoding = reader_u8(&in);
-	uint8_t count_encoding = reader_u8(&in);
-	uint8_t table_encoding = reader_u8(&in);
-
-	if (version != 1 || cfi_read_pointer(&in, section_encoding, 0, &section.address))
+	if (!frame_index_init(&index, &section))
 		return false;
+	section.address = index.frames_address;
 	section.bytes = (const uint8_t *)section.address;
-	if (table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-	    cfi_read_pointer(&in, count_encoding, 0, &count) || !count)
-		return cfi_find_fde(&section, 0, unbounded, address, fde);
-
-	const struct search_entry *entry = search((const struct search_entry *)in.at, count,
-						  (int64_t)(address - (uintptr_t)header));
-	size_t offset = (size_t)(header + entry->fde - section.bytes);
-
-	return cfi_find_fde(&section, offset, offset + 1, address, fde);
+	return frame_index_find(&index, &section, address, fde);
 }
 
 static bool includes(const struct library *library, uintptr_t address)

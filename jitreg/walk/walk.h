@@ -5,6 +5,8 @@
 #ifndef JITREG_WALK_WALK_H
 #define JITREG_WALK_WALK_H
 
+#include "dwarfgen/unwind/progress.h"
+#include "dwarfgen/unwind/saved-registers.h"
 #include "jitreg/base/host.h"
 #include "jitreg/base/safe-read.h"
 #include "jitreg/walk/loaded-objects.h"
@@ -16,8 +18,7 @@ struct __attribute__((may_alias)) walk {
 	struct registers current, caller;
 	struct jitreg_frame frame;
 	struct readable readable;
-	uint64_t landmark; /* The stack pointer after some earlier switch of stacks. */
-	uint32_t switches;
+	struct walk_progress progress;
 	uint8_t end;	      /* enum jitreg_walk_end */
 	uint8_t caching;      /* enum caching */
 	bool missed_register; /* A rule or a hook has asked for one that is not known. */
@@ -28,21 +29,34 @@ static inline struct walk *walk_of(struct jitreg_walk *walk)
 	return (struct walk *)walk;
 }
 
-/* Makes the context's frame the next one, or without a context that of the calling function. That
- * function must not return, even by a tail call, before the walk has left its frame. */
-__attribute__((always_inline)) static inline void walk_begin(struct walk *walk,
-							     const void *ucontext)
+/* The caller's registers are still to be set. */
+static inline void walk_init(struct walk *walk)
 {
-	walk->readable = (struct readable){0};
-	walk->landmark = walk->switches = 0;
+	readable_init(&walk->readable);
+	walk->progress = (struct walk_progress){0};
 	walk->end = JITREG_WALK_GOING;
 	walk->caching = CACHING_NOTHING;
 	walk->missed_register = false;
-	if (ucontext)
-		host_read_context(&walk->caller, ucontext);
+}
+
+/* Makes the context's frame the next one, or without a context that of the calling function. That
+ * function must not return, even by a tail call, before the walk has left its frame. */
+__attribute__((always_inline)) static inline void walk_begin(struct walk *walk,
+							     const ucontext_t *context)
+{
+	walk_init(walk);
+	if (context)
+		registers_from_words(&walk->caller, HOST_ARCHITECTURE,
+				     &HOST_ARCHITECTURE->context_layout,
+				     HOST_CONTEXT_WORDS(context), &walk->readable.memory);
 	else
 		host_capture(&walk->caller);
 }
+
+/* As jitreg_backtrace(), for a stopped frame and a copy of its stack from the stack pointer on. The
+ * walk ends where the copy does. */
+int walk_copy(void **pcs, int max, const struct registers *registers, const void *bytes,
+	      size_t size);
 
 /* Makes the caller the current frame. The walk must be going. */
 void walk_step(struct walk *walk);

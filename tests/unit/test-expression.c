@@ -1,5 +1,6 @@
 /* The DWARF expressions of unwind rules. */
-#include "jitreg/walk/expression.h"
+#include "dwarfgen/unwind/expression.h"
+#include "jitreg/base/safe-read.h"
 #include "tests/programs/seeded.h"
 
 #include <setjmp.h>
@@ -14,9 +15,12 @@ static const uint64_t memory = 0x1122334455667788;
 static enum jitreg_walk_end evaluate(const void *bytes, size_t size, uint64_t *result)
 {
 	struct unwind_rule rule = {.value = (int32_t)size, .expression = bytes};
-	struct walk walk = {.current = {.values[KNOWN] = (uintptr_t)&memory, .known = BIT(KNOWN)}};
+	struct registers registers = {.values[KNOWN] = (uintptr_t)&memory, .known = BIT(KNOWN)};
+	struct readable readable;
+	struct unwind_step step = {HOST_ARCHITECTURE, &readable.memory, .current = &registers};
 
-	return expression_evaluate(&walk, &rule, &(uint64_t){CFA}, result);
+	readable_init(&readable);
+	return unwind_expression(&step, &rule, &(uint64_t){CFA}, result);
 }
 
 #define BYTES(text) text, sizeof(text) - 1
@@ -48,6 +52,8 @@ static void operations_mean_what_dwarf_says(void **state)
 		{BYTES("\x31\x32\x14\x15\x03\x22"), CFA + 1},	  /* over pick plus */
 		{BYTES("\x35\x31\x1c\x12\x28\xfa\xff"), 0},	  /* Counts down with bra. */
 		{BYTES("\x2f\x01\x00\x31"), CFA},		  /* skip */
+		{BYTES("\x53\x06"), 0x1122334455667788},	  /* reg3 deref */
+		{BYTES("\x90\x03\x06"), 0x1122334455667788},	  /* regx deref */
 		{BYTES("\x73\x00\x06"), 0x1122334455667788},	  /* breg3 deref */
 		{BYTES("\x92\x03\x00\x94\x02"), 0x7788},	  /* bregx deref_size */
 	};

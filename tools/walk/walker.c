@@ -105,15 +105,6 @@ static void notice_new_mappings(struct walker *walker, uint64_t instruction)
 	walker_update(walker);
 }
 
-/* makecontext() and its kin start a stack with a return address that follows no call. */
-static bool is_start_of_function(const struct loaded_module *module, const struct registers *frame)
-{
-	struct cfi_fde fde;
-
-	return !frame->is_stopped && loaded_module_fde(module, frame->pc, &fde) &&
-	       fde.start == frame->pc;
-}
-
 /* Says what the frame's code is, and fills in fde if it has one. */
 static struct frame_code find_code(struct walk *walk, struct cfi_fde *fde)
 {
@@ -132,6 +123,7 @@ static struct frame_code find_code(struct walk *walk, struct cfi_fde *fde)
 		return code;
 	} else {
 		code.origin = module ? CODE_NATIVE : CODE_UNKNOWN;
+		code.precedes_function = module && loaded_module_fde(module, instruction + 1, fde);
 	}
 	frame->module = module;
 	frame->type = module ? FRAME_NATIVE : FRAME_UNKNOWN;
@@ -156,6 +148,7 @@ static const char *step_by_rules(struct walk *walk)
 	const struct registers *current = &walk->current.registers;
 	struct unwind_step step = {.architecture = walk->walker->space->architecture,
 				   .memory = &walk->walker->pages.memory,
+				   .stack = &walk->walker->pages.memory,
 				   .current = current,
 				   .caller = &walk->caller.registers};
 	struct unwind_row row;
@@ -163,9 +156,6 @@ static const char *step_by_rules(struct walk *walk)
 	struct frame_code code = find_code(walk, &fde);
 	enum jitreg_walk_end end = unwind_frame(&step, &code, &row);
 
-	if (end == JITREG_WALK_NO_RULE && walk->frame.module &&
-	    is_start_of_function(walk->frame.module, current))
-		end = JITREG_WALK_OUTERMOST;
 	if (step.is_signal_frame)
 		walk->frame.type = FRAME_SIGNAL;
 	walk->frame.cfa = step.cfa;

@@ -1,8 +1,11 @@
-#include "jitreg/walk/program-frames.h"
+#include "jitreg/walk/program-file.h"
+
+#include "jitreg/base/sandbox.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,7 +41,7 @@ struct cfi_section program_frames(uint64_t bias)
 {
 	static uint64_t address, size;
 
-	if (!__atomic_load_n(&size, __ATOMIC_ACQUIRE)) {
+	if (!__atomic_load_n(&size, __ATOMIC_ACQUIRE) && !is_sandboxed()) {
 		int saved = errno;
 		long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
 		Elf64_Shdr section;
@@ -57,4 +60,41 @@ struct cfi_section program_frames(uint64_t bias)
 	frames.address = __atomic_load_n(&address, __ATOMIC_RELAXED);
 	frames.bytes = (const uint8_t *)frames.address;
 	return frames;
+}
+
+/* The kernel's AT_EXECFN names the script after a "#!", and /proc names the loader if that was run
+ * as a command. The loader then leaves AT_BASE at 0, and sets AT_EXECFN to the program. */
+static bool is_named_by_proc(void)
+{
+	const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
+
+	for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++)
+		if (segments[i].p_type == PT_INTERP)
+			return getauxval(AT_BASE);
+	return true;
+}
+
+const char *program_path(void)
+{
+	static char buffer[PATH_MAX];
+	static const char *path;
+	static bool is_taken;
+	const char *known = __atomic_load_n(&path, __ATOMIC_ACQUIRE);
+
+	if (LIKELY(known))
+		return known;
+
+	int saved = errno;
+
+	known = (const char *)getauxval(AT_EXECFN);
+	/* Whoever comes second cannot wait for the first, whom it may have interrupted. */
+	if (!__atomic_exchange_n(&is_taken, true, __ATOMIC_RELAXED)) {
+		if (!is_sandboxed() && is_named_by_proc() &&
+		    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer, sizeof buffer - 1) >
+			    0)
+			known = buffer;
+		__atomic_store_n(&path, known, __ATOMIC_RELEASE);
+	}
+	errno = saved;
+	return known;
 }
