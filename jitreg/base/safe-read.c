@@ -8,6 +8,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#else
+#define RUNNING_ON_VALGRIND 0
+#endif
+
 enum { WORD = sizeof(uint64_t) };
 
 /* The kernel reads the new mask before it refuses the operation. Unlike process_vm_readv, this
@@ -31,9 +37,10 @@ static bool probe_by_advice(uint64_t page)
 
 static bool probe(uint64_t page)
 {
+	/* valgrind takes the other call for a mistake. */
+	bool advises = is_sandboxed() || RUNNING_ON_VALGRIND;
 	int saved = errno;
-	bool is_readable =
-		page && (is_sandboxed() ? probe_by_advice(page) : probe_by_signal_mask(page));
+	bool is_readable = page && (advises ? probe_by_advice(page) : probe_by_signal_mask(page));
 
 	errno = saved;
 	return is_readable;
