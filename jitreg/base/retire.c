@@ -1,7 +1,6 @@
 #include "jitreg/base/retire.h"
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "jitreg/base/pin.h"
 
 /* Readers count themselves in one of two counters. New ones take the current counter, so the other
  * drains even if there is never a moment without readers. */
@@ -12,6 +11,9 @@ static struct {
 
 /* An object is safe to free once each counter has been seen at zero after it was unlinked. */
 static struct retired *waiting_for_both, *waiting_for_one;
+
+/* These wait for nothing but a pin. */
+static struct retired *held;
 
 unsigned reader_enter(void)
 {
@@ -32,6 +34,21 @@ void retire(struct retired *retired, void (*release)(struct retired *retired))
 	waiting_for_both = retired;
 }
 
+static void release_unless_pinned(struct retired *list)
+{
+	while (list) {
+		struct retired *retired = list;
+
+		list = retired->next;
+		if (pins_hold(retired)) {
+			retired->next = held;
+			held = retired;
+		} else {
+			retired->release(retired);
+		}
+	}
+}
+
 static bool advance(void)
 {
 	unsigned other = !shared.current;
@@ -43,17 +60,21 @@ static bool advance(void)
 	__atomic_store_n(&shared.current, other, __ATOMIC_RELAXED);
 	waiting_for_one = waiting_for_both;
 	waiting_for_both = NULL;
-	while (safe) {
-		struct retired *next = safe->next;
-
-		safe->release(safe);
-		safe = next;
-	}
+	if (safe)
+		pins_restart_searches();
+	release_unless_pinned(safe);
 	return true;
 }
 
 void retire_collect(void)
 {
+	if (held) {
+		struct retired *list = held;
+
+		held = NULL;
+		pins_drop_abandoned();
+		release_unless_pinned(list);
+	}
 	while ((waiting_for_both || waiting_for_one) && advance())
 		continue;
 }
@@ -62,4 +83,5 @@ void retire_forget_readers(void)
 {
 	shared.readers[0] = 0;
 	shared.readers[1] = 0;
+	pins_forget();
 }

@@ -1,7 +1,9 @@
 /* Lets readers, signal handlers among them, use the address map without a lock.
  *
  * Whatever a reader finds between reader_enter() and reader_leave() stays allocated until then.
- * Writers never wait for that: they retire what they have unlinked, and a later call frees it. */
+ * A reader that a siglongjmp() may leave takes a pin instead, and holds a struct retired: see
+ * pin.h. Writers never wait for that: they retire what they have unlinked, and a later call frees
+ * it. */
 #ifndef JITREG_BASE_RETIRE_H
 #define JITREG_BASE_RETIRE_H
 

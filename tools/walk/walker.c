@@ -1,6 +1,7 @@
 #include "dwarfgen/unwind/progress.h"
 #include "dwarfgen/unwind/saved-registers.h"
 #include "dwarfgen/unwind/step.h"
+#include "tools/code/rules.h"
 #include "tools/walk/jit-objects.h"
 #include "tools/walk/names.h"
 #include "tools/walk/walker-state.h"
@@ -105,6 +106,23 @@ static void notice_new_mappings(struct walker *walker, uint64_t instruction)
 	walker_update(walker);
 }
 
+/* The map may change before the names are asked for, so this takes the calls too. */
+static bool find_logged_code(struct walk *walk, struct frame_code *code, struct cfi_fde *fde)
+{
+	struct code_map *map = walk->walker->options.logged_code;
+	uint64_t instruction = frame_instruction(&walk->frame);
+	struct mapped_code *found = map ? code_map_find(map, instruction) : NULL;
+
+	if (!found)
+		return false;
+	walk->frame.type = FRAME_LOGGED;
+	walk->frame.call_count = add_logged_calls(found, instruction, &walk->stack->calls);
+	*code = (struct frame_code){CODE_GENERATED,
+				    .fde = code_map_find_fde(map, found, instruction, fde) ? fde
+											   : NULL};
+	return true;
+}
+
 /* Says what the frame's code is, and fills in fde if it has one. */
 static struct frame_code find_code(struct walk *walk, struct cfi_fde *fde)
 {
@@ -120,6 +138,8 @@ static struct frame_code find_code(struct walk *walk, struct cfi_fde *fde)
 	} else if ((frame->object = jit_objects_find(walker->objects, instruction))) {
 		frame->type = FRAME_REGISTERED;
 		jit_object_code(frame->object, instruction, &code, fde);
+		return code;
+	} else if (find_logged_code(walk, &code, fde)) {
 		return code;
 	} else {
 		code.origin = module ? CODE_NATIVE : CODE_UNKNOWN;

@@ -2,6 +2,7 @@
 #ifndef TOOLS_COMMANDS_STACK_SNAPSHOT_H
 #define TOOLS_COMMANDS_STACK_SNAPSHOT_H
 
+#include "tools/code/map.h"
 #include "tools/formats/source-maps/finder.h"
 #include "tools/walk/walker.h"
 
@@ -14,6 +15,7 @@ struct thread_stack {
 
 struct snapshot {
 	struct address_space space;
+	struct code_map logged_code;
 	struct walker *walker;
 	ARRAY(struct thread_stack) threads;
 	struct source_maps source_maps;

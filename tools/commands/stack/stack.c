@@ -1,6 +1,7 @@
 /* jitreg stack: prints the stack of every thread of a process or a core. */
 #include "tools/commands/stack/snapshot.h"
 #include "tools/formats/image/images.h"
+#include "tools/formats/process/load.h"
 #include "tools/support/command.h"
 #include "tools/support/file-kind.h"
 #include "tools/target/procfs.h"
@@ -37,6 +38,15 @@ struct request {
 	bool is_json, folds, maps_sources;
 };
 
+static void forget_threads(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->threads.count; i++) {
+		free(snapshot->threads.items[i].name);
+		stack_deinit(&snapshot->threads.items[i].stack);
+	}
+	snapshot->threads.count = 0;
+}
+
 static void walk_threads(struct snapshot *snapshot, const struct target_threads *threads)
 {
 	size_t frame_count = 0;
@@ -67,32 +77,72 @@ static int explain_refusal(const struct pause *pause, pid_t pid)
 	return failure("process %d has ended", pid);
 }
 
-static int take_process(struct snapshot *snapshot, const struct request *request, pid_t pid)
+static int walk_target(struct snapshot *snapshot)
 {
-	struct problem problem;
 	struct pause pause;
 
-	if (address_space_open_process(&snapshot->space, pid, &problem))
-		return failure("%s", problem.text);
-	snapshot->walker = walker_create(&snapshot->space, &request->walker);
-	pause_begin(&pause, pid);
+	forget_threads(snapshot);
+	if (snapshot->space.is_core) {
+		walk_threads(snapshot, &snapshot->space.threads);
+		return EXIT_SUCCESS;
+	}
+	pause_begin(&pause, snapshot->space.pid);
 	if (!pause.error)
 		walk_threads(snapshot, &pause.threads);
 	pause_release(&pause);
-	snapshot->pause_nanoseconds = pause.nanoseconds;
+	snapshot->pause_nanoseconds += pause.nanoseconds;
 
-	int status = snapshot->threads.count ? EXIT_SUCCESS : explain_refusal(&pause, pid);
+	int status = snapshot->threads.count ? EXIT_SUCCESS
+					     : explain_refusal(&pause, snapshot->space.pid);
 
 	pause_end(&pause);
-	for (size_t i = 0; i < snapshot->threads.count; i++)
-		snapshot->threads.items[i].name = proc_thread_name(snapshot->threads.items[i].id);
 	return status;
 }
 
-static int take_core(struct snapshot *snapshot, const struct request *request)
+static bool has_lost_frames(const struct snapshot *snapshot)
 {
-	struct address_space *space = &snapshot->space;
-	const char *path = request->operand;
+	for (size_t i = 0; i < snapshot->threads.count; i++) {
+		const struct stack *stack = &snapshot->threads.items[i].stack;
+
+		for (size_t k = 0; k < stack->frames.count; k++) {
+			const struct stack_frame *frame = &stack->frames.items[k];
+
+			if (frame->type != FRAME_RUNTIME &&
+			    (frame->gap || (stack->end && k + 1 == stack->frames.count)))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A runtime's files can take seconds to read, so they are read only if a stack needs them. */
+static int take_stacks(struct snapshot *snapshot, const struct request *request)
+{
+	struct walker_options options = request->walker;
+
+	options.logged_code = &snapshot->logged_code;
+	snapshot->walker = walker_create(&snapshot->space, &options);
+
+	int status = walk_target(snapshot);
+
+	if (status != EXIT_SUCCESS || !has_lost_frames(snapshot))
+		return status;
+	process_code_load(&snapshot->logged_code, &snapshot->space);
+	return snapshot->logged_code.count ? walk_target(snapshot) : status;
+}
+
+static int open_process(struct address_space *space, pid_t pid)
+{
+	struct problem problem;
+
+	if (pid == getpid())
+		return failure("process %d is this command itself", pid);
+	return address_space_open_process(space, pid, &problem) ? failure("%s", problem.text)
+								: EXIT_SUCCESS;
+}
+
+static int open_core(struct address_space *space, const char *path)
+{
 	struct problem problem;
 	enum file_kind kind;
 	int fd = open_input(path, &kind);
@@ -112,13 +162,17 @@ static int take_core(struct snapshot *snapshot, const struct request *request)
 			       space->is_cut ? "is cut short" : "is damaged");
 	if (space->is_cut)
 		warning("%s is cut short; check 'ulimit -c' and the disk's free space", path);
-	snapshot->walker = walker_create(space, &request->walker);
-	walk_threads(snapshot, &space->threads);
-	/* A core has the name of the first thread only. */
-	for (size_t i = 0; i < snapshot->threads.count; i++)
-		if (snapshot->threads.items[i].id == space->pid && space->program)
-			snapshot->threads.items[i].name = copy_string(space->program);
 	return EXIT_SUCCESS;
+}
+
+static char *name_of_thread(const struct address_space *space, const struct thread_stack *thread)
+{
+	if (thread->stack.thread_name)
+		return copy_string(thread->stack.thread_name);
+	if (!space->is_core)
+		return proc_thread_name(thread->id);
+	/* A core has the name of the first thread only. */
+	return thread->id == space->pid && space->program ? copy_string(space->program) : NULL;
 }
 
 static void name_stacks(struct snapshot *snapshot, const struct request *request)
@@ -133,10 +187,7 @@ static void name_stacks(struct snapshot *snapshot, const struct request *request
 		walker_name(snapshot->walker, &thread->stack);
 		if (request->maps_sources)
 			map_stack_to_sources(&snapshot->source_maps, &thread->stack);
-		if (thread->stack.thread_name) {
-			free(thread->name);
-			thread->name = copy_string(thread->stack.thread_name);
-		}
+		thread->name = name_of_thread(&snapshot->space, thread);
 	}
 	for (const char *message; (message = walker_next_message(snapshot->walker));) {
 		ARRAY_PUSH(&snapshot->messages, message);
@@ -147,15 +198,13 @@ static void name_stacks(struct snapshot *snapshot, const struct request *request
 
 static void snapshot_deinit(struct snapshot *snapshot)
 {
-	for (size_t i = 0; i < snapshot->threads.count; i++) {
-		free(snapshot->threads.items[i].name);
-		stack_deinit(&snapshot->threads.items[i].stack);
-	}
+	forget_threads(snapshot);
 	free(snapshot->threads.items);
 	free(snapshot->messages.items);
 	source_maps_deinit(&snapshot->source_maps);
 	if (snapshot->walker)
 		walker_destroy(snapshot->walker);
+	code_map_deinit(&snapshot->logged_code);
 	address_space_deinit(&snapshot->space);
 }
 
@@ -163,9 +212,12 @@ static int print_target(const struct request *request)
 {
 	struct snapshot snapshot = {.space.fd = -1};
 	pid_t pid;
-	int status = parse_pid(request->operand, &pid) ? take_process(&snapshot, request, pid)
-						       : take_core(&snapshot, request);
+	int status = parse_pid(request->operand, &pid)
+			     ? open_process(&snapshot.space, pid)
+			     : open_core(&snapshot.space, request->operand);
 
+	if (status == EXIT_SUCCESS)
+		status = take_stacks(&snapshot, request);
 	if (status == EXIT_SUCCESS) {
 		name_stacks(&snapshot, request);
 		if (request->is_json)
