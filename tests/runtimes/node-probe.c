@@ -95,7 +95,7 @@ static void follow(shadow_stack *shadow, const struct stack_frame *before,
 	uint64_t top = 0;
 
 	address_space_read(&space, now->sp, &top, sizeof top);
-	if (now->sp + sizeof top == before->sp && top - before->pc <= LONGEST_CALL &&
+	if (now->sp + sizeof top == before->sp && top - before->pc - 1 < LONGEST_CALL &&
 	    top != now->pc)
 		ARRAY_PUSH(shadow, top);
 	else if (shadow->count && now->pc == shadow->items[shadow->count - 1] &&

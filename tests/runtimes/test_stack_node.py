@@ -1,0 +1,183 @@
+"""The frames of node, read from its memory. NODE names another node to test."""
+import os
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+from harness import node_stacks, programs, tools, v8_logs
+from harness.inference import HAS_ZYDIS
+from harness.node_stacks import callers_of_stop, calls_of, places, stacks, stopped, thread_in
+
+
+@pytest.fixture(autouse=True)
+def readable_machine():
+    if os.uname().machine != "x86_64" or not HAS_ZYDIS:
+        tools.missing("x86-64 with Zydis")
+
+
+def shapes(calls, count):
+    """Of the first calls that are not V8's plumbing."""
+    return [(call["name"], call["tier"], call.get("inlined", False)) for call in calls
+            if call.get("file") or call["name"] == "ArrayForEach"][:count]
+
+
+def checked_callers(scenario, *flags, **options):
+    """Their files, lines and columns are V8's own."""
+    with stopped(scenario, *flags, **options) as process:
+        calls = callers_of_stop(process.pid)
+        assert places(calls) == places(process.own_stack) != []
+    return calls
+
+
+TIERS = [("innermost", "TurboFan", True), ("inlined", "TurboFan", True),
+         ("callback", "TurboFan", True), ("ArrayForEach", "builtin", True),
+         ("optimized", "TurboFan", False), ("baseline", "baseline", False),
+         ("(anonymous)", "interpreted", False), ("warm", "interpreted", False)]
+
+
+@pytest.mark.parametrize("flags", [[], ["--interpreted-frames-native-stack"]])
+def test_each_tier_has_its_calls_and_places(flags):
+    assert shapes(checked_callers("tiers", *flags), len(TIERS)) == TIERS
+    if node_stacks.major() >= 22:
+        assert shapes(checked_callers("maglev", "--maglev", *flags), 2) == [
+            ("maglevCallee", "Maglev", True), ("maglev", "Maglev", False)]
+
+
+def test_code_that_awaits_its_deoptimization_keeps_its_calls():
+    assert shapes(checked_callers("invalidated"), 3)[1:] == [("middle", "TurboFan", True),
+                                                             ("victim", "TurboFan", False)]
+
+
+def test_a_worker_has_its_own_frames():
+    assert shapes(checked_callers("worker"), len(TIERS)) == TIERS
+
+
+def test_functions_and_scripts_of_every_kind_are_named():
+    named = {call["name"]: call.get("file") for call in checked_callers("names")}
+    assert named["holder.inner.assigned"] == named["get größe"] == str(node_stacks.STOPS)
+    assert named["名前"] == "in memory.js"
+    assert named["evaluated"] == "named-itself.js"
+    assert named["JsonStringify"] is None
+
+
+def test_simple_arguments_are_shown():
+    others, simple, *_ = checked_callers("arguments")
+    assert others["arguments"] == \
+        f'[Object], [Array(3)], [Function simple], Symbol(key), "{"x" * 60}"..., [BigInt]'
+    assert simple["arguments"] == r'-7, 0.1, "say \"hi\"\n", "a long enough text: arguments, é😀", ' \
+        '"the middle of arguments", undefined, null, true, ...'
+
+
+@pytest.mark.parametrize("flags, tier", [([], "Liftoff"), (["--no-liftoff"], "TurboFan")])
+def test_webassembly_has_its_names(flags, tier):
+    calls = [call for call in checked_callers("wasm", *flags)
+             if call.get("file", "").startswith("wasm://")]
+    assert [(call["name"], call["tier"]) for call in calls] == [
+        ("inner", tier), ("wasm-function[2]", tier), ("outer", tier)]
+
+
+def binary_of_v8():
+    """The file that holds V8: node itself, or its library."""
+    with stopped("tiers") as process:
+        mapped = Path(f"/proc/{process.pid}/maps").read_text().split()
+    return Path(next((word for word in mapped if "/libnode.so" in word), v8_logs.node())).resolve()
+
+
+@pytest.fixture
+def altered_node(tmp_path, monkeypatch):
+    """Gives a copy of the file that holds V8, and the node that uses it."""
+    original = binary_of_v8()
+    copy = Path(shutil.copy(original, tmp_path))
+    if "libnode" in original.name:
+        program = tmp_path / "node"
+        program.write_text(f'#!/bin/sh\nLD_PRELOAD={copy} LD_LIBRARY_PATH={original.parent} '
+                           f'exec {v8_logs.node()} "$@"\n')
+        program.chmod(0o755)
+    yield copy, program if "libnode" in original.name else copy
+    copy.unlink()
+
+
+def test_a_stripped_node_has_the_same_frames(altered_node):
+    binary, node = altered_node
+    tools.run(tools.tool("strip"), binary)
+    assert shapes(checked_callers("tiers", node=node), len(TIERS)) == TIERS
+
+
+def overwrite(pid, binary, symbol, value):
+    """Changes an integer that the process exports."""
+    address = next(int(line.split()[0], 16) for line in
+                   tools.run(tools.tool("nm"), "-D", binary).stdout.splitlines()
+                   if line.endswith(f" {symbol}"))
+    with binary.open("rb") as file:
+        is_relocated = file.read(18)[16] == 3
+    base = next(int(line.split("-")[0], 16) for line in Path(f"/proc/{pid}/maps").open()
+                if line.endswith(f" {binary}\n") and not int(line.split()[2], 16))
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        memory.seek(address + base * is_relocated)
+        memory.write(struct.pack("<i", value))
+
+
+@pytest.mark.parametrize("symbol, value, message", [
+    ("_ZN2v88internal7Version6major_E", 99, "is unknown: only those of node 18, 20, 22, 24 and 26"),
+    ("v8dbg_TaggedSize", 4, "has compressed pointers"),
+    ("v8dbg_off_fp_function", -24, "has -24 for v8dbg_off_fp_function, and not -16"),
+])
+def test_another_build_gets_a_message_and_no_frames(symbol, value, message):
+    binary = binary_of_v8()
+    with stopped("tiers") as process:
+        overwrite(process.pid, binary, symbol, value)
+        report = stacks(process.pid)
+    assert any(message in each for each in report["messages"]), report["messages"]
+    assert not any(calls_of(thread) for thread in report["threads"])
+    assert len(report["threads"][0]["frames"]) > 2
+
+
+def test_a_core_from_running_out_of_memory_names_the_code(tmp_path):
+    core = programs.dump_core(tmp_path, v8_logs.node(), *node_stacks.FLAGS,
+                              "--max-old-space-size=16", node_stacks.STOPS, "exhausted")
+    try:
+        calls = calls_of(thread_in(stacks(core), "exhausted"))
+    finally:
+        core.unlink()
+    source = node_stacks.STOPS.read_text().splitlines()
+    leak = next(call for call in calls if call["name"] == "leak")
+    assert "hoard.push" in source[leak["line"] - 1]
+
+
+def assert_only(lines, *verdicts):
+    assert [line for line in lines if line.verdict not in verdicts] == []
+
+
+def test_a_stop_in_a_compacting_collector_names_the_code():
+    lines = node_stacks.probe("sample", "churn", 300, "--stress-compaction")
+    # The deoptimizer is the one place where a stack may end early.
+    assert_only([line for line in lines if "Deoptimiz" not in line.name], "right")
+    assert any("Mark" in line.name or "Evacuat" in line.name for line in lines) or \
+        any(line.tier == "native" and not line.name for line in lines)
+
+
+@pytest.mark.parametrize("work, flags, tier, name", [
+    ("calls", ["--jitless"], "builtin", "CallVarargs"),
+    ("calls", ["--sparkplug", "--max-optimized-bytecode-size=0"], "baseline", "calls"),
+    ("calls", ["--no-concurrent-recompilation"], "TurboFan", "calls"),
+    ("regexp", [], "", "(regular expression)"),
+    ("wasm", [], None, "outer"),
+])
+def test_every_instruction_has_its_true_callers(work, flags, tier, name):
+    lines = node_stacks.probe("step", work, 6000, *flags)
+    # That builtin makes the frame of its caller, which is not shown before it has one.
+    assert_only([line for line in lines if (line.verdict, line.name) not in
+                 [("short", "BaselineOutOfLinePrologue"), ("short", "WasmLiftoffFrameSetup")]],
+                "right", "unchecked")
+    assert any(line.verdict == "right" and line.name == name and tier in (None, line.tier)
+               for line in lines), lines
+
+
+def test_a_deoptimization_unwinds_except_while_frames_are_copied():
+    lines = node_stacks.probe("step", "deopt", 12000)
+    assert_only(lines, "right", "unchecked", "incomplete")
+    inside = [line for line in lines if "Deoptimiz" in line.name]
+    lost = sum(line.count for line in lines if line.verdict == "incomplete")
+    assert inside and lost < 0.05 * sum(line.count for line in lines)
