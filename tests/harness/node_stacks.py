@@ -16,8 +16,9 @@ FLAGS = ["--allow-natives-syntax", "--expose-gc"]
 Tally = collections.namedtuple("Tally", "count verdict tier name")
 
 
-def major():
-    return int(tools.run(v8_logs.node(), "-p", "process.versions.node").stdout.split(".")[0])
+def has_maglev():
+    setting = tools.run(v8_logs.node(), "-p", "+process.config.variables.v8_enable_maglev")
+    return setting.stdout == "1\n"
 
 
 def await_read(process):

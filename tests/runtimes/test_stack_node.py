@@ -40,7 +40,7 @@ TIERS = [("innermost", "TurboFan", True), ("inlined", "TurboFan", True),
 @pytest.mark.parametrize("flags", [[], ["--interpreted-frames-native-stack"]])
 def test_each_tier_has_its_calls_and_places(flags):
     assert shapes(checked_callers("tiers", *flags), len(TIERS)) == TIERS
-    if node_stacks.major() >= 22:
+    if node_stacks.has_maglev():
         assert shapes(checked_callers("maglev", "--maglev", *flags), 2) == [
             ("maglevCallee", "Maglev", True), ("maglev", "Maglev", False)]
 

@@ -352,6 +352,8 @@ void calls_describe(struct v8 *v8, const struct frame *frame, struct runtime_cal
 		add_stub(calls, "(regular expression)", JITREG_KIND_REGEXP);
 	else if (place->kind == PLACE_HEAP && place->code.kind != CODE_WRAPPER)
 		describe_compiled(v8, frame, calls);
+	else if (place->kind == PLACE_STACK_SCANNER)
+		add_stub(calls, "PushAllRegistersAndIterateStack", JITREG_KIND_STUB);
 	else if (place->kind != PLACE_FOREIGN)
 		add_stub(calls, "(WebAssembly stub)", JITREG_KIND_STUB);
 }

@@ -67,12 +67,14 @@ static enum place_kind find_generated(struct v8 *v8, const struct registers *reg
  * itself, which is safe since padding follows each. */
 static struct place find_place(struct v8 *v8, const struct registers *registers)
 {
-	struct place place = {PLACE_FOREIGN};
+	struct place place = {.kind = PLACE_FOREIGN};
 	struct runtime_region region;
 	uint64_t pc = registers->pc;
 
 	if (!v8->builtins.size || pc < CODE_WINDOW || pc >> 47 || find_builtin(v8, pc, &place))
 		return place;
+	if (is_in_stack_scanner(&v8->heap, registers))
+		return (struct place){.kind = PLACE_STACK_SCANNER};
 	if (!v8->target->next_region(v8->target, pc, &region) || region.start > pc)
 		region = (struct runtime_region){0};
 	if (region.path) {
@@ -136,7 +138,7 @@ static bool can_return(struct look_ahead *look, uint64_t address, uint64_t frame
 	/* Return addresses that V8 has written itself may follow no call. */
 	struct place place = is_after_call || is_proved
 				     ? find_return_place(v8, address, frame_pointer)
-				     : (struct place){PLACE_FOREIGN};
+				     : (struct place){.kind = PLACE_FOREIGN};
 
 	if (!is_after_call && find_builtin(v8, address, &place))
 		return place.range.start == address;
@@ -180,7 +182,8 @@ static enum verdict judge(struct v8 *v8, struct frame *frame)
 		return registers->is_stopped ? LOST_RETURN : HAS_FRAME;
 	if (frame->place.kind == PLACE_BUILTIN)
 		return judge_builtin(v8, frame);
-	if (!registers->is_stopped)
+	if (!registers->is_stopped && !(frame->place.kind == PLACE_WASM &&
+					frame->seen.notes[NOTE_CALLEE] & CALLED_JUMP_TABLE))
 		return HAS_FRAME;
 	return look_ahead(&v8->look, frame->place.range, registers, &frame->way);
 }
@@ -215,7 +218,7 @@ const struct frame *frame_examine(struct v8 *v8, const struct runtime_frame *see
 	frame->seen = *seen;
 	frame->stack = stack;
 	frame->pointer = pointer;
-	frame->place = is_known ? find_place(v8, registers) : (struct place){PLACE_FOREIGN};
+	frame->place = is_known ? find_place(v8, registers) : (struct place){.kind = PLACE_FOREIGN};
 	if (frame->place.kind != PLACE_FOREIGN)
 		frame->verdict = judge(v8, frame);
 	if (frame->place.kind == PLACE_UNNAMED && !is_wasm_stub(v8, frame))
@@ -324,6 +327,8 @@ const char *frame_step(struct v8 *v8, const struct frame *frame, struct runtime_
 	if (role == BUILTIN_HANDLER && frame->verdict != LOST_RETURN)
 		caller->notes[NOTE_CALLEE] = (builtin->number + UINT64_C(1)) << HANDLER_SHIFT |
 					     (frame->verdict == HAS_FRAME ? CALLEE_HAS_FRAME : 0);
+	if (frame->verdict == HAS_NO_FRAME && frame->place.range.kind == RANGE_UNKNOWN)
+		caller->notes[NOTE_CALLEE] = CALLED_JUMP_TABLE;
 	if (frame->verdict == HAS_NO_FRAME) {
 		set_caller(caller, frame->way, frame->pointer,
 			   role == BUILTIN_CALLED_BY_NATIVE ? UINT32_MAX : kept);
@@ -333,7 +338,9 @@ const char *frame_step(struct v8 *v8, const struct frame *frame, struct runtime_
 	    !memory_read(v8->heap.memory, frame->pointer, record, sizeof record))
 		return "its frame pointer does not point into the stack";
 	set_caller(caller, (struct way_back){record[1], frame->pointer + sizeof record}, record[0],
-		   role == BUILTIN_HANDLER ? kept : 0);
+		   frame->place.kind == PLACE_STACK_SCANNER ? UINT32_MAX
+		   : role == BUILTIN_HANDLER		    ? kept
+							    : 0);
 	if (role == BUILTIN_CALLED_BY_NATIVE)
 		restore_native_registers(&v8->heap, &frame->seen.registers, &caller->registers);
 	return NULL;

@@ -15,7 +15,8 @@ struct place {
 		PLACE_BUILTIN,
 		PLACE_HEAP,
 		PLACE_WASM,
-		PLACE_UNNAMED
+		PLACE_UNNAMED,
+		PLACE_STACK_SCANNER,
 	} kind;
 	struct code_range range;
 	union {
@@ -36,6 +37,7 @@ enum {
 	CALLED_DEOPTIMIZER = 1,
 	FRAME_IS_GONE = 2, /* The deoptimizer has taken it off the stack. */
 	CALLEE_HAS_FRAME = 4,
+	CALLED_JUMP_TABLE = 8, /* The call has not yet reached its target. */
 	HANDLER_SHIFT = 8,
 };
 

@@ -195,16 +195,17 @@ static enum outcome run_path(struct search *search, struct path *path)
 }
 
 /* The offset of the last instruction that runs before a function has touched the stack, or -1.
- * Baseline code has a builtin make its frame. */
-static int64_t find_prologue(struct search *search)
+ * Baseline and Liftoff code call a builtin to make their frame. */
+static int64_t find_prologue(struct search *search, bool is_in_call)
 {
 	struct instruction instruction = {0};
 
 	for (int i = 0; i < LONGEST_PROLOGUE; i++) {
 		decode(search, instruction.offset + instruction.size, &instruction);
-		if (instruction.flow == FLOW_CALL ||
-		    (instruction.effect_count && instruction.effects[0].op == EFFECT_STORE &&
-		     instruction.effects[0].reg == FRAME_POINTER))
+		if (instruction.flow == FLOW_CALL)
+			return instruction.offset + (is_in_call ? instruction.size : 0);
+		if (instruction.effect_count && instruction.effects[0].op == EFFECT_STORE &&
+		    instruction.effects[0].reg == FRAME_POINTER)
 			return instruction.offset;
 		if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
 			break;
@@ -239,14 +240,14 @@ static unsigned keeps_old_stack(struct search *search, uint32_t offset, uint32_t
  * The old top is right for as long as it is a return address. */
 static bool returns_from_old_stack(struct search *search, const struct path *path)
 {
-	enum { REACH = 48, REX_W = 0x48, REX_R = 4, MOVE = 0x8b, FROM_RSP = 0xc4, TO_ANY = 0x38 };
+	enum { REACH = 48, REX_W = 0x48, REX_B = 1, MOVE = 0x89, FROM_RSP = 0xe0, TO_ANY = 7 };
 	uint32_t size = min_u64(path->offset, REACH), first = path->offset - size;
 	uint8_t bytes[REACH];
 
 	if (!memory_read(search->look->heap->memory, search->code.address + first, bytes, size))
 		return false;
 	for (uint32_t i = 0; i + 2 < size; i++) {
-		if ((bytes[i] & ~REX_R) != REX_W || bytes[i + 1] != MOVE ||
+		if ((bytes[i] & ~REX_B) != REX_W || bytes[i + 1] != MOVE ||
 		    (bytes[i + 2] & ~TO_ANY) != FROM_RSP)
 			continue;
 
@@ -260,7 +261,8 @@ static bool returns_from_old_stack(struct search *search, const struct path *pat
 
 static enum verdict run_search(struct search *search, struct path first)
 {
-	int64_t prologue = search->range.kind == RANGE_FUNCTION ? find_prologue(search) : -1;
+	int64_t prologue =
+		search->range.kind == RANGE_FUNCTION ? find_prologue(search, first.has_called) : -1;
 	bool has_called = first.has_called;
 
 	if (first.offset <= prologue)
@@ -330,6 +332,20 @@ bool follows_call(const struct heap *heap, uint64_t address)
 		if (bytes[i] == INDIRECT && (bytes[i + 1] & OPERATION_MASK) == CALL)
 			return true;
 	return bytes[LONGEST - 5] == DIRECT;
+}
+
+bool is_in_stack_scanner(const struct heap *heap, const struct registers *registers)
+{
+	/* It pushes a filler and five registers, and ends in: add rsp, 48; pop rbp; ret */
+	static const uint8_t epilogue[] = {0x48, 0x83, 0xc4, 0x30, 0x5d, 0xc3};
+	enum { FRAME_SIZE = 48, FILLER = 0xcdcdcd };
+	uint64_t frame = registers->values[FRAME_POINTER];
+	uint8_t bytes[sizeof epilogue];
+
+	return !registers->is_stopped && frame - registers->values[STACK_POINTER] == FRAME_SIZE &&
+	       heap_word(heap, frame - WORD) == FILLER &&
+	       memory_read(heap->memory, registers->pc, bytes, sizeof bytes) &&
+	       !memcmp(bytes, epilogue, sizeof bytes);
 }
 
 void restore_native_registers(const struct heap *heap, const struct registers *frame,

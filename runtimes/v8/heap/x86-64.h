@@ -57,6 +57,10 @@ enum verdict look_ahead(struct look_ahead *look, struct code_range code,
 
 bool follows_call(const struct heap *heap, uint64_t address);
 
+/* Whether the frame is that of PushAllRegistersAndIterateStack. Each garbage collection runs under
+ * this piece of assembly, which has no unwind information. It keeps all registers. */
+bool is_in_stack_scanner(const struct heap *heap, const struct registers *registers);
+
 /* For the builtins that C++ calls: gives the caller the registers that their frame has saved. */
 void restore_native_registers(const struct heap *heap, const struct registers *frame,
 			      struct registers *caller);
