@@ -16,6 +16,10 @@ static struct {
 	struct node root;
 	struct group *head, *tail;
 	size_t group_count;
+	/* Nodes that have left the tree, by level. A pin does not hold the nodes that its reader is
+	 * passing through, so they are used again, and freed only at a moment with no pins. */
+	struct retired *spare_nodes[LEVELS];
+	bool has_spare_nodes;
 } map;
 
 struct store_observer observer;
@@ -59,7 +63,8 @@ static struct node *leaf_of(uint64_t page)
 	return node;
 }
 
-static struct group *group_after_on_page(uint64_t address)
+/* The result means nothing if the generation has changed. */
+static struct group *search_page(uint64_t address, struct pin *pin, uint64_t generation)
 {
 	const struct node *leaf = leaf_of(first_page(address));
 	struct group *group = leaf ? get_slot(leaf, slot_of(first_page(address), 0)) : NULL;
@@ -70,9 +75,21 @@ static struct group *group_after_on_page(uint64_t address)
 	/* The end of the list is at the last address, which no code can include. */
 	if (address == UINT64_MAX)
 		return NULL;
-	while (group && __atomic_load_n(&group->end, __ATOMIC_RELAXED) <= address)
+	while (group && pin_hold(pin, &group->retired, generation) &&
+	       __atomic_load_n(&group->end, __ATOMIC_RELAXED) <= address)
 		group = group_next(group);
 	return group;
+}
+
+static struct group *group_after_on_page(uint64_t address, struct pin *pin)
+{
+	for (;;) {
+		uint64_t generation = pin_generation();
+		struct group *group = search_page(address, pin, generation);
+
+		if (LIKELY(pin_generation() == generation))
+			return group;
+	}
 }
 
 /* The group on the first page from this one on, below a node. */
@@ -101,16 +118,16 @@ struct group *map_group_after(uint64_t address)
 	if (address >= last->end)
 		return map.tail;
 
-	struct group *group = group_after_on_page(address);
+	struct group *group = group_after_on_page(address, NULL);
 
 	if (!group)
 		group = first_group_from(&map.root, LEVELS - 1, first_page(address));
 	return group ? group : map.tail;
 }
 
-FLATTEN struct group *map_find(uint64_t address, struct span *span)
+FLATTEN struct group *map_find_pinned(uint64_t address, struct span *span, struct pin *pin)
 {
-	struct group *group = group_after_on_page(address);
+	struct group *group = group_after_on_page(address, pin);
 
 	if (!group)
 		return NULL;
@@ -118,6 +135,21 @@ FLATTEN struct group *map_find(uint64_t address, struct span *span)
 	struct span_search search = spans_search(&group->spans, address, address + 1);
 
 	return spans_next(&search, span) ? group : NULL;
+}
+
+static struct node *node_of(struct retired *retired)
+{
+	return (struct node *)((char *)retired - offsetof(struct node, retired));
+}
+
+static struct node *new_node(int level)
+{
+	struct retired *spare = map.spare_nodes[level];
+
+	if (!spare)
+		return calloc(1, sizeof(struct node));
+	map.spare_nodes[level] = spare->next;
+	return node_of(spare);
 }
 
 OUT_OF_LINE bool map_reserve(uint64_t start, uint64_t end)
@@ -130,7 +162,7 @@ OUT_OF_LINE bool map_reserve(uint64_t start, uint64_t end)
 			unsigned slot = slot_of(page, level);
 
 			if (!node->slots[slot])
-				set_slot(node, slot, calloc(1, sizeof *node));
+				set_slot(node, slot, new_node(level - 1));
 			node = node->slots[slot];
 			if (!node)
 				return false;
@@ -141,7 +173,26 @@ OUT_OF_LINE bool map_reserve(uint64_t start, uint64_t end)
 
 static void release_node(struct retired *retired)
 {
-	free((char *)retired - offsetof(struct node, retired));
+	free(node_of(retired));
+}
+
+static void set_node_aside(struct node *node, int level)
+{
+	pins_restart_searches();
+	node->retired.next = map.spare_nodes[level];
+	map.spare_nodes[level] = &node->retired;
+	map.has_spare_nodes = true;
+}
+
+static void retire_spare_nodes(void)
+{
+	for (int level = 0; level < LEVELS; level++) {
+		for (struct retired *spare; (spare = map.spare_nodes[level]);) {
+			map.spare_nodes[level] = spare->next;
+			retire(spare, release_node);
+		}
+	}
+	map.has_spare_nodes = false;
 }
 
 OUT_OF_LINE void map_prune(uint64_t start, uint64_t end)
@@ -155,9 +206,11 @@ OUT_OF_LINE void map_prune(uint64_t start, uint64_t end)
 			level--;
 		for (; level < LEVELS - 1 && !path[level]->used; level++) {
 			set_slot(path[level + 1], slot_of(page, level + 1), NULL);
-			retire(&path[level]->retired, release_node);
+			set_node_aside(path[level], level);
 		}
 	}
+	if (map.has_spare_nodes && pins_are_idle())
+		retire_spare_nodes();
 }
 
 /* For a walk up through reserved pages. leaf is the last page's, or NULL at the first. */

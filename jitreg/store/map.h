@@ -5,6 +5,7 @@
 #ifndef JITREG_STORE_MAP_H
 #define JITREG_STORE_MAP_H
 
+#include "jitreg/base/pin.h"
 #include "jitreg/store/group.h"
 #include "jitreg/store/observer.h"
 
@@ -24,9 +25,15 @@ static inline bool is_end_of_list(const struct group *group)
 /* The first group that ends after the address, or the end of the list. */
 struct group *map_group_after(uint64_t address);
 
-/* The function whose instructions include the address, and its group, or NULL. Async-signal-safe
- * between reader_enter() and reader_leave(). */
-struct group *map_find(uint64_t address, struct span *span);
+/* The function whose instructions include the address, and its group, or NULL. Async-signal-safe.
+ * The group lasts until the pin ends or is used again. */
+struct group *map_find_pinned(uint64_t address, struct span *span, struct pin *pin);
+
+/* The same under the lock, or between reader_enter() and reader_leave(). */
+static inline struct group *map_find(uint64_t address, struct span *span)
+{
+	return map_find_pinned(address, span, NULL);
+}
 
 /* The same, only if the function starts there. */
 static inline struct group *map_find_start(uint64_t start, struct span *span)
