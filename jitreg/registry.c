@@ -20,6 +20,8 @@
 static void begin_change(void)
 {
 	registry_lock();
+	if (outputs_are_on())
+		outputs_begin_change();
 	debugger_begin_change();
 }
 
