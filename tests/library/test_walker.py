@@ -163,3 +163,34 @@ def test_the_iterator_restores_registers_and_fills_structs_of_any_size(platform)
 
 def test_a_cached_step_gives_the_same_frame_and_registers_as_a_full_one(platform):
     run(platform, "names", "warm_iterator")
+
+
+@with_glibc
+def test_a_freed_stack_beside_the_threads_own_is_not_trusted(platform):
+    run(platform, "leftovers", "stack_beside_the_threads")
+
+
+def test_memory_is_freed_after_jumps_out_of_a_look_up(native):
+    sanitizers.skip("a sanitizer keeps freed memory for itself")
+    run(native, "leftovers", "jumps")
+
+
+@platforms.on_x86_64
+def test_a_walk_that_ends_in_a_gap_says_so(native):
+    assert run(native, "leftovers", "gap").endswith(
+        " leap [no caller: the instruction has no unwind rule]\n")
+
+
+@platforms.on_x86_64
+def test_a_cfa_expression_may_open_with_a_register(native):
+    run(native, "leftovers", "register_as_operand")
+
+
+def test_a_report_names_the_executable_however_it_was_started(native, tmp_path):
+    program = native.build("library/walk-leftovers.c")
+    script = tmp_path / "script"
+    script.write_text(f"#!{program} report\n")
+    script.chmod(0o755)
+    loader = re.search(rb"/lib[\w/-]*/ld-[\w.-]+", program.read_bytes())[0].decode()
+    for command in [script], [loader, program, "report"]:
+        assert tools.run(*command).stdout.startswith(f"#0  {program}+0x")

@@ -116,16 +116,12 @@ static bool place_module(struct loaded_module *module, const struct address_spac
 	bool has_code = false;
 
 	module->start = first->start;
-	for (size_t i = 0; i < segments.count; i++) {
-		const Elf64_Phdr *segment = &segments.items[i];
-
-		if (segment->p_type != PT_LOAD)
-			continue;
-		if (!module->end)
-			module->bias = first->start - (segment->p_vaddr - segment->p_offset);
-		module->end =
-			max_u64(module->end, module->bias + segment->p_vaddr + segment->p_memsz);
-	}
+	module->bias = elf_bias(segments, first->start);
+	for (const Elf64_Phdr *at = segments.items; at && at < segments.items + segments.count;
+	     at++)
+		if (at->p_type == PT_LOAD)
+			module->end =
+				max_u64(module->end, module->bias + at->p_vaddr + at->p_memsz);
 	/* If its headers are lost, it is still good to know whose code a frame is in. */
 	if (!segments.count)
 		for (const struct mapping *at = first; at < end && has_path(at, module->path); at++)
@@ -145,11 +141,13 @@ static struct loaded_module *find_module(struct loaded_modules *modules,
 	const struct address_space *space = modules->space;
 	struct loaded_module module = {.path = first->path ?: vdso_name};
 	uint64_t page[FIRST_PAGE_SIZE / sizeof(uint64_t)];
-	bool has_page = read_memory(&modules->memory, first->start, page, sizeof page);
-	struct elf_segments segments = has_page ? elf_segments_of(reader_over(page, sizeof page))
-						: (struct elf_segments){0};
+	bool has_page = address_space_read_fresh(space, first->start, page, sizeof page);
+	struct reader start = has_page	       ? reader_over(page, sizeof page)
+			      : space->is_core ? file_of(modules, first)->bytes
+					       : (struct reader){0};
+	struct elf_segments segments = elf_segments_of(start);
 
-	if ((!segments.count && (has_page || !space->is_core)) ||
+	if ((!segments.count && (start.at || !space->is_core)) ||
 	    !place_module(&module, space, first, segments))
 		return NULL;
 

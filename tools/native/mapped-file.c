@@ -24,6 +24,14 @@ struct elf_segments elf_segments_of(struct reader start)
 			    : (struct elf_segments){items, header->e_phnum};
 }
 
+uint64_t elf_bias(struct elf_segments segments, uint64_t start)
+{
+	for (size_t i = 0; i < segments.count; i++)
+		if (segments.items[i].p_type == PT_LOAD)
+			return start - (segments.items[i].p_vaddr - segments.items[i].p_offset);
+	return start;
+}
+
 static struct reader build_id_in(struct reader notes, uint64_t alignment)
 {
 	Elf64_Nhdr note;
@@ -73,6 +81,36 @@ static bool starts_with(struct reader all, struct reader start)
 	       memcmp(all.at, start.at, reader_left(&start)) == 0;
 }
 
+enum likeness { UNKNOWN, SAME, DIFFERENT };
+
+/* The loader writes to the dynamic section, so a core has it. It holds the place and size of many
+ * parts of the file, to the byte. Some of those addresses have had the bias added. */
+static enum likeness compare_dynamic_section(const struct evidence *known, struct reader bytes)
+{
+	struct elf_segments segments = elf_segments_of(bytes);
+	uint64_t bias = elf_bias(segments, known->first->start), own[2], loaded[2];
+
+	for (size_t i = 0; i < segments.count && !known->first->file_offset; i++) {
+		const Elf64_Phdr *segment = &segments.items[i];
+		struct reader in = bytes;
+
+		if (segment->p_type != PT_DYNAMIC || !reader_take(&in, segment->p_offset))
+			continue;
+		for (uint64_t at = bias + segment->p_vaddr; reader_left(&in); at += sizeof own) {
+			own[0] = reader_u64(&in);
+			own[1] = reader_u64(&in);
+			if (!address_space_read(known->space, at, loaded, sizeof loaded))
+				return UNKNOWN;
+			if (own[0] != loaded[0] || (own[0] != DT_DEBUG && own[1] != loaded[1] &&
+						    own[1] + bias != loaded[1]))
+				return DIFFERENT;
+			if (own[0] == DT_NULL)
+				return SAME;
+		}
+	}
+	return UNKNOWN;
+}
+
 static const char *difference(const struct evidence *known, struct reader bytes, time_t changed)
 {
 	const struct mapping *first = known->first;
@@ -99,6 +137,14 @@ static const char *difference(const struct evidence *known, struct reader bytes,
 		return "its headers differ";
 	if (!known->space->is_core)
 		return NULL;
+
+	enum likeness likeness = compare_dynamic_section(known, bytes);
+
+	if (likeness == DIFFERENT)
+		return "it is another build";
+	if (likeness == UNKNOWN && !segments.count && elf_segments_of(bytes).count &&
+	    !known->space->source)
+		return "the core has nothing to check it against";
 	if (changed > known->space->written)
 		return "it has changed since the core was written";
 	return first->file_offset + (first->end - first->start) >

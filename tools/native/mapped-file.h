@@ -29,4 +29,7 @@ struct elf_segments {
 /* From the first bytes of a program or library. None if they are not that. */
 struct elf_segments elf_segments_of(struct reader start);
 
+/* What the loader has added to the file's addresses, if its first byte is at start. */
+uint64_t elf_bias(struct elf_segments segments, uint64_t start);
+
 #endif

@@ -166,13 +166,17 @@ void jit_objects_find_lists(struct jit_objects *objects)
 	const struct loaded_modules *modules = objects->modules;
 	const struct address_space *space = modules->space;
 	uint64_t left = space->size;
+	bool names_files = false; /* qemu's cores do not. */
 
 	forget_lists(objects);
+	for (size_t i = 0; i < space->mappings.count; i++)
+		names_files |= space->mappings.items[i].path != NULL;
 	for (size_t i = 0; i < space->mappings.count; i++) {
 		const struct mapping *mapping = &space->mappings.items[i];
+		bool is_data = mapping->path && loaded_module_at(modules, mapping->start);
 
-		if (mapping->writable && mapping->path && mapping->stored_size <= left &&
-		    loaded_module_at(modules, mapping->start)) {
+		if (mapping->writable && (is_data || !names_files) &&
+		    mapping->stored_size <= left) {
 			left -= mapping->stored_size;
 			debug_blocks_find(space, mapping, add_block, objects);
 		}

@@ -153,12 +153,13 @@ static struct frame_code find_code(struct walk *walk, struct cfi_fde *fde)
 static const char *end_text(struct walk *walk, enum jitreg_walk_end end)
 {
 	const struct loaded_module *module = walk->frame.module;
+	bool lacks_file = end == JITREG_WALK_NO_RULE && module && !module->file->elf;
 
 	walk->is_complete = end == JITREG_WALK_OUTERMOST;
-	if (end == JITREG_WALK_NO_RULE && module && !module->file->elf)
-		return "the file with its unwind rules was not found";
-	if (end == JITREG_WALK_UNREADABLE && walk->walker->space->is_cut)
+	if ((end == JITREG_WALK_UNREADABLE || lacks_file) && walk->walker->space->is_cut)
 		return "the core is cut short";
+	if (lacks_file)
+		return "the file with its unwind rules was not found";
 	return end ? unwind_end_text(end) : NULL;
 }
 
