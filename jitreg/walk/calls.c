@@ -3,14 +3,14 @@
 #include "dwarfgen/image/lines.h"
 #include "jitreg/store/map.h"
 
-void calls_at(struct calls *calls, uint64_t instruction)
+void calls_at(struct calls *calls, uint64_t instruction, struct pin *pin)
 {
 	const struct group *group;
 	struct span span;
 
 	*calls = (struct calls){0};
 	do {
-		group = map_find(instruction, &span);
+		group = map_find_pinned(instruction, &span, pin);
 		if (!group)
 			return;
 		calls->function = group_function(group, &span);
@@ -21,9 +21,9 @@ void calls_at(struct calls *calls, uint64_t instruction)
 	calls->has_next = true;
 }
 
-void calls_of_frame(struct calls *calls, struct walk *walk)
+void calls_of_frame(struct calls *calls, struct walk *walk, struct pin *pin)
 {
-	calls_at(calls, (uintptr_t)walk->frame.instruction);
+	calls_at(calls, (uintptr_t)walk->frame.instruction, pin);
 	/* Other code may have taken the place since the step. */
 	calls->has_next &= calls->function.start == (uintptr_t)walk->frame.start;
 }
@@ -83,29 +83,31 @@ static int copy_calls(struct calls *calls, struct walk *walk, void *to, int max,
 int jitreg_lookup_sized(const void *address, struct jitreg_call *calls, int max, char *text,
 			size_t text_size, size_t call_size)
 {
-	unsigned ticket = reader_enter();
+	struct pin pin;
 	struct calls found;
 
-	calls_at(&found, (uintptr_t)address);
+	pin_begin(&pin);
+	calls_at(&found, (uintptr_t)address, &pin);
 
 	int count = copy_calls(&found, NULL, calls, max, (struct text_room){text, text_size},
 			       call_size);
 
-	reader_leave(ticket);
+	pin_end(&pin);
 	return count;
 }
 
 int jitreg_walk_calls_sized(struct jitreg_walk *walk, struct jitreg_call *calls, int max,
 			    char *text, size_t text_size, size_t call_size)
 {
-	unsigned ticket = reader_enter();
+	struct pin pin;
 	struct calls found;
 
-	calls_of_frame(&found, walk_of(walk));
+	pin_begin(&pin);
+	calls_of_frame(&found, walk_of(walk), &pin);
 
 	int count = copy_calls(&found, walk_of(walk), calls, max,
 			       (struct text_room){text, text_size}, call_size);
 
-	reader_leave(ticket);
+	pin_end(&pin);
 	return count;
 }

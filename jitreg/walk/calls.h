@@ -5,11 +5,12 @@
 #define JITREG_WALK_CALLS_H
 
 #include "dwarfgen/image/calls.h"
+#include "jitreg/base/pin.h"
 #include "jitreg/walk/walk.h"
 
-/* Both come after reader_enter(). There are no calls outside of registered code. */
-void calls_at(struct calls *calls, uint64_t instruction);
-void calls_of_frame(struct calls *calls, struct walk *walk);
+/* The calls last as long as the pin. There are no calls outside of registered code. */
+void calls_at(struct calls *calls, uint64_t instruction, struct pin *pin);
+void calls_of_frame(struct calls *calls, struct walk *walk, struct pin *pin);
 
 /* calls_next(), and then the name hook of the walk's frame, if there is a walk. */
 bool calls_next_in_walk(struct calls *calls, struct walk *walk, struct jitreg_call *call);

@@ -1,6 +1,5 @@
 /* jitreg_print_backtrace(). */
 #include "dwarfgen/base/utf8.h"
-#include "jitreg/base/retire.h"
 #include "jitreg/walk/calls.h"
 
 #include <errno.h>
@@ -13,7 +12,7 @@ struct printer {
 	char bytes[256];
 };
 
-/* write() is a point of cancellation, which must not come between a reader's entry and exit. */
+/* write() is a point of cancellation, and a crash report must not end its thread. */
 static void flush(struct printer *out)
 {
 	for (size_t done = 0; done < out->size && !out->error;) {
@@ -105,11 +104,12 @@ static void put_address(struct printer *out, const struct jitreg_frame *frame)
 
 static __attribute__((noinline)) void put_frame(struct printer *out, struct walk *walk, int number)
 {
-	unsigned ticket = reader_enter();
+	struct pin pin;
 	struct jitreg_call call;
 	struct calls calls;
 
-	calls_of_frame(&calls, walk);
+	pin_begin(&pin);
+	calls_of_frame(&calls, walk, &pin);
 	begin_line(out, number);
 	if (!calls.has_next)
 		put_address(out, &walk->frame);
@@ -120,7 +120,7 @@ static __attribute__((noinline)) void put_frame(struct printer *out, struct walk
 		put(out, " [inlined]\n");
 		begin_line(out, number);
 	}
-	reader_leave(ticket);
+	pin_end(&pin);
 	if (walk->end > JITREG_WALK_OUTERMOST) {
 		put(out, " [no caller: ");
 		put(out, jitreg_walk_end_text(walk->end));

@@ -26,7 +26,7 @@ static bool find_function_fde(const struct function *function, uint64_t address,
 	return cfi_find_fde(&section, offset, section.size, address, fde);
 }
 
-static void find_registered(struct jitreg_frame *frame, struct findings *found)
+static void find_registered(struct jitreg_frame *frame, struct findings *found, struct pin *pin)
 {
 	uint64_t address = (uintptr_t)frame->instruction;
 	uint64_t large_count = rule_cache_count(LARGE_CODE_COUNTER);
@@ -36,7 +36,7 @@ static void find_registered(struct jitreg_frame *frame, struct findings *found)
 
 	do {
 		found->code.fde = NULL;
-		group = map_find(address, &span);
+		group = map_find_pinned(address, &span, pin);
 		if (!group)
 			return;
 		function = group_function(group, &span);
@@ -153,11 +153,12 @@ void walk_step(struct walk *walk)
 		.flags = region_counter(instruction),
 	};
 
-	unsigned ticket = reader_enter();
+	struct pin pin;
 
-	find_registered(&walk->frame, &found);
+	pin_begin(&pin);
+	find_registered(&walk->frame, &found, &pin);
 	walk->end = follow_rules(walk, &found);
-	reader_leave(ticket);
+	pin_end(&pin);
 	if (found.hook)
 		found.hook((struct jitreg_walk *)walk, &walk->frame);
 	if (!walk->end)
