@@ -49,10 +49,11 @@ static uint32_t find_line(const struct hotspot *vm, const struct method *method,
 /* A hidden class's symbol ends in + and an address. names.h takes a dot there. */
 static void mark_if_hidden(char *path)
 {
-	enum { ADDRESS_DIGITS = 16 };
+	enum { FEWEST_DIGITS = 8 };
 	char *plus = strrchr(path, '+');
+	size_t digits = plus && !strncmp(plus, "+0x", 3) ? strspn(plus + 3, "0123456789abcdef") : 0;
 
-	if (plus && !strncmp(plus, "+0x", 3) && strlen(plus + 3) == ADDRESS_DIGITS)
+	if (digits >= FEWEST_DIGITS && !plus[3 + digits])
 		*plus = '.';
 }
 

@@ -1,4 +1,4 @@
-/* From a frame in the code cache to its caller. Only x86-64 has a file that does this. */
+/* From a frame in the code cache to its caller. x86-64/ does this. */
 #ifndef RUNTIMES_HOTSPOT_STEP_H
 #define RUNTIMES_HOTSPOT_STEP_H
 

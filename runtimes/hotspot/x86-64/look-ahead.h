@@ -3,17 +3,21 @@
  * HotSpot's stubs have no common shape and record no entries, but each must put the stack back
  * before it leaves. So only moves of whole registers are followed, either way of a branch will do,
  * and a call is taken to return as a C function does. The process is not written to. */
-#ifndef RUNTIMES_HOTSPOT_LOOK_AHEAD_H
-#define RUNTIMES_HOTSPOT_LOOK_AHEAD_H
+#ifndef RUNTIMES_HOTSPOT_X86_64_LOOK_AHEAD_H
+#define RUNTIMES_HOTSPOT_X86_64_LOOK_AHEAD_H
 
 #include "dwarfgen/arch/architecture.h"
 #include "dwarfgen/base/memory.h"
 #include "dwarfgen/unwind/registers.h"
 
+/* An instruction that leaves the code, for good or for a call, and the state just before it. */
 struct way_out {
-	enum { OUT_BY_RETURN, OUT_BY_JUMP, OUT_BY_INDIRECT_JUMP } kind;
-	struct registers registers; /* Before the instruction that leaves, which is at their pc. */
-	uint64_t top;		    /* The word on top of the stack then, or 0 if not known. */
+	enum { OUT_BY_RETURN, OUT_BY_JUMP, OUT_BY_INDIRECT_JUMP, OUT_BY_CALL } kind;
+	struct registers registers;
+	struct memory
+		*memory; /* With what has been stored on the way. It reads whole words only. */
+	uint64_t top;	 /* The word on top of the stack, or 0. It may be known when its address is
+			    not. */
 };
 
 struct look_ahead {
@@ -26,6 +30,6 @@ struct look_ahead {
 };
 
 /* Whether a way out was accepted. None is found if this build cannot decode instructions. */
-bool look_ahead(struct look_ahead *search, const struct registers *registers);
+bool follow_code(struct look_ahead *search, const struct registers *registers);
 
 #endif

@@ -1,4 +1,4 @@
-#include "runtimes/hotspot/look-ahead.h"
+#include "runtimes/hotspot/x86-64/look-ahead.h"
 
 #include "dwarfgen/arch/instruction.h"
 
@@ -24,6 +24,7 @@ struct path {
 };
 
 struct machine {
+	struct memory memory;
 	struct look_ahead *search;
 	struct path path;
 	/* In the order in which the path made them. A fork shares those before it. */
@@ -55,6 +56,11 @@ static bool load(const struct machine *machine, uint64_t address, uint64_t *valu
 		}
 	}
 	return address < SCRATCH_STACK && memory_u64(machine->search->memory, address, value);
+}
+
+static bool read_word(struct memory *memory, uint64_t address, void *to, size_t size)
+{
+	return size == WORD && load((struct machine *)memory, address, to);
 }
 
 /* False if the path cannot be followed further. */
@@ -92,7 +98,7 @@ static bool apply(struct machine *machine, const struct effect *effect)
 static bool offer(struct machine *machine, int kind)
 {
 	const struct path *path = &machine->path;
-	struct way_out way = {.kind = kind, .registers.pc = path->pc};
+	struct way_out way = {.kind = kind, .memory = &machine->memory, .registers.pc = path->pc};
 
 	for (unsigned reg = 0; reg < UNWIND_ROW_COLUMNS && reg < FIRST_VECTOR; reg++)
 		if (is_known(path, reg) && path->values[reg] < SCRATCH_STACK)
@@ -154,6 +160,8 @@ static enum progress follow_flow(struct machine *machine, const struct instructi
 
 	switch (instruction->flow) {
 	case FLOW_CALL:
+		if (offer(machine, OUT_BY_CALL))
+			return ACCEPTED;
 		path->known &= search->architecture->instructions->preserved |
 			       REGISTER_BIT(search->architecture->stack_pointer);
 		break;
@@ -200,13 +208,14 @@ static enum progress run_one(struct machine *machine)
 	return follow_flow(machine, &instruction);
 }
 
-bool look_ahead(struct look_ahead *search, const struct registers *registers)
+bool follow_code(struct look_ahead *search, const struct registers *registers)
 {
 	enum progress progress = GOES_ON;
 	struct machine machine;
 
 	if (!search->architecture->instructions)
 		return false;
+	machine.memory.read = read_word;
 	machine.search = search;
 	machine.path = (struct path){.pc = registers->pc};
 	machine.fork_count = machine.branch_count = machine.scratch_count = 0;
