@@ -148,6 +148,26 @@ static struct instruction next_instruction(struct pass *pass, uint32_t offset, u
 				      limit);
 }
 
+/* C2's code for indexOf() makes room on the stack on some paths only, and ends with `pop rsp`.
+ * Returns the offset after that if growth starts such a stretch, or else 0. */
+static uint32_t end_of_uneven_stack(const struct pass *pass, const struct instruction *growth,
+				    uint32_t limit)
+{
+	enum { LONGEST_STRETCH = 512 };
+	int64_t depth = growth->value;
+
+	if (growth->effect != EFFECT_GROW_STACK || !frames_equal(pass->frame, pass->body))
+		return 0;
+	limit = (uint32_t)min_u64(limit, growth->end + LONGEST_STRETCH);
+	for (struct instruction at = *growth; depth > 0 && at.end < limit;) {
+		at = x86_64_next(pass->code, at.end, limit);
+		if (at.effect == EFFECT_POP && at.reg == STACK_POINTER)
+			return at.end;
+		depth += at.effect == EFFECT_GROW_STACK ? at.value : 0;
+	}
+	return 0;
+}
+
 static void pass_over(struct pass *pass, uint32_t offset, uint32_t limit, struct frame frame)
 {
 	if (offset >= limit)
@@ -161,6 +181,14 @@ static void pass_over(struct pass *pass, uint32_t offset, uint32_t limit, struct
 			/* The body's frame still holds at each call of Java code. */
 			frames_set(pass->sink, at.offset, pass->body);
 			return;
+		}
+
+		uint32_t even_again = end_of_uneven_stack(pass, &at, limit);
+
+		if (even_again) {
+			frames_set(pass->sink, at.end, UNKNOWN_FRAME);
+			frames_set(pass->sink, offset = even_again, pass->body);
+			continue;
 		}
 		/* A deoptimized frame returns to a handler, and is looked up by the byte before it.
 		 */

@@ -5,7 +5,7 @@
 enum { MOST_INSTRUCTIONS = 8192, MOST_STORES = 512, MOST_FORKS = 32, MOST_BRANCHES = 256 };
 enum { LONGEST_INSTRUCTION = 15, WORD = 8 };
 
-/* A stack pointer that is aligned or computed moves here, where no process has memory. What is
+/* A stack pointer that is computed moves here, where no process has memory. What is
  * pushed from then on can be popped, until the real stack pointer is restored. */
 #define SCRATCH_STACK UINT64_C(0xf000000000000000)
 #define SCRATCH_STACK_SIZE UINT64_C(0x100000)
@@ -191,6 +191,15 @@ static enum progress follow_flow(struct machine *machine, const struct instructi
 	return GOES_ON;
 }
 
+/* The decoder says only that `and rsp, -16` changes the register. */
+static bool aligns_stack(const struct machine *machine, const struct instruction *instruction)
+{
+	static const uint8_t aligns[] = {0x48, 0x83, 0xe4, 0xf0};
+
+	return instruction->size == sizeof aligns &&
+	       !memcmp(machine->search->scratch + instruction->offset, aligns, sizeof aligns);
+}
+
 static enum progress run_one(struct machine *machine)
 {
 	unsigned stack_pointer = machine->search->architecture->stack_pointer;
@@ -201,7 +210,10 @@ static enum progress run_one(struct machine *machine)
 	for (unsigned i = 0; i < instruction.effect_count; i++)
 		if (!apply(machine, &instruction.effects[i]))
 			return DEAD_END;
-	machine->path.known &= ~instruction.clobbers;
+	if (aligns_stack(machine, &instruction))
+		machine->path.values[stack_pointer] &= ~UINT64_C(15);
+	else
+		machine->path.known &= ~instruction.clobbers;
 	if (!is_known(&machine->path, stack_pointer))
 		assign(&machine->path, stack_pointer,
 		       SCRATCH_STACK + ++machine->scratch_count * SCRATCH_STACK_SIZE, true);
