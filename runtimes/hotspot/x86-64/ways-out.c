@@ -2,7 +2,7 @@
 
 #include "dwarfgen/arch/instruction.h"
 #include "runtimes/hotspot/x86-64/callers.h"
-#include "runtimes/hotspot/x86-64/look-ahead.h"
+#include "runtimes/support/look-ahead.h"
 
 enum { LARGEST_STUB = 1 << 24, THROWING_PC = JITREG_X64_RDX };
 
@@ -104,12 +104,16 @@ bool jvm_find_way_out(struct jvm *jvm, const struct place *place, const struct r
 		return false;
 	ARRAY_RESERVE(&jvm->stub_code, size);
 
-	struct search search = {{jvm->vm.memory, &architecture_x86_64, start, start + size,
-				 jvm->stub_code.items, accept_way_out},
-				jvm,
-				place,
-				only_calls_before,
-				caller};
+	struct search search = {.look_ahead = {.memory = jvm->vm.memory,
+					       .architecture = &architecture_x86_64,
+					       .start = start,
+					       .end = start + size,
+					       .scratch = jvm->stub_code.items,
+					       .accept = accept_way_out},
+				.jvm = jvm,
+				.place = place,
+				.only_calls_before = only_calls_before,
+				.caller = caller};
 
 	return follow_code(&search.look_ahead, &frame->registers);
 }

@@ -1,6 +1,8 @@
-#include "runtimes/hotspot/x86-64/look-ahead.h"
+#include "runtimes/support/look-ahead.h"
 
 #include "dwarfgen/arch/instruction.h"
+
+#include <elf.h>
 
 enum { MOST_INSTRUCTIONS = 8192, MOST_STORES = 512, MOST_FORKS = 32, MOST_BRANCHES = 256 };
 enum { LONGEST_INSTRUCTION = 15, WORD = 8 };
@@ -95,16 +97,24 @@ static bool apply(struct machine *machine, const struct effect *effect)
 	return true;
 }
 
-static bool offer(struct machine *machine, int kind)
+static struct way_out way_here(struct machine *machine, enum way_kind kind)
 {
 	const struct path *path = &machine->path;
+	uint64_t stack_pointer = path->values[machine->search->architecture->stack_pointer];
 	struct way_out way = {.kind = kind, .memory = &machine->memory, .registers.pc = path->pc};
 
 	for (unsigned reg = 0; reg < UNWIND_ROW_COLUMNS && reg < FIRST_VECTOR; reg++)
 		if (is_known(path, reg) && path->values[reg] < SCRATCH_STACK)
 			registers_set(&way.registers, reg, path->values[reg]);
-	if (!load(machine, path->values[machine->search->architecture->stack_pointer], &way.top))
-		way.top = 0;
+	memory_u64(way.memory, stack_pointer, &way.top);
+	memory_u64(way.memory, stack_pointer + WORD, &way.second);
+	return way;
+}
+
+static bool offer(struct machine *machine, enum way_kind kind)
+{
+	struct way_out way = way_here(machine, kind);
+
 	return machine->search->accept(machine->search, &way);
 }
 
@@ -132,14 +142,14 @@ static void fork_at(struct machine *machine, uint64_t pc)
 
 /* The decoder gives a target as an offset in the code, so it is shown the whole of the code. Only
  * the bytes of this instruction are filled in. */
-static bool decode(const struct machine *machine, struct instruction *instruction)
+bool look_ahead_decode(const struct look_ahead *search, uint64_t pc,
+		       struct instruction *instruction)
 {
-	const struct look_ahead *search = machine->search;
-	uint64_t offset = machine->path.pc - search->start;
+	uint64_t offset = pc - search->start;
 	uint64_t size = search->end - search->start;
 
-	if (offset >= size ||
-	    !memory_read(search->memory, machine->path.pc, search->scratch + offset,
+	if (!search->architecture->instructions || offset >= size ||
+	    !memory_read(search->memory, pc, search->scratch + offset,
 			 min_u64(size - offset, LONGEST_INSTRUCTION)))
 		return false;
 	decode_instruction(search->architecture->instructions,
@@ -149,8 +159,6 @@ static bool decode(const struct machine *machine, struct instruction *instructio
 			   (uint32_t)offset, instruction);
 	return true;
 }
-
-enum progress { GOES_ON, DEAD_END, ACCEPTED };
 
 static enum progress follow_flow(struct machine *machine, const struct instruction *instruction)
 {
@@ -196,8 +204,24 @@ static bool aligns_stack(const struct machine *machine, const struct instruction
 {
 	static const uint8_t aligns[] = {0x48, 0x83, 0xe4, 0xf0};
 
-	return instruction->size == sizeof aligns &&
+	return machine->search->architecture->elf_machine == EM_X86_64 &&
+	       instruction->size == sizeof aligns &&
 	       !memcmp(machine->search->scratch + instruction->offset, aligns, sizeof aligns);
+}
+
+static enum progress tell_of_frame_pointer(struct machine *machine, const struct effect *effect)
+{
+	struct look_ahead *search = machine->search;
+
+	if (!search->at_frame_pointer || effect->reg != search->architecture->frame_pointer ||
+	    effect->op == EFFECT_STORE || effect->op == EFFECT_COMPARE)
+		return GOES_ON;
+
+	struct way_out way = way_here(machine, OUT_BY_FRAME_POINTER);
+
+	return search->at_frame_pointer(
+		search, &way,
+		effect->op == EFFECT_COPY && effect->base == search->architecture->stack_pointer);
 }
 
 static enum progress run_one(struct machine *machine)
@@ -205,11 +229,20 @@ static enum progress run_one(struct machine *machine)
 	unsigned stack_pointer = machine->search->architecture->stack_pointer;
 	struct instruction instruction;
 
-	if (!decode(machine, &instruction))
+	if (!look_ahead_decode(machine->search, machine->path.pc, &instruction))
 		return DEAD_END;
-	for (unsigned i = 0; i < instruction.effect_count; i++)
-		if (!apply(machine, &instruction.effects[i]))
+	for (unsigned i = 0; i < instruction.effect_count; i++) {
+		const struct effect *effect = &instruction.effects[i];
+		enum progress progress = tell_of_frame_pointer(machine, effect);
+
+		if (progress != GOES_ON)
+			return progress;
+		if (!apply(machine, effect))
 			return DEAD_END;
+		if (instruction.reference == REFERENCE_ADDRESS && instruction.target != OUTSIDE)
+			assign(&machine->path, effect->reg,
+			       machine->search->start + instruction.target, true);
+	}
 	if (aligns_stack(machine, &instruction))
 		machine->path.values[stack_pointer] &= ~UINT64_C(15);
 	else
@@ -225,15 +258,14 @@ bool follow_code(struct look_ahead *search, const struct registers *registers)
 	enum progress progress = GOES_ON;
 	struct machine machine;
 
-	if (!search->architecture->instructions)
-		return false;
 	machine.memory.read = read_word;
 	machine.search = search;
 	machine.path = (struct path){.pc = registers->pc};
 	machine.fork_count = machine.branch_count = machine.scratch_count = 0;
 	for (unsigned reg = 0; reg < UNWIND_ROW_COLUMNS && reg < FIRST_VECTOR; reg++)
 		assign(&machine.path, reg, registers->values[reg], registers->known & BIT(reg));
-	for (int left = MOST_INSTRUCTIONS; left-- && progress != ACCEPTED;) {
+	for (uint32_t left = search->most_instructions ?: MOST_INSTRUCTIONS;
+	     left-- && progress != ACCEPTED;) {
 		if (progress == DEAD_END && !machine.fork_count)
 			break;
 		if (progress == DEAD_END)
