@@ -8,7 +8,7 @@
 enum { CAPTURED_SYMBOLS = 64, CAPTURED_REGIONS = 16, CAPTURED_STARTS = 4, CHUNK_SIZE = 128 };
 
 /* A longer read is a search, and finds zeros where no shorter one has been. */
-enum { LONGEST_CAPTURED_READ = 1 << 16 };
+enum { LONGEST_CAPTURED_READ = 96 << 10 };
 
 struct captured_registers {
 	uint64_t values[UNWIND_ROW_COLUMNS], pc;

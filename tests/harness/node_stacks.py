@@ -33,9 +33,10 @@ def await_read(process):
 
 
 @contextlib.contextmanager
-def stopped(scenario, *flags, node=None):
+def stopped(scenario, *flags, node=None, arguments=()):
     """Gives a process that waits in a scenario of node-stops.js, with V8's view as `own_stack`."""
-    with command.running(node or v8_logs.node(), *FLAGS, *flags, STOPS, scenario) as process:
+    with command.running(node or v8_logs.node(), *FLAGS, *flags, STOPS, scenario,
+                         *arguments) as process:
         await_read(process)
         process.own_stack = json.loads(process.greeting)
         yield process

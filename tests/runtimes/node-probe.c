@@ -218,6 +218,28 @@ static void sample(struct walker *walker, long samples)
 	stack_deinit(&fresh_stack);
 }
 
+static void print_script(struct walker *walker, const char *function)
+{
+	struct target_thread thread = stop(PTRACE_INTERRUPT);
+	struct stack stack = {0};
+
+	walk(walker, &thread, &stack);
+	walker_name(walker, &stack);
+	for (size_t i = 0; i < stack.frames.count; i++) {
+		const struct stack_frame *frame = &stack.frames.items[i];
+		const struct runtime_call *call = frame_calls(&stack, frame);
+		size_t size;
+		char *text = strcmp(call->name ?: "", function)
+				     ? NULL
+				     : frame_script_text(frame, call, &size);
+
+		if (text)
+			fwrite(text, 1, size, stdout);
+		free(text);
+	}
+	stack_deinit(&stack);
+}
+
 /* Passes the reader's questions on to the walker, and notes them. */
 static struct runtime_target *real_target;
 static struct capture_header header;
@@ -327,6 +349,8 @@ int main(int argc, char **argv)
 
 	if (captures)
 		capture(walker, argv[3]);
+	else if (!strcmp(argv[1], "script"))
+		print_script(walker, argv[3]);
 	else if (!strcmp(argv[1], "step"))
 		step(walker, strtol(argv[3], NULL, 10));
 	else

@@ -2,11 +2,12 @@
 import os
 import shutil
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import node_stacks, programs, tools, v8_logs
+from harness import command, node_stacks, programs, tools, v8_logs
 from harness.inference import HAS_ZYDIS
 from harness.node_stacks import callers_of_stop, calls_of, places, stacks, stopped, thread_in
 
@@ -60,6 +61,23 @@ def test_functions_and_scripts_of_every_kind_are_named():
     assert named["名前"] == "in memory.js"
     assert named["evaluated"] == "named-itself.js"
     assert named["JsonStringify"] is None
+    assert {"<instance_members_initializer>", "<static_initializer>", "Shape"} <= set(named)
+
+
+def test_a_resumed_function_of_a_module_has_its_place():
+    assert [call["line"] for call in checked_callers("module") if call["name"] == "resumed"] == [2]
+
+
+@pytest.mark.parametrize("padding", ["", "// é\n" * 300_000, "// 😀😀\r\n" * 100_000],
+                         ids=["small", "Latin-1", "UTF-16"])
+def test_a_script_whose_file_is_gone_has_its_lines_and_its_text(tmp_path, padding):
+    source = f"{padding}(function last(next) {{\n  return next() + 1;\n}})".encode()
+    (tmp_path / "gone.js").write_bytes(source)
+    with stopped("script", arguments=[tmp_path / "gone.js"]) as process:
+        assert places(callers_of_stop(process.pid)) == places(process.own_stack)
+        assert process.own_stack[0]["line"] == padding.count("\n") + 2
+        assert subprocess.check_output([node_stacks.PROBE, "script", str(process.pid), "last"]) \
+            == source
 
 
 def test_simple_arguments_are_shown():
@@ -76,6 +94,24 @@ def test_webassembly_has_its_names(flags, tier):
              if call.get("file", "").startswith("wasm://")]
     assert [(call["name"], call["tier"]) for call in calls] == [
         ("inner", tier), ("wasm-function[2]", tier), ("outer", tier)]
+
+
+def test_webassembly_that_has_been_optimized_keeps_its_calls():
+    """Since node 24, they are inlined."""
+    calls = [call for call in checked_callers("wasm", "--wasm-tiering-budget=100",
+                                              "--wasm-num-compilation-tasks=1", arguments=[300_000])
+             if call.get("file", "").startswith("wasm://")]
+    assert [call["name"] for call in calls] == ["inner", "wasm-function[2]", "outer"]
+
+
+def test_an_endless_loop_in_webassembly_is_named():
+    with command.running(v8_logs.node(), *node_stacks.FLAGS, "--no-liftoff", node_stacks.STOPS,
+                         "spinning") as process:
+        for _ in range(100):
+            calls = calls_of(thread_in(stacks(process.pid), "spinning"))
+            if calls[0]["name"] == "wasm-function[0]":
+                return
+    pytest.fail(str(calls))
 
 
 def binary_of_v8():

@@ -121,11 +121,27 @@ static int32_t shared_start(struct heap *heap, uint64_t shared)
 	return is_small_integer(start) ? small_integer(start) : NO_POSITION;
 }
 
+/* The functions that set up a class's fields are known only by their kinds. */
+static const char *initializer_name(const struct heap *heap, uint64_t shared)
+{
+	enum { KIND_MASK = 31, FIRST_INITIALIZER = 24 };
+	uint32_t kind = (heap_u32(heap, shared + heap->layout.shared_flags) & KIND_MASK) -
+			FIRST_INITIALIZER;
+	uint32_t count = heap->layout.release->initializer_kinds;
+
+	return kind < count	  ? "<instance_members_initializer>"
+	       : kind < 2 * count ? "<static_initializer>"
+				  : NULL;
+}
+
 char *shared_name(struct heap *heap, uint64_t shared)
 {
+	const char *initializer = initializer_name(heap, shared);
 	uint64_t value = heap_word(heap, shared + heap->layout.shared_name);
 	struct object name = object_of(heap, value);
 
+	if (initializer)
+		return copy_string(initializer);
 	if (name.type == heap->layout.types.scope_info)
 		return scope_name(heap, name.address);
 	return value ? string_read(heap, name, LONGEST_NAME) : copy_string("");

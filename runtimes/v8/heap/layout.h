@@ -51,6 +51,7 @@ struct release {
 	uint8_t bytecode_positions;
 	uint8_t script_url;
 	uint8_t scope_flags, module_scope;
+	uint8_t initializer_kinds;   /* How many kinds of function set up a class's fields, or 0. */
 	uint8_t safepoint_count;     /* Where a safepoint table has the number of its entries. */
 	uint8_t builtin_record_size; /* In the table of the embedded builtins. */
 	uint8_t last_callable_kind;  /* Of the builtins that scripts can call. */

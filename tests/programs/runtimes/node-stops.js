@@ -10,7 +10,7 @@ var armed = false;
 function ownStack() {
   const holder = {};
   Error.stackTraceLimit = 100;
-  Error.prepareStackTrace = (error, sites) => sites.map((site) => ({
+  Error.prepareStackTrace = (error, sites) => sites.filter((site) => !site.isAsync()).map((site) => ({
     name: site.getFunctionName(), file: site.getScriptNameOrSourceURL(),
     line: site.getLineNumber(), column: site.getColumnNumber(),
   }));
@@ -132,7 +132,24 @@ const scenarios = {
     const evaluated = (0, eval)('(function evaluated(next) {\n return next() + 1; })\n' +
       '//# sourceURL=named-itself.js');
     armed = true;
-    crowded(() => evaluated(() => JSON.stringify({ toJSON: () => new Shape() })));
+    class Once {
+      static made = crowded(() => evaluated(() => JSON.stringify({ toJSON: () => new Shape() })));
+    }
+  },
+
+  // The script in the file that is named next, which is gone by then.
+  script() {
+    const source = fs.readFileSync(process.argv[3], 'utf8');
+    fs.unlinkSync(process.argv[3]);
+    armed = true;
+    vm.runInThisContext(source, { filename: process.argv[3] })(stop);
+  },
+
+  async module() {
+    const source = 'async function resumed() {\n await 1; stopper(); }\nawait resumed();';
+    globalThis.stopper = () => stop();
+    armed = true;
+    await import(`data:text/javascript,${encodeURIComponent(source)}`);
   },
 
   arguments() {
@@ -150,12 +167,23 @@ const scenarios = {
 
   wasm() {
     const { outer } = new WebAssembly.Instance(wasmModule(), { js: { stop: () => stop() } }).exports;
+    for (let i = 0; i < (process.argv[3] ?? 0); i++) outer();
     armed = true;
     outer();
   },
 
   worker() {
     new threads.Worker(__filename, { argv: ['tiers'] });
+  },
+
+  // A loop with no call, in a function that needs no frame.
+  spinning() {
+    const { spin } = new WebAssembly.Instance(new WebAssembly.Module(Uint8Array.from([
+      0, 0x61, 0x73, 0x6d, 1, 0, 0, 0, 1, 4, 1, 0x60, 0, 0, 3, 2, 1, 0,
+      7, 8, 1, 4, ...Buffer.from('spin'), 0, 0, 10, 9, 1, 7, 0, 3, 0x40, 0x0c, 0, 0x0b, 0x0b,
+    ]))).exports;
+    fs.writeSync(1, '[]\n');
+    spin();
   },
 
   // This one prints no stack.
