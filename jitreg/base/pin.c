@@ -4,7 +4,6 @@
 #include "jitreg/base/retire.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,10 +36,11 @@ static void release(struct pin_slot *slot, uint64_t claim)
  */
 static void drop_if_abandoned(struct pin_slot *slot, uint64_t claim)
 {
+	enum { COMPARE_AND_REQUEUE = 4 | 128 }; /* FUTEX_CMP_REQUEUE_PRIVATE, which musl lacks. */
 	uint64_t cookie = owner_of(claim) + offsetof(struct pin, cookie);
 	int saved = errno;
 
-	if (syscall(SYS_futex, cookie, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &used_count,
+	if (syscall(SYS_futex, cookie, COMPARE_AND_REQUEUE, 0, 0L, &used_count,
 		    cookie_of(slot, claim)) < 0 &&
 	    (errno == EAGAIN || errno == EFAULT))
 		release(slot, claim);

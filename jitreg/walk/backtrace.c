@@ -14,7 +14,7 @@ static __attribute__((noinline, cold)) void enter_library(struct trace *trace, u
 {
 	struct library library = {0};
 
-	trace->identity = library_find(instruction, &library) ? library_identity(&library) : 0;
+	trace->identity = library_locate(instruction, &library) ? library_identity(&library) : 0;
 	trace->library_start = library.start;
 	trace->library_size = library.end - library.start;
 }

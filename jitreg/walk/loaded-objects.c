@@ -34,7 +34,7 @@ static struct segments program_segments(void)
 
 #ifdef DLFO_EH_SEGMENT_TYPE
 
-static bool ask_loader(uint64_t address, struct library *library)
+bool library_locate(uint64_t address, struct library *library)
 {
 	struct dl_find_object found;
 
@@ -87,7 +87,7 @@ static const struct link_map *first_link(const Elf64_Phdr *dynamic, uint64_t bia
 }
 
 /* In musl and before glibc 2.35, only the list that is kept for debuggers needs no lock. */
-static bool ask_loader(uint64_t address, struct library *library)
+bool library_locate(uint64_t address, struct library *library)
 {
 	struct segments program = program_segments();
 	const Elf64_Phdr *first = program.at;
@@ -121,7 +121,7 @@ static bool ask_loader(uint64_t address, struct library *library)
 
 bool library_find(uint64_t address, struct library *library)
 {
-	if (!ask_loader(address, library))
+	if (!library_locate(address, library))
 		return false;
 	if (library->is_program)
 		library->path = program_path();

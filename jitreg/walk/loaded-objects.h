@@ -15,6 +15,9 @@ struct library {
 };
 
 bool library_find(uint64_t address, struct library *library);
+/* The same without the program's path, which costs a system call the first time. */
+bool library_locate(uint64_t address, struct library *library);
+
 bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde);
 
 struct segments {

@@ -78,7 +78,6 @@ const char *program_path(void)
 {
 	static char buffer[PATH_MAX];
 	static const char *path;
-	static bool is_taken;
 	const char *known = __atomic_load_n(&path, __ATOMIC_ACQUIRE);
 
 	if (LIKELY(known))
@@ -86,15 +85,13 @@ const char *program_path(void)
 
 	int saved = errno;
 
-	known = (const char *)getauxval(AT_EXECFN);
-	/* Whoever comes second cannot wait for the first, whom it may have interrupted. */
-	if (!__atomic_exchange_n(&is_taken, true, __ATOMIC_RELAXED)) {
-		if (!is_sandboxed() && is_named_by_proc() &&
-		    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer, sizeof buffer - 1) >
-			    0)
-			known = buffer;
-		__atomic_store_n(&path, known, __ATOMIC_RELEASE);
-	}
+	/* Threads that meet here all write the same bytes. */
+	bool has_link =
+		!is_sandboxed() && is_named_by_proc() &&
+		syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer, sizeof buffer - 1) > 0;
+
+	known = has_link ? buffer : (const char *)getauxval(AT_EXECFN);
+	__atomic_store_n(&path, known, __ATOMIC_RELEASE);
 	errno = saved;
 	return known;
 }

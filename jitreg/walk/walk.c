@@ -57,12 +57,13 @@ static void find_registered(struct jitreg_frame *frame, struct findings *found, 
 			(struct cached_rule){.proof = large_count, .flags = LARGE_CODE_COUNTER};
 }
 
-static void find_native(struct jitreg_frame *frame, struct findings *found)
+static void find_native(struct walk *walk, struct findings *found)
 {
+	struct jitreg_frame *frame = &walk->frame;
 	uint64_t address = (uintptr_t)frame->instruction;
 	struct library library;
 
-	if (!library_find(address, &library))
+	if (!(walk->caching == CACHING_RULES ? library_locate : library_find)(address, &library))
 		return;
 	if (!frame_is_registered(frame)) {
 		frame_set_library(frame, &library);
@@ -108,7 +109,7 @@ static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *fou
 	struct unwind_row row;
 
 	if (!found->code.fde)
-		find_native(&walk->frame, found);
+		find_native(walk, found);
 
 	enum jitreg_walk_end end = unwind_frame(&step, &found->code, &row);
 

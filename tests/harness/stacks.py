@@ -1,5 +1,6 @@
 """Runs jitreg stack, and picks from what it gives."""
 import json
+import struct
 import time
 from pathlib import Path
 
@@ -41,3 +42,33 @@ def line_marked(source, function):
     """The line of a test program that has the comment "in FUNCTION"."""
     lines = (programs.PROGRAMS / source).read_text().splitlines()
     return next(i + 1 for i, line in enumerate(lines) if f"/* in {function} */" in line)
+
+
+def small_core(path):
+    """Leaves little but what a walk reads, so that most mutations hit something."""
+    segment, whole = struct.Struct("<2I6Q"), path.read_bytes()
+    sp = int(snapshot(path)["threads"][0]["frames"][0]["sp"], 16)
+    table, count = struct.unpack_from("<Q16xH", whole, 32)
+    header, body = whole[:32] + struct.pack("<Q", 64) + whole[40:64], b""
+    for kind, flags, offset, start, _, stored, size, align in segment.iter_unpack(
+            whole[table:table + count * segment.size]):
+        data = whole[offset:offset + stored]
+        if start <= sp < start + stored:
+            data, start, size = data[sp - start:], sp, size - (sp - start)
+        elif kind == 1 and b"\x7fELF" not in data and b"JITREGDB" not in data and stored > 4096:
+            data = b""
+        elif stored > 8192 and kind == 1:
+            data = data[:len(data.rstrip(b"\0")) + 256 & -8]
+        header += segment.pack(kind, flags, 64 + count * segment.size + len(body), start, 0,
+                               len(data), size, align)
+        body += data + bytes(-len(data) % 8)
+    return header + body
+
+
+def fuzz_seeds(folder, build):
+    relay = build("command/relay.c", "-c", "-fno-stack-protector", link=None, sanitized=False)
+    for program, *arguments in [(build("command/stacked.c"), "mixed", "crash"),
+                                (build("command/object-jit.c", link=None), relay, "crash")]:
+        core = programs.dump_core(folder, program, *arguments)
+        yield small_core(core)
+        core.unlink()

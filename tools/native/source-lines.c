@@ -1,6 +1,7 @@
 #include "tools/native/source-lines.h"
 
 #include "dwarfgen/base/sort.h"
+#include "runtimes/support/parse.h"
 #include "tools/native/dwarf-entries.h"
 #include "tools/target/elf-facts.h"
 
@@ -21,6 +22,7 @@ struct unit {
 	Dwarf_Off entry;
 	uint64_t base;
 	bool is_read;
+	const char *folder;  /* Of the compilation, or NULL. */
 	unsigned first_file; /* The number of files[0]. */
 	char **files;
 	Dwarf_Signed file_count;
@@ -124,7 +126,10 @@ static void read_rows(struct dwarf_session *dwarf, struct unit *unit, Dwarf_Die 
 	Dwarf_Small tables;
 	Dwarf_Signed count;
 	Dwarf_Line *rows;
+	char *folder;
 
+	if (SUCCEEDS(dwarf_die_text, entry, DW_AT_comp_dir, &folder))
+		unit->folder = folder;
 	if (!SUCCEEDS(dwarf_srclines_b, entry, &version, &tables, &context))
 		return;
 	unit->first_file = version < 5;
@@ -190,6 +195,17 @@ static struct unit *unit_at(struct source_lines *lines, uint64_t address)
 	return unit;
 }
 
+/* DWARF 5 lists the folder of the compilation again, and libdwarf joins the two if it is relative.
+ */
+static const char *file_name(const struct unit *unit, const char *joined)
+{
+	const char *rest =
+		unit->folder && *unit->folder == '.' ? after_prefix(joined, unit->folder) : NULL;
+	const char *again = rest && *rest == '/' ? after_prefix(rest + 1, unit->folder) : NULL;
+
+	return again && *again == '/' ? rest + 1 : joined;
+}
+
 static struct runtime_call call_at(const struct unit *unit, struct line_row place,
 				   struct intern_table *texts)
 {
@@ -197,9 +213,10 @@ static struct runtime_call call_at(const struct unit *unit, struct line_row plac
 
 	if (!place.line || file >= (uint64_t)unit->file_count)
 		return (struct runtime_call){0};
-	return (struct runtime_call){.file = intern_string(texts, unit->files[file]),
-				     .line = place.line,
-				     .column = place.column};
+	return (struct runtime_call){
+		.file = intern_string(texts, file_name(unit, unit->files[file])),
+		.line = place.line,
+		.column = place.column};
 }
 
 static struct line_row place_of_call(struct dwarf_session *dwarf, Dwarf_Off offset)

@@ -74,6 +74,12 @@ static bool read_mappings(struct address_space *space)
 		space->size += mapping.stored_size;
 	}
 	free(line);
+	/* The first stack is at the top of the addresses, which may have fewer bits than is usual.
+	 */
+	if (space->signature_bits && space->mappings.count)
+		space->signature_bits = ~(
+			UINT64_MAX >>
+			__builtin_clzll(space->mappings.items[space->mappings.count - 1].end - 1));
 	fstat(fd, &status);
 	fclose(maps);
 	space->uid = status.st_uid;

@@ -20,18 +20,20 @@ static volatile struct {
 	struct entry *relevant, *first;
 } __jit_debug_descriptor = {.version = 1};
 
-static long rest(long x)
+static long rest(long crashes)
 {
 	char byte;
 
+	if (crashes)
+		abort();
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	return write(1, "ready\n", 6) + read(0, &byte, 1) + x;
+	return write(1, "ready\n", 6) + read(0, &byte, 1);
 }
 
 int main(int argc, char **argv)
 {
 	static _Alignas(16) char object[1 << 16];
-	FILE *in = fopen(argv[argc - 1], "r");
+	FILE *in = fopen(argv[1], "r");
 	struct entry entry = {.object = object, .size = fread(object, 1, sizeof object, in)};
 	const Elf64_Ehdr *header = (Elf64_Ehdr *)object;
 	Elf64_Shdr *sections = (Elf64_Shdr *)(object + header->e_shoff), *text = sections;
@@ -46,5 +48,5 @@ int main(int argc, char **argv)
 	while (!(text->sh_flags & SHF_EXECINSTR))
 		text++;
 	__jit_debug_descriptor.first = &entry;
-	return ((long (*)(long (*)(long), long))text->sh_addr)(rest, 0) < 0;
+	return ((long (*)(long (*)(long), long))text->sh_addr)(rest, argc > 2) < 0;
 }

@@ -128,8 +128,11 @@ static void print_stack(FILE *out, const struct stack *stack, bool folds)
 {
 	for (size_t i = 0, count, cycle; i < stack->frames.count; i += count) {
 		if (folds && (count = count_repeated(stack, i, &cycle))) {
-			fprintf(out, "#%-2zu ... %zu more rounds of the last %zu frame%s\n", i,
-				count / cycle, cycle, plural(cycle));
+			fprintf(out, "#%-2zu ... %zu more ", i, count / cycle);
+			if (cycle > 1)
+				fprintf(out, "rounds of the last %zu frames\n", cycle);
+			else
+				fputs("frames at the same place\n", out);
 		} else if (folds && i && (count = count_internal(stack, i)) > 1) {
 			print_internal(out, stack, i, count);
 		} else {
