@@ -243,11 +243,9 @@ tests_unit_test_memory_LDADD = $(MODEL_LIBS)
 tests_unit_test_memory_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap
 tests_unit_test_model_SOURCES = tests/unit/test-model.c $(MODEL)
 tests_unit_test_model_LDADD = $(MODEL_LIBS)
-tests_unit_test_report_events_SOURCES = tests/unit/test-report-events.c $(COMMAND_BASICS) \
-	tools/native/demangle.c tools/native/file.c tools/native/symbol-table.c \
-	tools/native/symbols.c tools/code/map.c tools/commands/report/code.c \
-	tools/commands/report/data.c tools/commands/report/deopts.c tools/commands/report/native.c
-tests_unit_test_report_events_LDADD = $(UNIT_LIBS) $(DEMANGLE_LIBS)
+tests_unit_test_report_events_LDADD = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) \
+	$(tools_jitreg_LDADD) $(CMOCKA_LIBS)
+tests_unit_test_report_events_DEPENDENCIES = tools/jitreg
 tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 
 # ---- Benchmarks, for x86-64. `make bench` runs each bench-NAME in turn.

@@ -3,6 +3,7 @@
 #ifndef RUNTIMES_EVENTS_H
 #define RUNTIMES_EVENTS_H
 
+#include "dwarfgen/unwind/registers.h"
 #include "runtimes/code.h"
 #include "runtimes/source-place.h"
 
@@ -29,10 +30,30 @@ enum caller_addresses {
 	CALLERS_INSIDE_ADDRESSES
 };
 
+/* A call that was named as it was sampled. */
+struct sampled_call {
+	const char *name; /* NULL if it is not known. */
+	const char *file; /* For native code, the program or library. */
+	uint32_t line, column, declared_line, declared_column;
+	uint8_t kind; /* enum jitreg_kind */
+	bool is_native, is_inlined;
+};
+
+/* What is needed to find a sample's callers afterwards. */
+struct stack_copy {
+	const struct architecture *target;
+	struct registers registers;
+	const uint8_t *bytes; /* From the stack pointer up. */
+	size_t size;
+};
+
 struct sample_event {
 	const uint64_t *pcs; /* The interrupted instruction, and then its callers. */
 	size_t pc_count;
 	enum caller_addresses callers;
+	const struct stack_copy *copy;	  /* If not NULL, its frames follow those. */
+	const struct sampled_call *calls; /* In place of both, innermost first. */
+	size_t call_count;
 	uint32_t thread;
 	uint32_t ticks; /* How many intervals it stands for. 0 means 1. */
 	bool in_garbage_collector;
@@ -65,7 +86,12 @@ enum event_kind {
 	EVENT_INTERVAL, /* The time that one tick stands for. It is a millisecond until then. */
 	EVENT_SAMPLE,
 	EVENT_LOSS, /* Of samples. */
-	EVENT_DEOPT
+	EVENT_DEOPT,
+	EVENT_THREAD, /* A thread has got a name. */
+	/* In a file of several processes: the events that follow are of this one, until the next
+	   such event. Once it has ended, its id stands for a new one. */
+	EVENT_PROCESS,
+	EVENT_PROCESS_END
 };
 
 struct event {
@@ -84,6 +110,11 @@ struct event {
 		uint64_t interval; /* Nanoseconds. */
 		const struct sample_event *sample;
 		uint64_t lost_count;
+		struct {
+			uint32_t id;
+			const char *name;
+		} thread;
+		uint32_t process;
 		const struct taken_deopt *deopt;
 	};
 };

@@ -6,7 +6,9 @@
 #include "dwarfgen/base/basics.h"
 
 #define PROFILE_MAGIC "JITRPROF"
-enum { PROFILE_VERSION = 1 };
+
+/* Version 1 has only the types up to PROFILE_END, and no source in its record of lost ticks. */
+enum { PROFILE_FIRST_VERSION = 1, PROFILE_VERSION = 2 };
 
 struct PACKED profile_header {
 	char magic[8];
@@ -23,7 +25,11 @@ enum profile_type {
 	PROFILE_SAMPLE,
 	PROFILE_DEOPT,
 	PROFILE_LOST,
-	PROFILE_END
+	PROFILE_END,
+	PROFILE_DEOPT_COUNT,
+	PROFILE_THREAD,
+	PROFILE_CALL,
+	PROFILE_NAMED_SAMPLE
 };
 
 struct PACKED profile_record {
@@ -80,9 +86,39 @@ struct PACKED profile_deopt {
 	uint64_t start;
 };
 
+/* Deopts at one point that have no record of their own. */
+struct PACKED profile_deopt_count {
+	struct profile_record record;
+	uint64_t start, count;
+	uint32_t id;
+};
+
+enum profile_source {
+	PROFILE_SOURCE_PERF_EVENTS = 1,
+	PROFILE_SOURCE_SIGNALS,
+	PROFILE_SOURCE_OUTSIDE
+};
+
 struct PACKED profile_lost {
 	struct profile_record record;
-	uint64_t ticks; /* In all: it replaces the figure before. */
+	uint64_t ticks;	 /* In all: it replaces the figure before. */
+	uint32_t source; /* enum profile_source */
+};
+
+/* The name follows. */
+struct PACKED profile_thread {
+	struct profile_record record;
+	uint32_t thread;
+};
+
+enum { PROFILE_CALL_INLINED = 1, PROFILE_CALL_NATIVE = 2 };
+
+/* The name and the file follow. These are numbered from 0, and a named sample has their numbers, as
+ * u32, where a sample has addresses. */
+struct PACKED profile_call {
+	struct profile_record record;
+	uint16_t kind, flags;
+	uint32_t line, column, declared_line, declared_column;
 };
 
 #endif

@@ -24,7 +24,6 @@ def test_the_loops_of_one_reason_take_one_row(tmp_path):
 
 
 @pytest.mark.parametrize("words, message", [
-    (["report", "a.log", "b.log"], "2 files were given"),
     (["load"], "inside 'jitreg gdb' and 'jitreg lldb'")])
 def test_a_wrong_command_line_is_told_what_is_wrong(words, message):
     assert message in jitreg(*words, status=2).stderr

@@ -254,7 +254,7 @@ def test_a_log_without_ticks_says_how_to_get_them(write):
 
 @pytest.mark.parametrize("options, cause", [
     (["--format", "xml"], '"xml"'), (["--min-percent", "many"], '"many"'),
-    (["-f", "json", "--lines"], "only for --format text"), (["other.log"], "one profile")])
+    (["-f", "json", "--lines"], "only for --format text")])
 def test_a_wrong_command_line_is_explained(log, options, cause):
     assert cause in jitreg("report", *options, log, status=2).stderr
 

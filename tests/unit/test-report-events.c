@@ -1,7 +1,6 @@
 /* The events that only the library's own profiles have: return addresses, threads, build ids,
  * and deopts by id with their callers. */
 #include "dwarfgen/base/basics.h"
-#include "tools/code/events.h"
 #include "tools/commands/report/deopts.h"
 
 #include <link.h>
@@ -9,6 +8,8 @@
 #include <stdarg.h>
 
 #include <cmocka.h>
+
+#define SINK(report) (&(struct event_sink){report_take, report, true})
 
 enum { INNER = 0x1000, OUTER = 0x1040, SIZE = 0x40 };
 
@@ -34,9 +35,8 @@ static void add_code(struct report *report, const char *name, uintptr_t start)
 		.deopts = deopts,
 		.deopt_count = COUNT_OF(deopts),
 	};
-	struct problem problem;
 
-	assert_int_equal(report_add_code(report, &code, NULL, &problem), 0);
+	EMIT(SINK(report), EVENT_CODE, .code = &(struct runtime_code){.code = code});
 }
 
 static struct report *create(struct report_options options)
@@ -69,7 +69,8 @@ static void a_call_at_the_end_of_code_belongs_to_that_code(void **state)
 	const char *names[] = {"outer", "deep", "shallow", "inner"};
 
 	(void)state;
-	report_add_sample(report, &(struct report_sample){.pcs = pcs, .pc_count = COUNT_OF(pcs)});
+	EMIT(SINK(report), EVENT_SAMPLE,
+	     .sample = &(struct sample_event){.pcs = pcs, .pc_count = COUNT_OF(pcs)});
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		assert_string_equal(name_in_stack(report, 0, i), names[i]);
 	report_destroy(report);
@@ -80,9 +81,10 @@ static void only_the_chosen_thread_counts(void **state)
 	struct report *report = create((struct report_options){.has_thread = true, .thread = 7});
 
 	(void)state;
-	report_add_sample(report, &(struct report_sample){.thread = 7, .ticks = 3});
-	report_add_sample(report, &(struct report_sample){.thread = 8});
-	report_add_deopt(report, &(struct report_deopt){.code_start = INNER, .thread = 8});
+	EMIT(SINK(report), EVENT_SAMPLE, .sample = &(struct sample_event){.thread = 7, .ticks = 3});
+	EMIT(SINK(report), EVENT_SAMPLE, .sample = &(struct sample_event){.thread = 8});
+	EMIT(SINK(report), EVENT_DEOPT,
+	     .deopt = &(struct taken_deopt){.code_start = INNER, .thread = 8});
 	assert_int_equal(report->ticks, 3);
 	assert_int_equal(intern_count(&report->deopt_sites), 0);
 	report_destroy(report);
@@ -95,9 +97,10 @@ static void a_deopt_id_gives_inlined_frames_and_callers(void **state)
 
 	(void)state;
 	for (int i = 0; i < 3; i++)
-		report_add_deopt(report,
-				 &(struct report_deopt){INNER, 9, .pcs = pcs, .pc_count = 3});
-	report_add_deopt(report, &(struct report_deopt){.code_start = INNER, .id = 4});
+		EMIT(SINK(report), EVENT_DEOPT,
+		     .deopt = &(struct taken_deopt){INNER, 9, .pcs = pcs, .pc_count = 3});
+	EMIT(SINK(report), EVENT_DEOPT,
+	     .deopt = &(struct taken_deopt){.code_start = INNER, .id = 4});
 
 	struct deopt_site **sites = report_sorted_deopts(report);
 
@@ -115,24 +118,10 @@ static void a_deopt_id_gives_inlined_frames_and_callers(void **state)
 	report_destroy(report);
 }
 
-static void a_bad_description_is_refused(void **state)
-{
-	struct report *report = create((struct report_options){0});
-	const struct jitreg_inline cycle = {.name = "f", .parent = 1};
-	struct jitreg_code code = {(const void *)INNER, SIZE, .name = "bad", .inlines = &cycle,
-				   .inline_count = 1};
-	struct problem problem;
-
-	(void)state;
-	assert_true(report_add_code(report, &code, NULL, &problem) < 0);
-	assert_non_null(strstr(problem.text, "cycle"));
-	report_destroy(report);
-}
-
 /* The first object is the program. */
 static int map_own_code(struct dl_phdr_info *object, size_t size, void *result)
 {
-	struct report_mapping *mapping = result;
+	struct mapping_event *mapping = result;
 
 	(void)size;
 	for (int i = 0; i < object->dlpi_phnum; i++) {
@@ -152,21 +141,21 @@ static void a_file_whose_build_id_differs_is_not_used(void **state)
 {
 	struct report *report = create((struct report_options){0});
 	uint8_t id[] = {0x01, 0x23, 0x45, 0x67, 0x89, 0xab, 0xcd, 0xef};
-	struct report_mapping mapping = {
+	struct mapping_event mapping = {
 		.path = "/proc/self/exe", .build_id = id, .build_id_size = sizeof id};
 	const uint64_t pc = (uintptr_t)map_own_code;
-	const struct report_sample sample = {.pcs = &pc, .pc_count = 1};
+	const struct sample_event sample = {.pcs = &pc, .pc_count = 1};
 
 	(void)state;
 	dl_iterate_phdr(map_own_code, &mapping);
-	report_add_mapping(report, &mapping);
-	report_add_sample(report, &sample);
+	EMIT(SINK(report), EVENT_MAPPING, .mapping = &mapping);
+	EMIT(SINK(report), EVENT_SAMPLE, .sample = &sample);
 	id[7]++;
-	report_add_mapping(report, &mapping);
-	report_add_sample(report, &sample);
+	EMIT(SINK(report), EVENT_MAPPING, .mapping = &mapping);
+	EMIT(SINK(report), EVENT_SAMPLE, .sample = &sample);
 	mapping.path = NULL;
-	report_add_mapping(report, &mapping);
-	report_add_sample(report, &sample);
+	EMIT(SINK(report), EVENT_MAPPING, .mapping = &mapping);
+	EMIT(SINK(report), EVENT_SAMPLE, .sample = &sample);
 	assert_string_equal(name_in_stack(report, 0, 0), "map_own_code");
 	assert_string_equal(name_in_stack(report, 1, 0), "[exe]");
 	assert_string_equal(name_in_stack(report, 2, 0), "(unknown)");
@@ -179,7 +168,6 @@ int main(void)
 		cmocka_unit_test(a_call_at_the_end_of_code_belongs_to_that_code),
 		cmocka_unit_test(only_the_chosen_thread_counts),
 		cmocka_unit_test(a_deopt_id_gives_inlined_frames_and_callers),
-		cmocka_unit_test(a_bad_description_is_refused),
 		cmocka_unit_test(a_file_whose_build_id_differs_is_not_used),
 	};
 

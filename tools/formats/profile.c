@@ -1,8 +1,9 @@
-/* Turns the records of one of our own profiles into a report's events, one record at a time. */
+#include "tools/formats/profile.h"
+
 #include "dwarfgen/formats/profile.h"
-#include "runtimes/support/allocate.h"
+#include "dwarfgen/image/description.h"
+#include "runtimes/support/intern.h"
 #include "runtimes/support/parse.h"
-#include "tools/code/events.h"
 #include "tools/support/progress.h"
 #include "tools/support/read-losses.h"
 
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 struct reading {
-	struct report *report;
+	const struct event_sink *sink;
 	const char *path;
 	FILE *file;
 	uint64_t offset, size;
@@ -21,7 +22,10 @@ struct reading {
 	ARRAY(struct jitreg_inline) inlines;
 	ARRAY(struct jitreg_deopt) points;
 	ARRAY(struct jitreg_position) positions;
+	ARRAY(struct sampled_call) calls, stack;
+	struct intern_table texts;
 	uint64_t lost_ticks;
+	uint32_t source;
 	struct read_losses losses;
 	bool has_end, has_unwritten_rest;
 };
@@ -43,7 +47,7 @@ static void take_tables(struct reading *reading, struct reader *in, const struct
 
 	reading->inlines.count = reading->points.count = reading->positions.count = 0;
 	while (reading->inlines.count < head->inline_count && (call = TAKE(in, profile_inline))) {
-		const char *name = take_string(in), *file = take_string_or_null(in);
+		const char *name = take_string_or_null(in), *file = take_string_or_null(in);
 
 		ARRAY_PUSH(&reading->inlines,
 			   (struct jitreg_inline){name, file, call->line, call->parent,
@@ -84,10 +88,12 @@ static bool read_code(struct reading *reading, struct reader *in)
 		.position_count = reading->positions.count,
 	};
 
-	if (!in->failed && report_add_code(reading->report, &code, NULL, &problem) == 0)
+	if (!in->failed && !description_check(HOST_ARCHITECTURE, &code, &problem)) {
+		EMIT(reading->sink, EVENT_CODE, .code = &(struct runtime_code){.code = code});
 		return true;
+	}
 	/* Its ticks must not go to what was there before. */
-	report_remove_code(reading->report, head->start, head->size);
+	EMIT(reading->sink, EVENT_REMOVE, .remove = {head->start, head->size});
 	return false;
 }
 
@@ -99,9 +105,9 @@ static bool read_mapping(struct reading *reading, struct reader *in)
 
 	if (!head || in->failed || head->start >= head->end)
 		return false;
-	report_add_mapping(reading->report,
-			   &(struct report_mapping){head->start, head->end, head->file_offset, path,
-						    id, head->build_id_size, (time_t)head->time});
+	EMIT(reading->sink, EVENT_MAPPING,
+	     .mapping = &(struct mapping_event){head->start, head->end, head->file_offset, path, id,
+						head->build_id_size, (time_t)head->time});
 	return true;
 }
 
@@ -110,14 +116,61 @@ static bool read_sample(struct reading *reading, struct reader *in)
 	const struct profile_sample *head = TAKE(in, profile_sample);
 
 	if (head)
-		report_add_sample(reading->report,
-				  &(struct report_sample){
-					  .pcs = (const uint64_t *)in->at,
-					  .pc_count = reader_left(in) / sizeof(uint64_t),
-					  .callers = REPORT_RETURN_ADDRESSES,
-					  .thread = head->thread,
-					  .ticks = head->ticks,
-				  });
+		EMIT(reading->sink, EVENT_SAMPLE,
+		     .sample = &(struct sample_event){
+			     .pcs = (const uint64_t *)in->at,
+			     .pc_count = reader_left(in) / sizeof(uint64_t),
+			     .callers = CALLERS_RETURN_ADDRESSES,
+			     .thread = head->thread,
+			     .ticks = head->ticks,
+		     });
+	return head;
+}
+
+static bool read_thread(struct reading *reading, struct reader *in)
+{
+	const struct profile_thread *head = TAKE(in, profile_thread);
+	const char *name = head ? take_string(in) : NULL;
+
+	if (name)
+		EMIT(reading->sink, EVENT_THREAD, .thread = {head->thread, name});
+	return name;
+}
+
+/* A damaged one keeps its number. */
+static bool read_call(struct reading *reading, struct reader *in)
+{
+	const struct profile_call *head = TAKE(in, profile_call);
+	const char *name = intern_string(&reading->texts, take_string_or_null(in));
+	const char *file = intern_string(&reading->texts, take_string_or_null(in));
+	bool is_whole = head && !in->failed && head->kind <= JITREG_KIND_WASM;
+
+	ARRAY_PUSH(&reading->calls,
+		   !is_whole ? (struct sampled_call){0}
+			     : (struct sampled_call){name, file, head->line, head->column,
+						     head->declared_line, head->declared_column,
+						     head->kind, head->flags & PROFILE_CALL_NATIVE,
+						     head->flags & PROFILE_CALL_INLINED});
+	return is_whole;
+}
+
+static bool read_named_sample(struct reading *reading, struct reader *in)
+{
+	const struct profile_sample *head = TAKE(in, profile_sample);
+
+	for (reading->stack.count = 0; head && reader_left(in);) {
+		uint32_t number = reader_u32(in);
+
+		if (in->failed || number >= reading->calls.count)
+			return false;
+		ARRAY_PUSH(&reading->stack, reading->calls.items[number]);
+	}
+	if (head)
+		EMIT(reading->sink, EVENT_SAMPLE,
+		     .sample = &(struct sample_event){.calls = reading->stack.items,
+						      .call_count = reading->stack.count,
+						      .thread = head->thread,
+						      .ticks = head->ticks});
 	return head;
 }
 
@@ -126,15 +179,40 @@ static bool read_deopt(struct reading *reading, struct reader *in)
 	const struct profile_deopt *head = TAKE(in, profile_deopt);
 
 	if (head)
-		report_add_deopt(reading->report,
-				 &(struct report_deopt){
-					 .code_start = head->start,
-					 .id = head->id,
-					 .pcs = (const uint64_t *)in->at,
-					 .pc_count = reader_left(in) / sizeof(uint64_t),
-					 .thread = head->thread,
-				 });
+		EMIT(reading->sink, EVENT_DEOPT,
+		     .deopt = &(struct taken_deopt){
+			     .code_start = head->start,
+			     .id = head->id,
+			     .pcs = (const uint64_t *)in->at,
+			     .pc_count = reader_left(in) / sizeof(uint64_t),
+			     .thread = head->thread,
+		     });
 	return head;
+}
+
+static bool read_deopt_count(struct reading *reading, struct reader *in)
+{
+	const struct profile_deopt_count *record = TAKE(in, profile_deopt_count);
+
+	if (!record || !record->count)
+		return false;
+	EMIT(reading->sink, EVENT_DEOPT,
+	     .deopt = &(struct taken_deopt){
+		     .code_start = record->start, .id = record->id, .count = record->count});
+	return true;
+}
+
+static bool read_lost(struct reading *reading, struct reader *in)
+{
+	reader_take(in, sizeof(struct profile_record));
+
+	uint64_t ticks = reader_u64(in);
+
+	if (in->failed)
+		return false;
+	reading->lost_ticks = ticks;
+	reading->source = reader_left(in) ? reader_u32(in) : 0;
+	return true;
 }
 
 /* False if it is damaged. A type from a later version is skipped. */
@@ -142,7 +220,6 @@ static bool read_record(struct reading *reading, uint32_t type, struct reader in
 {
 	const struct profile_move *move;
 	const struct profile_remove *removal;
-	const struct profile_lost *lost;
 
 	switch (type) {
 	case PROFILE_CODE:
@@ -151,19 +228,26 @@ static bool read_record(struct reading *reading, uint32_t type, struct reader in
 		return read_mapping(reading, &in);
 	case PROFILE_SAMPLE:
 		return read_sample(reading, &in);
+	case PROFILE_THREAD:
+		return read_thread(reading, &in);
+	case PROFILE_CALL:
+		return read_call(reading, &in);
+	case PROFILE_NAMED_SAMPLE:
+		return read_named_sample(reading, &in);
 	case PROFILE_DEOPT:
 		return read_deopt(reading, &in);
+	case PROFILE_DEOPT_COUNT:
+		return read_deopt_count(reading, &in);
+	case PROFILE_LOST:
+		return read_lost(reading, &in);
 	case PROFILE_MOVE:
 		if ((move = TAKE(&in, profile_move)))
-			report_move_code(reading->report, move->from, move->to);
+			EMIT(reading->sink, EVENT_MOVE, .move = {move->from, move->to});
 		break;
 	case PROFILE_REMOVE:
 		if ((removal = TAKE(&in, profile_remove)))
-			report_remove_code(reading->report, removal->start, removal->size);
-		break;
-	case PROFILE_LOST:
-		if ((lost = TAKE(&in, profile_lost)))
-			reading->lost_ticks = lost->ticks;
+			EMIT(reading->sink, EVENT_REMOVE,
+			     .remove = {removal->start, removal->size});
 		break;
 	case PROFILE_END:
 		reading->has_end = true;
@@ -174,6 +258,16 @@ static bool read_record(struct reading *reading, uint32_t type, struct reader in
 	return !in.failed;
 }
 
+/* Version 1 sets room aside, and leaves it as zeros if its program is killed. */
+static bool has_only_zeros_left(FILE *file)
+{
+	int byte;
+
+	while (!(byte = getc_unlocked(file)))
+		continue;
+	return byte == EOF;
+}
+
 /* False where no whole record follows. */
 static bool read_next(struct reading *reading)
 {
@@ -181,7 +275,8 @@ static bool read_next(struct reading *reading)
 
 	if (!fread_unlocked(&head, sizeof head, 1, reading->file))
 		return false;
-	reading->has_unwritten_rest = !head.type && !head.size;
+	reading->has_unwritten_rest =
+		!head.type && !head.size && has_only_zeros_left(reading->file);
 	if (head.size < sizeof head || reading->offset + head.size > reading->size)
 		return false;
 
@@ -203,12 +298,13 @@ static int read_header(struct reading *reading)
 
 	if (!fread(&header, sizeof header, 1, reading->file))
 		return failure("%s is cut short inside its header", reading->path);
-	if (header.version != PROFILE_VERSION)
-		return failure("%s is a profile of version %u, but this jitreg reads version %d",
-			       reading->path, header.version, PROFILE_VERSION);
+	if (header.version < PROFILE_FIRST_VERSION || header.version > PROFILE_VERSION)
+		return failure("%s is a profile of version %u, but this jitreg reads %d to %d",
+			       reading->path, header.version, PROFILE_FIRST_VERSION,
+			       PROFILE_VERSION);
 	if (header.size < sizeof header || header.size > reading->size || !header.interval)
 		return failure("the header of %s is damaged", reading->path);
-	report_set_interval(reading->report, header.interval);
+	EMIT(reading->sink, EVENT_INTERVAL, .interval = header.interval);
 	reading->offset = header.size;
 	fseek(reading->file, header.size, SEEK_SET);
 	return EXIT_SUCCESS;
@@ -223,7 +319,11 @@ static int read_records(struct reading *reading)
 			progress("Reading", reading->path, reading->offset, reading->size);
 	if (ferror(reading->file))
 		return failure("cannot read %s: %s", reading->path, strerror(errno));
-	report_lose_samples(reading->report, reading->lost_ticks);
+	EMIT(reading->sink, EVENT_LOSS, .lost_count = reading->lost_ticks);
+	if (reading->lost_ticks && reading->source == PROFILE_SOURCE_SIGNALS)
+		note("%s was made without perf events, so it has only the threads that called "
+		     "libjitreg; kernel.perf_event_paranoid=2 allows them",
+		     reading->path);
 	losses_warn_of_damage(&reading->losses, reading->path, "at byte", "");
 	if (reading->offset < reading->size && !reading->has_unwritten_rest)
 		warning("%s is cut short or damaged at byte %" PRIu64 "; this is all before that",
@@ -234,9 +334,9 @@ static int read_records(struct reading *reading)
 	return EXIT_SUCCESS;
 }
 
-int report_read_profile(struct report *report, int fd, const char *path)
+int profile_read(int fd, const char *path, const struct event_sink *sink)
 {
-	struct reading reading = {.report = report, .path = path};
+	struct reading reading = {.sink = sink, .path = path};
 	struct stat file;
 
 	if (fstat(fd, &file) != 0 || !(reading.file = fdopen(dup(fd), "r")))
@@ -249,6 +349,9 @@ int report_read_profile(struct report *report, int fd, const char *path)
 		status = read_records(&reading);
 	fclose(reading.file);
 	free(reading.record.items);
+	free(reading.calls.items);
+	free(reading.stack.items);
+	intern_deinit(&reading.texts);
 	free(reading.inlines.items);
 	free(reading.points.items);
 	free(reading.positions.items);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 static const struct command *current;
+static bool is_muted;
 
 int run_command(const struct command *command, int argc, char **argv)
 {
@@ -28,6 +29,8 @@ __attribute__((format(printf, 2, 0))) static void say(const char *label, const c
 	char message[8192]; /* Not allocated: the message may be that memory ran out. */
 	int size = vsnprintf(message, sizeof message, format, arguments);
 
+	if (is_muted)
+		return;
 	progress_clear();
 	fflush(stdout);
 	print_own_name();
@@ -43,6 +46,11 @@ __attribute__((format(printf, 2, 0))) static void say(const char *label, const c
 		say(label, format, arguments);                                                     \
 		va_end(arguments);                                                                 \
 	} while (0)
+
+void mute_messages(bool mutes)
+{
+	is_muted = mutes;
+}
 
 void note(const char *format, ...)
 {

@@ -43,6 +43,8 @@ __attribute__((format(printf, 1, 2))) int failure(const char *format, ...);
 /* Also points to --help, and returns EXIT_USAGE. */
 __attribute__((format(printf, 1, 2))) int usage_error(const char *format, ...);
 
+void mute_messages(bool mutes);
+
 /* getopt_long(), which returns -1 after the last option. It handles --help, -h and bad options
  * itself, by exiting. letters may start with '+' to stop at the first operand. */
 int next_option(int argc, char **argv, const char *letters, const struct option *options);

@@ -26,7 +26,7 @@ static const struct {
 	[FILE_JITDUMP] = {"a jitdump", "DTiJ", "jitreg convert makes a symbol file of it"},
 	[FILE_PERF_MAP] = {"a perf map", NULL, "jitreg convert makes a symbol file of it"},
 	[FILE_LOG] = {log_names, NULL, "jitreg report and jitreg convert read it"},
-	[FILE_PERF_DATA] = {"a perf.data file", "PERFILE2", "perf report reads it"},
+	[FILE_PERF_DATA] = {"a perf.data file", "PERFILE2", "jitreg report reads it"},
 	[FILE_PROFILE] = {"a jitreg profile", "JITRPROF", "jitreg report reads it"},
 	[FILE_GZIP] = {"a gzip file", "\x1f\x8b", "unpack it with gunzip"},
 	[FILE_XZ] = {"an xz file", "\3757zXZ", "unpack it with unxz"},

@@ -1,5 +1,7 @@
 #include "tools/support/text.h"
 
+#include "runtimes/support/allocate.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -90,4 +92,17 @@ void print_json(FILE *out, const char *text)
 		print_json_bytes(out, text, strlen(text));
 	else
 		fputs("null", out);
+}
+
+char *printable_text(const char *text)
+{
+	char *shown = NULL;
+	size_t size;
+	FILE *out = open_memstream(&shown, &size);
+
+	if (out)
+		print_text(out, text);
+	if (!out || fclose(out) != 0)
+		out_of_memory();
+	return shown;
 }

@@ -13,6 +13,9 @@ enum { REPLACEMENT_CHARACTER = 0xfffd };
 size_t print_text(FILE *out, const char *text);
 size_t print_bytes(FILE *out, const char *bytes, size_t size);
 
+/* What print_text() would write, to free(). */
+char *printable_text(const char *text);
+
 /* What print_text() would return, for laying out columns. */
 size_t text_width(const char *text);
 

@@ -100,7 +100,7 @@ static bool await_stop(struct tracer *tracer, struct target_thread *thread)
 			thread_read_registers(thread);
 			if (thread->has_registers &&
 			    event.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP))
-				restart_interrupted_call(thread);
+				restart_interrupted_call(thread, false);
 			return true;
 		}
 

@@ -33,28 +33,6 @@ static uint32_t node_id(uint32_t node)
 	return node + 1;
 }
 
-static void note_deopt(const struct deopt_site **noted, const struct deopt_site *site)
-{
-	if (!*noted || (*noted)->count < site->count)
-		*noted = site;
-}
-
-/* A deopt is shown on the function where it happened, and on the one that lost its code. */
-static void find_deopts(struct cpuprofile *profile, struct report *report)
-{
-	struct deopt_site **sites = report_sorted_deopts(report);
-
-	profile->deopts = allocate(intern_count(&report->functions), sizeof(struct deopt_site *));
-	for (struct deopt_site **site = sites; *site; site++) {
-		struct frame_list stack = (*site)->stack;
-
-		note_deopt(&profile->deopts[stack.frames[0].function], *site);
-		note_deopt(&profile->deopts[stack.frames[stack.depth - 1].function], *site);
-	}
-	profile->deopts[UNKNOWN_FUNCTION] = NULL;
-	free(sites);
-}
-
 static int compare_lines(const void *left, const void *right)
 {
 	const struct line_ticks *a = left, *b = right;
@@ -163,7 +141,7 @@ int print_cpuprofile(struct report *report)
 	if (fflush(timeline) != 0 || ferror(timeline))
 		return failure("cannot write the samples to a temporary file: %s", strerror(errno));
 	tree_init(&profile.tree, report, TREE_TOP_DOWN, 0);
-	find_deopts(&profile, report);
+	profile.deopts = report_deopts_by_function(report);
 	find_lines(&profile);
 	fputs("{\"nodes\":[", stdout);
 	for (uint32_t i = 0; i < profile.tree.nodes.count; i++)

@@ -31,14 +31,18 @@ static void push_frame(struct report *report, struct report_frame frame)
 	report->words.count += sizeof frame / sizeof(uint32_t);
 }
 
+static struct report_frame frame_of(struct location at, bool is_inlined)
+{
+	return (struct report_frame){at.function, at.line, at.column, is_inlined};
+}
+
 static void push_frames(struct report *report, const struct location *innermost)
 {
 	struct location at = *innermost;
 
 	do
-		push_frame(report,
-			   (struct report_frame){at.function, at.line, at.column, !!at.inlined});
-	while (location_step_out(&at));
+		push_frame(report, frame_of(at, at.inlined));
+	while (location_step_out(report, &at));
 }
 
 /* Adds the key in report->words, and returns its number and its frames. */
@@ -69,7 +73,7 @@ static size_t depth_of(const struct mapped_code *code, uint32_t inlined)
 }
 
 /* The places are the event's own. The code, if it is known, names the functions. */
-static void push_places(struct report *report, const struct mapped_code *code,
+static void push_places(struct report *report, struct mapped_code *code,
 			const struct taken_deopt *deopt)
 {
 	bool has_names = has_place_of(code, deopt->point) &&
@@ -82,7 +86,11 @@ static void push_places(struct report *report, const struct mapped_code *code,
 					     i + 1 < deopt->place_count};
 
 		if (has_names || (code && !frame.is_inlined))
-			frame.function = function_in_code(code, at.inlined);
+			frame = frame_of(locate_position(report, code,
+							 (struct jitreg_position){0, place->line,
+										  place->column,
+										  at.inlined}),
+					 frame.is_inlined);
 		else if (place->file)
 			frame.function = report_intern_function(
 				report, (struct report_function){"(unknown)", place->file,
@@ -93,17 +101,18 @@ static void push_places(struct report *report, const struct mapped_code *code,
 	}
 }
 
-static struct location locate_point(const struct mapped_code *code,
+static struct location locate_point(struct report *report, struct mapped_code *code,
 				    const struct jitreg_deopt *point)
 {
-	if (!has_place_of(code, point))
-		return (struct location){.function = code ? function_in_code(code, 0)
-							  : UNKNOWN_FUNCTION};
-	return (struct location){code, point->inlined, function_in_code(code, point->inlined),
-				 point->line, .column = point->column};
+	struct jitreg_position at = {0};
+
+	if (has_place_of(code, point))
+		at = (struct jitreg_position){0, point->line, point->column, point->inlined};
+	return code ? locate_position(report, code, at)
+		    : (struct location){.function = UNKNOWN_FUNCTION};
 }
 
-static struct deopt_site *find_site(struct report *report, const struct mapped_code *code,
+static struct deopt_site *find_site(struct report *report, struct mapped_code *code,
 				    const struct taken_deopt *deopt)
 {
 	const struct jitreg_deopt *point =
@@ -111,7 +120,7 @@ static struct deopt_site *find_site(struct report *report, const struct mapped_c
 	const char *reason = point && point->reason ? point->reason : "(no reason given)";
 	uint32_t reason_number = intern(&report->strings, reason, strlen(reason));
 	uint32_t kind = point && point->kind <= JITREG_DEOPT_LAZY ? point->kind : 0;
-	struct location at = locate_point(code, point);
+	struct location at = locate_point(report, code, point);
 	struct frame_list stack;
 
 	report->words.count = 0;
@@ -162,10 +171,11 @@ static void count_callers(struct report *report, struct deopt_site *site, const 
 
 void report_count_deopt(struct report *report, const struct taken_deopt *deopt)
 {
-	if (report->options.has_thread && deopt->thread != report->options.thread)
+	if (report->options.has_thread &&
+	    (deopt->thread ?: report->nameless_thread) != report->options.thread)
 		return;
 
-	const struct mapped_code *code = code_map_starting_at(&report->code, deopt->code_start);
+	struct mapped_code *code = code_map_starting_at(&report->process->code, deopt->code_start);
 	struct deopt_site *site = find_site(report, code, deopt);
 	/* With no record of the code, its address is what tells compilations apart. */
 	uint64_t compilation = code ? code->serial : deopt->place_count ? deopt->code_start : 0;
@@ -235,4 +245,27 @@ struct deopt_site **report_sorted_deopts(struct report *report)
 	intern_deinit(&counts);
 	qsort(sites, count, sizeof(struct deopt_site *), compare_sites);
 	return sites;
+}
+
+static void note_deopt(const struct deopt_site **noted, const struct deopt_site *site)
+{
+	if (!*noted || (*noted)->count < site->count)
+		*noted = site;
+}
+
+const struct deopt_site **report_deopts_by_function(struct report *report)
+{
+	struct deopt_site **sites = report_sorted_deopts(report);
+	const struct deopt_site **deopts =
+		allocate(intern_count(&report->functions), sizeof(struct deopt_site *));
+
+	for (struct deopt_site **site = sites; *site; site++) {
+		struct frame_list stack = (*site)->stack;
+
+		note_deopt(&deopts[stack.frames[0].function], *site);
+		note_deopt(&deopts[stack.frames[stack.depth - 1].function], *site);
+	}
+	deopts[UNKNOWN_FUNCTION] = NULL;
+	free(sites);
+	return deopts;
 }

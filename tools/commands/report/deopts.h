@@ -36,4 +36,8 @@ bool is_deopt_loop(const struct deopt_site *site);
 /* All sites by reason, the most frequent first, and then NULL. Free the array alone. */
 struct deopt_site **report_sorted_deopts(struct report *report);
 
+/* For each function, the most frequent site that is in it or has cost it its code, or NULL. Free
+ * the array alone. */
+const struct deopt_site **report_deopts_by_function(struct report *report);
+
 #endif

@@ -62,6 +62,11 @@ static void print_summaries(const struct report *report)
 	for (size_t i = 0; i < threads.count; i++)
 		printf("%s\"%u\": %" PRIu64, i ? ", " : "", threads.items[i].subject,
 		       threads.items[i].ticks);
+	fputs("},\n\"thread_names\": {", stdout);
+	for (size_t i = 0; i < threads.count; i++) {
+		printf("%s\"%u\": ", i ? ", " : "", threads.items[i].subject);
+		print_json(stdout, report_thread_name(report, threads.items[i].subject));
+	}
 	putchar('}');
 	free(kinds.items);
 	free(threads.items);

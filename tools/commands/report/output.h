@@ -25,6 +25,10 @@ void print_json_report(struct report *report);
 /* The report must have a timeline. Returns an exit status. */
 int print_cpuprofile(struct report *report);
 
+/* These two need a report that has kept its frames. */
+void print_flame_graph(struct report *report, const char *title);
+int print_pprof(const struct report *report); /* Returns an exit status. */
+
 /* Shared by the formats. */
 
 /* Prints all loops, and then no more than max_sites by reason. */

@@ -94,10 +94,15 @@ static void print_kinds(const struct report *report)
 		       tick_kind_term(kinds.items[i].subject), kinds.items[i].ticks);
 	if (threads.count > 1) {
 		puts("\nThreads");
-		for (size_t i = 0; i < threads.count; i++)
-			printf("%6.1f%%  %-17u %8" PRIu64 "\n",
+		for (size_t i = 0; i < threads.count; i++) {
+			const char *name = report_thread_name(report, threads.items[i].subject);
+
+			printf("%6.1f%%  %-17u %8" PRIu64 "%s",
 			       report_percent(report, threads.items[i].ticks),
-			       threads.items[i].subject, threads.items[i].ticks);
+			       threads.items[i].subject, threads.items[i].ticks, name ? "  " : "");
+			print_text(stdout, name ?: "");
+			putchar('\n');
+		}
 	}
 	free(kinds.items);
 	free(threads.items);

@@ -2,8 +2,7 @@
 
 #include "tools/commands/report/totals.h"
 
-static uint32_t add_stack(struct tree *tree, struct intern_table *edges,
-			  const struct report *report, uint32_t stack,
+static uint32_t add_stack(struct tree *tree, const struct report *report, uint32_t stack,
 			  enum tree_direction direction)
 {
 	const uint32_t *functions = report_stack(report, stack)->functions;
@@ -14,7 +13,7 @@ static uint32_t add_stack(struct tree *tree, struct intern_table *edges,
 	for (size_t i = 0; i < depth; i++) {
 		uint32_t function = functions[direction == TREE_BOTTOM_UP ? i : depth - 1 - i];
 		uint32_t edge[] = {node, function};
-		uint32_t child = intern(edges, edge, sizeof edge) + 1;
+		uint32_t child = intern(&tree->edges, edge, sizeof edge) + 1;
 
 		if (child == tree->nodes.count)
 			ARRAY_PUSH(&tree->nodes,
@@ -67,13 +66,11 @@ void tree_init(struct tree *tree, const struct report *report, enum tree_directi
 	       double min_percent)
 {
 	uint32_t stack_count = intern_count(&report->stacks);
-	struct intern_table edges = {0};
 
 	*tree = (struct tree){.node_of_stack = allocate(stack_count, sizeof(uint32_t))};
 	ARRAY_PUSH(&tree->nodes, (struct tree_node){.ticks = report->ticks});
 	for (uint32_t i = 0; i < stack_count; i++)
-		tree->node_of_stack[i] = add_stack(tree, &edges, report, i, direction);
-	intern_deinit(&edges);
+		tree->node_of_stack[i] = add_stack(tree, report, i, direction);
 	link_children(tree, report, min_percent);
 }
 
@@ -81,6 +78,14 @@ void tree_deinit(struct tree *tree)
 {
 	free(tree->nodes.items);
 	free(tree->node_of_stack);
+	intern_deinit(&tree->edges);
+}
+
+uint32_t tree_child(const struct tree *tree, uint32_t node, uint32_t function)
+{
+	uint32_t edge[] = {node, function};
+
+	return intern_find(&tree->edges, edge, sizeof edge) + 1;
 }
 
 uint32_t tree_next(const struct tree *tree, uint32_t node)

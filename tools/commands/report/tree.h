@@ -19,12 +19,16 @@ struct tree_node {
 struct tree {
 	ARRAY(struct tree_node) nodes;
 	uint32_t *node_of_stack;
+	struct intern_table edges; /* A parent and a function, for each node after the root. */
 };
 
 /* No link leads to a node that has less than min_percent of the ticks. */
 void tree_init(struct tree *tree, const struct report *report, enum tree_direction direction,
 	       double min_percent);
 void tree_deinit(struct tree *tree);
+
+/* The child that has a function, which must be there. */
+uint32_t tree_child(const struct tree *tree, uint32_t node, uint32_t function);
 
 /* The next node in a walk that takes parents before their children, or TREE_ROOT after the last. */
 uint32_t tree_next(const struct tree *tree, uint32_t node);
