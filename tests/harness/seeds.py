@@ -6,7 +6,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-from . import command, frames, programs, tools, v8_logs
+from . import command, frames, node_stacks, programs, tools, v8_logs
 from .inference import HAS_ZYDIS
 
 AARCH64, TRAILER, START = 1, 2, 0x10000  # As in fuzz.h.
@@ -190,5 +190,12 @@ def profile(folder, build):
         yield b"".join(kept)
 
 
-MAKERS = {"core": core, "inference": inference, "jitdump": jitdump, "perf-map": perf_map,
+def v8_heap(folder, build):
+    if os.uname().machine != "x86_64" or not HAS_ZYDIS:
+        tools.missing("x86-64 with Zydis")
+    for scenario in ["tiers", "names", "arguments", "wasm", "invalidated"]:
+        yield node_stacks.capture(scenario, folder)
+
+
+MAKERS = {"v8-heap": v8_heap, "core": core, "inference": inference, "jitdump": jitdump, "perf-map": perf_map,
           "profile": profile, "unwind": unwind, "v8-log": v8_log}
