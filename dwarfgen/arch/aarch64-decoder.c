@@ -1,28 +1,14 @@
 /* Decodes aarch64 instructions for inference, by the encoding classes of the Arm ARM, C4.1. */
+#include "dwarfgen/arch/bit-fields.h"
 #include "dwarfgen/arch/instruction.h"
 #include "jitreg/jitreg.h"
 
 enum { SP = JITREG_A64_SP, LR = JITREG_A64_LR, SIZE = 4, WORD = 8 };
 
-static uint32_t bits(uint32_t word, int high, int low)
-{
-	return word >> low & ((UINT32_C(2) << (high - low)) - 1);
-}
-
-static bool bit(uint32_t word, int number)
-{
-	return word >> number & 1;
-}
-
-static int32_t signed_bits(uint32_t word, int high, int low)
-{
-	return (int32_t)(word << (31 - high)) >> (31 - high + low);
-}
-
-static bool matches(uint32_t word, uint32_t mask, uint32_t pattern)
-{
-	return (word & mask) == pattern;
-}
+static const uint8_t preserved_vectors[] = {
+	JITREG_A64_V8,	JITREG_A64_V9,	JITREG_A64_V10, JITREG_A64_V11,
+	JITREG_A64_V12, JITREG_A64_V13, JITREG_A64_V14, JITREG_A64_V15,
+};
 
 /* The register field that starts at bit low, where 31 is the stack pointer. */
 static unsigned or_sp(uint32_t word, int low)
@@ -40,17 +26,12 @@ static unsigned vector(uint32_t word, int low)
 {
 	unsigned index = or_sp(word, low) - 8;
 
-	return index < COLUMN_COUNT - FIRST_VECTOR ? FIRST_VECTOR + index : NO_REGISTER;
+	return index < COUNT_OF(preserved_vectors) ? FIRST_VECTOR + index : NO_REGISTER;
 }
 
 static unsigned transferred(uint32_t word, int low)
 {
 	return bit(word, 26) ? vector(word, low) : or_zero(word, low);
-}
-
-static void clobber(struct instruction *out, unsigned reg)
-{
-	out->clobbers |= REGISTER_BIT(reg);
 }
 
 static void decode_immediate(struct instruction *out, const struct machine_code *code,
@@ -175,12 +156,7 @@ static void decode_control(struct instruction *out, const struct machine_code *c
 static void transfer(struct instruction *out, bool loads, unsigned reg, unsigned base,
 		     int32_t offset, unsigned size)
 {
-	if (!loads)
-		add_store(out, reg, base, offset, size);
-	else if (size >= WORD)
-		add_effect(out, EFFECT_LOAD, reg, base, offset);
-	else
-		clobber(out, reg);
+	(loads ? add_load : add_store)(out, reg, base, offset, size);
 }
 
 static void decode_pair(struct instruction *out, uint32_t word)
@@ -350,8 +326,9 @@ static void decode(const struct machine_code *code, struct instruction *out)
 
 const struct instruction_set instructions_aarch64 = {
 	.decode = decode,
-	.preserved = (REGISTER_BIT(LR + 1) - REGISTER_BIT(JITREG_A64_X19)) |
-		     (REGISTER_BIT(COLUMN_COUNT) - REGISTER_BIT(FIRST_VECTOR)),
-	.first_vector = JITREG_A64_V8,
+	.preserved = REGISTER_BITS(JITREG_A64_X19, LR + 1 - JITREG_A64_X19) |
+		     REGISTER_BITS(FIRST_VECTOR, COUNT_OF(preserved_vectors)),
+	.vectors = preserved_vectors,
+	.vector_count = COUNT_OF(preserved_vectors),
 	.no_argument = NO_REGISTER,
 };

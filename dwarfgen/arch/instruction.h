@@ -8,16 +8,18 @@
 #include "dwarfgen/base/basics.h"
 #include "jitreg/jitreg.h"
 
-/* General registers go by their DWARF numbers. The preserved vector registers follow. */
+/* General registers go by their DWARF numbers. The preserved floating-point and vector registers
+ * follow. */
 enum {
 	FIRST_VECTOR = 32,
-	COLUMN_COUNT = FIRST_VECTOR + 8,
+	COLUMN_COUNT = FIRST_VECTOR + 12,
 	TEMPORARY = COLUMN_COUNT, /* Holds a value between the effects of one instruction. */
 	NO_REGISTER,		  /* Its value is never known. */
 	REGISTER_COUNT
 };
 
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
+#define REGISTER_BITS(first, count) ((REGISTER_BIT(count) - 1) << (first))
 
 enum effect_op {
 	EFFECT_COPY,	      /* reg = base + value */
@@ -83,13 +85,31 @@ struct machine_code {
 struct instruction_set {
 	/* Fills in a blank instruction from its offset on. Its size is at least 1. */
 	void (*decode)(const struct machine_code *code, struct instruction *instruction);
-	uint64_t preserved;   /* What a function keeps for its caller, with the return address. */
-	uint8_t first_vector; /* The DWARF number of FIRST_VECTOR, or 0. */
-	uint8_t red_zone;     /* The bytes below the stack pointer that signals leave alone. */
-	uint8_t no_argument;  /* Holds a landing pad's exception but no argument, or NO_REGISTER. */
+	uint64_t preserved;	/* What a function keeps for its caller, with the return address. */
+	const uint8_t *vectors; /* The DWARF numbers of the columns from FIRST_VECTOR on. */
+	uint8_t vector_count;
+	uint8_t frame_record_size; /* How far above its saved value a frame pointer may point. */
+	uint8_t red_zone;	   /* The bytes below the stack pointer that signals leave alone. */
+	uint8_t no_argument; /* Holds a landing pad's exception but no argument, or NO_REGISTER. */
 };
 
-extern const struct instruction_set instructions_x86_64, instructions_aarch64;
+extern const struct instruction_set instructions_x86_64, instructions_aarch64, instructions_riscv64;
+
+/* NO_REGISTER for one that inference does not follow. */
+static inline unsigned column_of_register(const struct instruction_set *set, unsigned dwarf_number)
+{
+	if (dwarf_number < FIRST_VECTOR)
+		return dwarf_number;
+	for (unsigned i = 0; i < set->vector_count; i++)
+		if (set->vectors[i] == dwarf_number)
+			return FIRST_VECTOR + i;
+	return NO_REGISTER;
+}
+
+static inline unsigned register_of_column(const struct instruction_set *set, unsigned column)
+{
+	return column < FIRST_VECTOR ? column : set->vectors[column - FIRST_VECTOR];
+}
 
 static inline void decode_instruction(const struct instruction_set *set,
 				      const struct machine_code *code, uint32_t offset,
@@ -104,6 +124,20 @@ static inline void add_effect(struct instruction *instruction, enum effect_op op
 {
 	instruction->effects[instruction->effect_count++] = (struct effect){
 		.op = op, .reg = (uint8_t)reg, .base = (uint8_t)base, .value = value};
+}
+
+static inline void clobber(struct instruction *instruction, unsigned reg)
+{
+	instruction->clobbers |= REGISTER_BIT(reg);
+}
+
+static inline void add_load(struct instruction *instruction, unsigned reg, unsigned base,
+			    int32_t value, unsigned size)
+{
+	if (size >= sizeof(uint64_t))
+		add_effect(instruction, EFFECT_LOAD, reg, base, value);
+	else
+		clobber(instruction, reg);
 }
 
 static inline void add_store(struct instruction *instruction, unsigned reg, unsigned base,

@@ -173,17 +173,18 @@ static void branch(struct flow_analysis *flow, uint32_t from, uint32_t to,
 		   const struct frame_state *state, enum condition if_equal)
 {
 	const struct block *block = &flow->graph.blocks[from];
-	const struct instruction *before = block->last - (block->last > block->first);
+	/* The branch itself compares, or the instruction before it. */
+	const struct instruction *test =
+		block->last - (block->last > block->first && !block->last->effect_count);
 
 	if (to == NO_BLOCK) {
 		orphans_note_exit(flow, state, WAY_OUTSIDE_JUMP);
-	} else if (block->last->condition == if_equal && before->effect_count &&
-		   before->effects->op == EFFECT_COMPARE &&
-		   value_base(state->registers[before->effects->reg]) == BASE_CFA) {
+	} else if (block->last->condition == if_equal && test->effect_count &&
+		   test->effects->op == EFFECT_COMPARE &&
+		   value_base(state->registers[test->effects->reg]) == BASE_CFA) {
 		struct frame_state equal = *state;
 
-		equal.registers[flow->target->stack_pointer] =
-			equal.registers[before->effects->reg];
+		equal.registers[flow->target->stack_pointer] = equal.registers[test->effects->reg];
 		pass_on(flow, from, to, &equal);
 	} else {
 		pass_on(flow, from, to, state);

@@ -2,12 +2,6 @@
 
 #include "dwarfgen/base/dwarf-names.h"
 
-static unsigned dwarf_number(const struct architecture *target, unsigned column)
-{
-	return column < FIRST_VECTOR ? column
-				     : target->instructions->first_vector + column - FIRST_VECTOR;
-}
-
 static bool survives_call(const struct architecture *target, unsigned reg)
 {
 	return reg != target->return_column && (target->instructions->preserved >> reg & 1);
@@ -114,9 +108,10 @@ static void write_rule(struct cfi_writer *fde, struct unwind_change change,
 {
 	uint8_t expression[4 + 2 * MAX_LEB_SIZE];
 
-	change.rule = (struct unwind_rule){.kind = rule->kind,
-					   .reg = dwarf_number(fde->target, rule->reg),
-					   .value = rule->value};
+	change.rule = (struct unwind_rule){
+		.kind = rule->kind,
+		.reg = register_of_column(fde->target->instructions, rule->reg),
+		.value = rule->value};
 	if (rule->kind == RULE_EXPRESSION || rule->kind == RULE_AT_EXPRESSION) {
 		uint8_t *at = expression;
 
@@ -153,7 +148,7 @@ void rules_write(struct cfi_writer *fde, uint32_t offset, struct frame_rules *wr
 		write_rule(fde, change, &rules->cfa);
 	change.op = UNWIND_SET_COLUMN;
 	for (unsigned column; next_register(&columns, &column);) {
-		change.column = dwarf_number(fde->target, column);
+		change.column = register_of_column(fde->target->instructions, column);
 		if (update(&written->columns[column], &rules->columns[column]))
 			write_rule(fde, change, &rules->columns[column]);
 	}

@@ -4,13 +4,7 @@ enum { WORD = 8 };
 
 static unsigned column_of(const struct architecture *target, unsigned dwarf_number)
 {
-	unsigned first_vector = target->instructions->first_vector;
-
-	if (dwarf_number < FIRST_VECTOR)
-		return dwarf_number;
-	if (first_vector && dwarf_number - first_vector < COLUMN_COUNT - FIRST_VECTOR)
-		return FIRST_VECTOR + dwarf_number - first_vector;
-	return NO_REGISTER;
+	return column_of_register(target->instructions, dwarf_number);
 }
 
 static bool is_preserved(const struct architecture *target, unsigned reg)

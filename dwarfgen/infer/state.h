@@ -91,13 +91,16 @@ unsigned state_holder(const struct frame_state *state, unsigned column);
 /* The columns whose caller's value is nowhere. */
 uint64_t state_lost_columns(const struct frame_state *state, const struct architecture *target);
 
-/* Whether the frame pointer points to its own saved value. */
+/* Whether the frame pointer points to its own saved value, or just past the frame record. */
 static inline bool state_has_frame_record(const struct frame_state *state,
 					  const struct architecture *target)
 {
 	uint32_t home = state->homes[target->frame_pointer];
+	uint32_t pointer = state->registers[target->frame_pointer];
 
-	return home && home == state->registers[target->frame_pointer];
+	return home && value_base(home) == value_base(pointer) &&
+	       (uint32_t)(value_offset(pointer) - value_offset(home)) <=
+		       target->instructions->frame_record_size;
 }
 
 #endif
