@@ -10,6 +10,7 @@
 enum code_entry {
 	ENTRY_UNKNOWN, /* Only the machine code can tell. */
 	ENTRY_CALL,
+	ENTRY_CALL_FRAMELESS, /* Anywhere in it, and it leaves the stack as it is. */
 	ENTRY_PROLOGUE, /* A call enters it if it opens by making a frame, and else a jump may. */
 	ENTRY_JUMP
 };

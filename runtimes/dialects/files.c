@@ -21,11 +21,12 @@ pid_t pid_in_jitdump_name(const char *name)
 
 	if (!rest)
 		return 0;
+	/* JavaScriptCore has the thread before the process, and in /tmp random letters after it. */
+	if (fnmatch("[0-9]*-[0-9]*-??????", rest, 0) == 0 ||
+	    fnmatch("[0-9]*-[0-9]*.dump", rest, 0) == 0)
+		return (pid_t)strtol(strchr(rest, '-') + 1, NULL, 10);
 	if (fnmatch("[0-9]*.dump", rest, 0) == 0)
 		return (pid_t)strtol(rest, NULL, 10);
-	/* JavaScriptCore has the thread before the process, and six random letters after it. */
-	if (fnmatch("[0-9]*-[0-9]*-??????", rest, 0) == 0)
-		return (pid_t)strtol(strchr(rest, '-') + 1, NULL, 10);
 	return 0;
 }
 

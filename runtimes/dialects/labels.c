@@ -115,7 +115,9 @@ static bool describe_erlang(struct runtime_code *code, const struct label *label
 	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
 		if (fnmatch(patterns[i], name, 0) == 0) {
 			code->code.name = name;
-			code->entry = ENTRY_PROLOGUE;
+			/* A function's first instruction is at the end of this header. */
+			code->entry =
+				strstr(name, "-CodeInfo") ? ENTRY_CALL_FRAMELESS : ENTRY_PROLOGUE;
 			code->chain = CHAIN_OPTIONAL;
 			return true;
 		}

@@ -1,11 +1,15 @@
 """How `jitreg load` finds, refuses and reloads the files of a process."""
+import contextlib
+import json
 import os
 import re
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
-from harness import jitdumps, stock_runtimes
+from harness import jitdumps, stock_runtimes, tools
 from harness.command import jitreg
 from harness.debuggers import DebuggerError
 
@@ -125,3 +129,111 @@ def test_a_foreign_file_is_refused_unless_it_is_named(process, tmp_path, spoil):
 def test_a_file_with_the_addresses_of_another_run_is_refused(process, tmp_path):
     process.perf_map.write_text("1000 8 elsewhere\n")
     assert "its addresses are those of another process" in convert(process.pid, tmp_path, status=1)
+
+
+# It keeps its input in the stdio buffer of a file, and may fork before that.
+BUFFERING = PROGRAM.split("log =")[0] + """
+import sys
+libc = ctypes.CDLL(None)
+libc.fopen.restype = ctypes.c_void_p
+if sys.argv[1] == "fork" and os.fork():
+    os.wait()
+with open("pid", "w") as file:
+    file.write(str(os.getpid()))
+stream = ctypes.c_void_p(libc.fopen(b"/dev/null", b"w"))
+os.write(1, b"ready\\n")
+while data := os.read(0, 4096):
+    libc.fwrite(data, 1, len(data), stream)
+    os.write(1, b"ready\\n")
+"""
+
+
+@contextlib.contextmanager
+def buffering(folder, mode="", *launcher):
+    words = [*launcher, sys.executable, "-c", BUFFERING, mode]
+    with stock_runtimes.waiting(folder, *words) as started:
+        started.code = int((folder / "address").read_text())
+        started.own_pid = int((folder / "pid").read_text())
+        yield started
+
+
+def keep_in_buffer(process, data):
+    process.stdin.write(data)
+    assert process.stdout.readline() == b"ready\n"
+
+
+def described(folder):
+    listing = json.loads(jitreg("inspect", "--json", folder / "out").stdout)
+    return [function["name"] for function in listing["functions"]]
+
+
+@pytest.mark.parametrize("kind, written", [("map", 0), ("map", 20), ("dump", 0), ("dump", 70)])
+def test_what_waits_in_a_stdio_buffer_is_read(tmp_path, kind, written):
+    with buffering(tmp_path) as process:
+        a, b = process.code, process.code + 16
+        loads = jitdumps.load(a, "the first") + jitdumps.load(b, "second")
+        whole = f"{a:x} b the first\n{b:x} 8 second\n".encode() if kind == "map" else \
+            jitdumps.header(process.pid) + loads
+        stock_runtimes.files_in_tmp(process.pid)[kind == "dump"].write_bytes(whole[:written])
+        keep_in_buffer(process, whole[written:])
+        assert "warning" not in convert(process.pid, tmp_path)
+    assert described(tmp_path) == ["the first", "second"]
+
+
+def test_a_forked_child_has_its_parents_code_unless_that_is_in_doubt(tmp_path):
+    with buffering(tmp_path, "fork") as parent:
+        a, b, c, d = (parent.code + offset for offset in [0, 16, 32, 48])
+        perf_map, dump = stock_runtimes.files_in_tmp(parent.pid)
+        perf_map.write_text(f"{b:x} 8 inherited\n{c:x} 8 before\n{c:x} 8 after\n{d:x} 8 later\n")
+        jitdumps.write(dump, jitdumps.load(a, "has its bytes", jitdumps.FRAMELESS),
+                       jitdumps.load(a, "after the fork"), pid=parent.pid)
+        stock_runtimes.files_in_tmp(parent.own_pid)[0].write_text(f"{d:x} 8 own\n")
+        try:
+            convert(parent.own_pid, tmp_path)
+            assert described(tmp_path) == ["has its bytes", "inherited", "own"]
+            tools.run(tools.gdb(), "-nx", "-batch", "-p", parent.own_pid, "-ex", "gcore core",
+                      cwd=tmp_path)
+            convert(tmp_path / "core", tmp_path)
+            assert described(tmp_path) == ["has its bytes", "inherited", "own"]
+        finally:
+            stock_runtimes.end_child(parent.own_pid)
+
+
+def test_a_child_that_runs_another_program_has_nothing_of_its_parent(process, tmp_path):
+    ours = stock_runtimes.files_in_tmp(os.getpid())[0]
+    ours.write_text(f"{process.code + 16:x} 8 of the parent\n")
+    try:
+        convert(process.pid, tmp_path)
+    finally:
+        ours.unlink()
+    assert described(tmp_path) == ["first"]
+
+
+def test_a_jitdump_with_a_thread_in_its_name_is_found_for_a_core(process, tmp_path):
+    process.perf_map.unlink()
+    jitdumps.write(tmp_path / f"jit-77-{process.pid}-aB3xYz", jitdumps.load(process.code, "first"),
+                   pid=process.pid)
+    convert(stock_runtimes.crash(process, tmp_path), tmp_path)
+    assert described(tmp_path) == ["first"]
+
+
+def test_a_core_from_the_host_has_the_files_of_its_container(tmp_path):
+    """They are in the container's own /tmp for as long as it runs, and then beside the core."""
+    container = [tools.tool("unshare"), "--map-root-user", "--pid", "--mount", "--kill-child"]
+    if tools.run(*container, "true", check=False).returncode:
+        tools.missing("the right to make namespaces")
+    with buffering(tmp_path, "", *container, "sh", "-c", 'mount -t tmpfs none /tmp; exec "$@"',
+                   "sh") as process:
+        pid = next(int(path.parts[2]) for path in Path("/proc").glob("[0-9]*/cwd")
+                   if os.path.realpath(path) == str(tmp_path) and path.parts[2] != str(process.pid))
+        text = f"{process.code:x} b contained\n"
+        Path(f"/proc/{pid}/root/tmp/perf-{process.own_pid}.map").write_text(text)
+        tools.run(tools.gdb(), "-nx", "-batch", "-p", pid, "-ex", "gcore saved", cwd=tmp_path)
+        convert(tmp_path / "saved", tmp_path)
+        assert described(tmp_path) == ["contained"]
+    (tmp_path / f"perf-{process.own_pid}.map").write_text(text.replace("contained", "copied"))
+    while Path(f"/proc/{pid}/root/tmp").exists():
+        time.sleep(0.01)
+    convert(tmp_path / "saved", tmp_path)
+    assert described(tmp_path) == ["copied"]
+    (tmp_path / "saved").unlink()

@@ -35,12 +35,21 @@ def waiting(folder, *words):
             path.unlink(missing_ok=True)
 
 
-def crash(process, folder):
-    """Returns the core that the kernel wrote, or gdb if the system sends cores elsewhere."""
+def end_child(pid):
+    """For a process that one of these has forked."""
+    os.kill(pid, signal.SIGKILL)
+    for path in files_in_tmp(pid):
+        path.unlink(missing_ok=True)
+
+
+def crash(process, folder, by="ABRT"):
+    """Returns the core that the kernel wrote, or gdb if the system sends cores elsewhere. A
+    runtime that handles SIGABRT is ended by "KILL", and gdb writes its core."""
     pattern = Path("/proc/sys/kernel/core_pattern").read_text()
-    if not pattern.startswith("core") or not resource.getrlimit(resource.RLIMIT_CORE)[1]:
+    if by == "KILL" or not pattern.startswith("core") \
+            or not resource.getrlimit(resource.RLIMIT_CORE)[1]:
         tools.run(tools.gdb(), "-nx", "-batch", "-p", process.pid, "-ex", "gcore core", cwd=folder)
-    process.send_signal(signal.SIGABRT)
+    process.send_signal(signal.Signals[f"SIG{by}"])
     process.wait()
     return next(folder.glob("core*"))
 

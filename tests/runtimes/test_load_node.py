@@ -106,3 +106,58 @@ def test_check_reads_the_rules_of_optimized_code_in_a_real_jitdump(tmp_path):
     done = tools.run(command.path(), "check", *tmp_path.glob("*.dump"), "hot", check=False)
     assert re.search(r"^1 function: (1 right, 0|0 right, 1) wrong$", done.stdout, re.M), done
     assert done.stderr == ""
+
+
+WORKERS = """
+const { Worker, isMainThread, workerData } = require('worker_threads');
+const run = (workerData) =>
+  new Promise((done) => new Worker(__filename, { workerData }).on('exit', done));
+function stillRunning() {
+  require('fs').writeSync(1, 'ready\\n');
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+}
+if (isMainThread)
+  run('ends').then(() => run('ends')).then(() => run('stays'));
+else if (workerData == 'ends')
+  for (let i = 0; i < 200; i++) eval(`(function ended${i}() {})`)();
+else
+  stillRunning();
+"""
+
+
+def test_the_log_of_a_worker_that_has_ended_names_nothing(tmp_path):
+    (tmp_path / "workers.js").write_text(WORKERS)
+    with stock_runtimes.waiting(tmp_path, v8_logs.node(), *ALL_FILES[1:], "workers.js") as process:
+        for files in [["-p", process.pid], sorted(tmp_path.glob("*.log"))]:
+            command.jitreg("convert", *files, "-o", tmp_path / "out")
+            listing = command.jitreg("inspect", "--json", tmp_path / "out").stdout
+            assert '"stillRunning"' in listing and not re.search(r'"ended\d', listing)
+
+
+@pytest.fixture
+def inlined_from_afar(tmp_path):
+    """hot, in lines 2 to 4, has inlined line 12 of another file. It has then been deoptimized."""
+    (tmp_path / "far.js").write_text("\n" * 10 + "exports.far = (o) => {\n  return o.x * 3;\n}")
+    (tmp_path / "near.js").write_text("""const { far } = require('./far.js');
+function hot(o) {
+  return far(o) + o.y;
+}
+for (const each of [hot, far]) %PrepareFunctionForOptimization(each);
+hot({ x: 1, y: 1 }); %CompileBaseline(hot); hot({ x: 2, y: 1 });
+%OptimizeFunctionOnNextCall(hot); hot({ x: 3, y: 1 }); hot({ z: 0, x: 4, y: 1 });""")
+    tools.run(v8_logs.node(), "--allow-natives-syntax", "--perf-prof", "--log-deopt", "near.js",
+              cwd=tmp_path)
+
+
+def test_a_jitdump_alone_gives_no_line_of_another_file_to_the_caller(inlined_from_afar, tmp_path):
+    command.jitreg("convert", *tmp_path.glob("*.dump"), "-o", tmp_path / "out")
+    functions = json.loads(command.jitreg("inspect", "--json", tmp_path / "out", "hot").stdout)
+    assert {row["line"] for each in functions["functions"] if each["kind"] == "optimized"
+            for row in each["lines"]} == {0, 2, 3}
+
+
+def test_a_deopt_has_its_places_with_no_other_flag(inlined_from_afar, tmp_path):
+    deopts = v8_logs.summary(next(tmp_path.glob("*.log")))["deopts"]
+    assert [(str(tmp_path / "far.js"), 12, True), (str(tmp_path / "near.js"), 3, False)] in [
+        [(frame["file"], frame["line"], frame["inlined"]) for frame in deopt["frames"]]
+        for deopt in deopts]

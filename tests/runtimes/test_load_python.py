@@ -46,3 +46,33 @@ def test_a_live_process_has_its_python_calls_and_later_its_new_ones(process, deb
     stock_runtimes.wait_until_ready(process)
     debugger.attach(process.pid)
     assert_stack(debugger, ["leaf", "later", "<module>"])
+
+
+FORKING = """
+import os, sys
+def child():
+    open("pid", "w").write(str(os.getpid()))
+    os.write(1, b"ready\\n")
+    os.read(0, 1)
+def parent():
+    if not os.fork():
+        child()
+        os._exit(0)
+    os.wait()
+parent()
+"""
+
+
+@pytest.mark.parametrize("option", ["perf", "perf_jit"])
+def test_a_forked_child_has_the_calls_of_its_parent(python, option, debugger, tmp_path):
+    with stock_runtimes.waiting(tmp_path, python, "-X", option, "-c", FORKING):
+        pid = int((tmp_path / "pid").read_text())
+        try:
+            debugger.attach(pid)
+            debugger.command("jitreg load")
+            names = debugger.names()
+        finally:
+            stock_runtimes.end_child(pid)
+    assert [name.split(":")[2] for name in names if name and name.startswith("py::")] \
+        == ["child", "parent", "<module>"]
+    assert "Py_BytesMain" in names

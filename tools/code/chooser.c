@@ -7,7 +7,7 @@
 
 #include <elf.h>
 
-enum { WORD = sizeof(uint64_t), NO_LINK = UINT32_MAX };
+enum { WORD = sizeof(uint64_t) };
 
 void rule_chooser_deinit(struct rule_chooser *chooser)
 {
@@ -48,35 +48,38 @@ static struct frame_rules chain_rules(const struct architecture *target)
 	return rules;
 }
 
-/* The first offset below limit at which the code links a frame into the chain. */
-static uint32_t find_link(const struct architecture *target, const struct jitreg_code *code,
-			  size_t limit)
+/* Whether the code links a frame into the chain, at an offset below limit. */
+static bool links_frame(const struct architecture *target, const struct jitreg_code *code,
+			size_t limit)
 {
 	static const struct {
 		uint16_t elf_machine;
 		uint8_t alignment;
-		uint32_t bits, mask;
+		uint64_t bits, mask;
 	} links[] = {
-		{EM_X86_64, 1, 0xe5894855, UINT32_MAX},	 /* push rbp; mov rbp, rsp */
-		{EM_X86_64, 1, 0xec8b4855, UINT32_MAX},	 /* The same, in its other encoding. */
-		{EM_AARCH64, 4, 0x910003fd, 0xffc003ff}, /* add x29, sp, N */
+		{EM_X86_64, 1, 0xe5894855, UINT32_MAX}, /* push rbp; mov rbp, rsp */
+		{EM_X86_64, 1, 0xec8b4855, UINT32_MAX}, /* The same, in its other encoding. */
+		{EM_X86_64, 1, 0xc58348ec8b48, 0xffffffffffff}, /* mov rbp, rsp; add rbp, N */
+		{EM_AARCH64, 4, 0x910003fd, 0xffc003ff},	/* add x29, sp, N */
 	};
-	uint32_t word;
 
-	for (uint32_t at = 0; code->bytes && at < limit && at + sizeof word <= code->size; at++) {
-		memcpy(&word, (const uint8_t *)code->bytes + at, sizeof word);
+	for (uint32_t at = 0; code->bytes && at < min_u64(limit, code->size); at++) {
+		uint64_t word = 0;
+
+		memcpy(&word, (const uint8_t *)code->bytes + at,
+		       min_u64(sizeof word, code->size - at));
 		for (size_t i = 0; i < COUNT_OF(links); i++)
 			if (links[i].elf_machine == target->elf_machine &&
 			    at % links[i].alignment == 0 && (word & links[i].mask) == links[i].bits)
-				return at;
+				return true;
 	}
-	return NO_LINK;
+	return false;
 }
 
 /* A landing pad, a nop or a signature may come first. */
 static bool opens_with_frame(const struct architecture *target, const struct jitreg_code *code)
 {
-	return find_link(target, code, target->call_push_size ? 5 : 13) != NO_LINK;
+	return links_frame(target, code, target->call_push_size ? 5 : 13);
 }
 
 static bool can_infer(const struct architecture *target, const struct jitreg_code *code)
@@ -145,10 +148,13 @@ static void derive_frames(struct rule_chooser *chooser, struct runtime_code *abo
 {
 	const struct architecture *target = chooser->target;
 	struct jitreg_code *code = &about->code;
-	bool has_chain =
-		about->chain == CHAIN_KEPT ||
-		(about->chain == CHAIN_OPTIONAL && find_link(target, code, SIZE_MAX) != NO_LINK);
+	bool has_chain = about->chain == CHAIN_KEPT ||
+			 (about->chain == CHAIN_OPTIONAL && links_frame(target, code, SIZE_MAX));
 
+	if (about->entry == ENTRY_CALL_FRAMELESS) {
+		code->unwind = JITREG_UNWIND_STEPS; /* No steps means a leaf. */
+		return;
+	}
 	if (has_chain && about->entry == ENTRY_CALL && !can_infer(target, code)) {
 		code->unwind = JITREG_UNWIND_FRAME_POINTER;
 		return;
