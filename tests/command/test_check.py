@@ -1,7 +1,7 @@
 """jitreg check, on a process and on a core."""
 import pytest
 
-from harness import command, inference, platforms, programs
+from harness import command, inference, jitdumps, platforms, programs, tools
 
 pytestmark = [platforms.on_x86_64, inference.is_built]
 
@@ -18,30 +18,18 @@ slot\\n\\x1b[2J differs at {1:#x}
   the unwind information has rbp = [cfa-24]
   the machine code has       rbp = [cfa-16]
 
-no epilogue differs at {2:#x}
-  after  +0x1d   add rsp, 0x10
-  at     +0x21   pop rbp
-  the unwind information has cfa = rsp+32
-  the machine code has       cfa = rsp+16
-
-no frame pointer differs at {3:#x}
+no frame pointer differs at {2:#x}
   after  +0x1    sub rsp, 0x10
   at     +0x5    xor ebp, ebp
   the unwind information has cfa = rbp+16
   the machine code has       cfa = rsp+32
 
-cold, no epilogue differs at {4:#x}
-  after  +0x16   add rsp, 0x10
-  at     +0x1a   pop rbp
-  the unwind information has cfa = rsp+32
-  the machine code has       cfa = rsp+16
-
-9 functions: 3 right, 5 wrong, 1 without unwind information
+9 functions: 3 right, 3 wrong, 2 right but for an undescribed epilogue, 1 without unwind information
 """
 
 
 def report_for(start):
-    return REPORT.format(*(start + 64 * i + at for i, at in enumerate([1, 1, 0x21, 5, 0x21])))
+    return REPORT.format(*(start + 64 * i + at for i, at in [(0, 1), (1, 1), (3, 5)]))
 
 
 @pytest.fixture
@@ -64,6 +52,24 @@ def test_a_core_gives_the_same_report(build, tmp_path):
 
 def test_right_functions_pass(process):
     assert command.jitreg("check", process.pid, "good*").stdout == "3 functions: 3 right, 0 wrong\n"
+
+
+def test_rules_that_describe_no_epilogue_are_told_from_wrong_ones(process, tmp_path):
+    assert command.jitreg("check", process.pid, "*no epilogue").stdout \
+        == "2 functions: 0 right, 0 wrong, 2 right but for an undescribed epilogue\n"
+
+    def verdict(code, rules):
+        code = bytes.fromhex(code)
+        unwinding = jitdumps.unwinding(len(code), bytes.fromhex(rules))
+        path = jitdumps.write(tmp_path / "dump", unwinding, jitdumps.load(0x10000, "f", code))
+        return tools.run(command.path(), "check", path, check=False).returncode
+
+    # As Cranelift has it: push rbp; mov rbp, rsp; call rdi; mov rsp, rbp; pop rbp; ret
+    framed, prologue = "55 4889e5 ffd7 4889ec 5d c3", "41 0e10 8602 43 0d06"
+    assert verdict(framed, prologue) == 0
+    assert verdict(framed, prologue + "46 0c0710") == 1  # A false rule for the ret.
+    assert verdict("53 31db ffd7 5b c3", "41 0e10 45 0e08") == 1  # No rule for rbx.
+    assert verdict("55 4889e5 5d ffd7 c3", prologue) == 1  # A call after the frame has gone.
 
 
 def test_a_name_that_finds_nothing_fails(process):

@@ -95,7 +95,11 @@ static void check_images(struct check_job *job, struct images *images)
 static int summarize(const struct check_job *job, const char *operand)
 {
 	static const char *const labels[CHECK_RESULT_COUNT] = {
-		"right", "wrong", "without unwind information", "that cannot be followed",
+		"right",
+		"wrong",
+		"right but for an undescribed epilogue",
+		"without unwind information",
+		"that cannot be followed",
 		"that cannot be checked"};
 	int status = job->results[CHECK_DIFFERS] || job->results[CHECK_FAILED] ? EXIT_FAILURE
 									       : EXIT_SUCCESS;
@@ -236,6 +240,7 @@ const struct command check_command = {
 		"Compare each function's unwind information with what its machine code does.\n\n"
 		"For each function that is wrong, it shows the first instruction where they "
 		"differ.\n"
+		"Rules that describe no epilogue are right at every call, and are counted apart.\n"
 		"A NAME, which may have the shell's wildcards, picks the functions to check.\n"
 		"A process is paused while its code is copied.\n\n"
 		"Options:\n"

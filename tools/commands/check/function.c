@@ -52,13 +52,22 @@ static const struct unwind_row *find_row(struct row_finder *finder, uint32_t off
 	return row;
 }
 
+/* Whether the row has the return address anywhere but in a register or next to the CFA. */
+static bool computes_return(const struct unwind_row *row, const struct architecture *target)
+{
+	uint8_t kind = row->columns[target->return_column].kind;
+
+	return kind == RULE_EXPRESSION || kind == RULE_AT_EXPRESSION;
+}
+
 /* Returns how many steps say what the row does, or 0 if steps cannot. */
 static size_t steps_of_row(struct jitreg_step steps[UNWIND_ROW_COLUMNS + 2],
 			   const struct unwind_row *row, const struct architecture *target)
 {
 	size_t count = 0;
 
-	if (row->cfa.kind != RULE_REGISTER || row->cfa.reg >= target->register_count)
+	if (row->cfa.kind != RULE_REGISTER || row->cfa.reg >= target->register_count ||
+	    computes_return(row, target))
 		return 0;
 	steps[count++] = (struct jitreg_step){0, JITREG_STEP_CFA, row->cfa.reg, row->cfa.value};
 	for (unsigned column = 0; column < UNWIND_ROW_COLUMNS; column++) {
@@ -76,7 +85,8 @@ static size_t steps_of_row(struct jitreg_step steps[UNWIND_ROW_COLUMNS + 2],
 	return count;
 }
 
-/* The first row is believed only if the code's own returns do not show that it is called. */
+/* The first row is believed only if the code's own returns do not show that it is called. But
+ * nobody computes a return address by mistake. */
 static int follow_code(struct inference *inference, struct row_finder *finder,
 		       struct problem *problem)
 {
@@ -88,7 +98,8 @@ static int follow_code(struct inference *inference, struct row_finder *finder,
 				   .bytes = function->bytes};
 	int result = inference_init(inference, function->target, &code, problem);
 
-	if (result || inference->confirmed)
+	if (result ||
+	    (inference->confirmed && !(first && computes_return(first, function->target))))
 		return result;
 	code.steps = steps;
 	code.step_count = first ? steps_of_row(steps, first, function->target) : 0;
@@ -99,12 +110,48 @@ static int follow_code(struct inference *inference, struct row_finder *finder,
 	return inference_init(inference, function->target, &code, problem);
 }
 
-/* Many runtimes have no preserved registers, so only those that it returns unharmed count. */
-static uint64_t preserved_columns(const struct inference *inference)
+static uint64_t described_columns(const struct checked_function *function)
+{
+	struct unwind_change change;
+	uint64_t columns = 0;
+
+	for (size_t i = 0; i < function->fde_count; i++) {
+		struct cfi_changes changes =
+			cfi_changes_of(&function->fdes[i], function->fdes[i].rules);
+
+		while (cfi_next_change(&changes, &change))
+			if (change.op == UNWIND_SET_COLUMN && change.column < UNWIND_ROW_COLUMNS &&
+			    change.rule.kind != RULE_SAME && change.rule.kind != RULE_INITIAL)
+				columns |= REGISTER_BIT(change.column);
+	}
+	return columns;
+}
+
+/* Those that the code saves before its first call, jump or return. */
+static uint64_t columns_saved_early(const struct inference *inference)
+{
+	struct inference_cursor cursor = inference_start(inference);
+	uint64_t columns = 0;
+
+	while (inference_next(&cursor)) {
+		for (unsigned column = 0; column < UNWIND_ROW_COLUMNS; column++)
+			columns |= cursor.state.homes[column] ? REGISTER_BIT(column) : 0;
+		if (cursor.instruction->flow != FLOW_NEXT &&
+		    cursor.instruction->flow != FLOW_BRANCH)
+			break;
+	}
+	return columns;
+}
+
+/* Many runtimes have no preserved registers, though their slow paths may spill and reload all. So a
+ * register counts only if the code returns it unharmed, and saves it early or has a rule for it. */
+static uint64_t preserved_columns(const struct inference *inference,
+				  const struct checked_function *function)
 {
 	const struct architecture *target = inference->flow.target;
 	struct inference_cursor cursor = inference_start(inference);
-	uint64_t columns = target->instructions->preserved & UINT32_MAX;
+	uint64_t columns = target->instructions->preserved & UINT32_MAX &
+			   (columns_saved_early(inference) | described_columns(function));
 
 	while (inference_next(&cursor))
 		if (cursor.instruction->flow == FLOW_RETURN)
@@ -194,28 +241,73 @@ static void print_difference(const struct checked_function *function, const stru
 	       is_return && rules.return_signed ? ", signed" : "");
 }
 
+/* How far the stack pointer is from where a call leaves it. Negative if that is not known. */
+static int64_t frame_size(const struct inference_cursor *cursor)
+{
+	const struct architecture *target = cursor->inference->flow.target;
+	uint32_t top = cursor->state.registers[target->stack_pointer];
+
+	return value_base(top) == BASE_CFA ? -(int64_t)value_offset(top) - target->call_push_size
+					   : -1;
+}
+
+/* Whether the difference is only that the body's row stays in force while a straight run of
+ * instructions releases the frame and leaves. Moves the cursor to the last of those. */
+static bool skip_bare_epilogue(struct inference_cursor *cursor, const struct row_finder *finder,
+			       const struct instruction *previous, int64_t size_before)
+{
+	const struct unwind_row *row = &finder->rows.row;
+	int64_t size = frame_size(cursor);
+
+	if (!previous || previous->offset + previous->size != cursor->instruction->offset ||
+	    finder->start + row->begin > previous->offset || size < 0 ||
+	    (size_before >= 0 && size >= size_before))
+		return false;
+	while (cursor->instruction->flow == FLOW_NEXT)
+		if (!inference_next(cursor) || frame_size(cursor) > size)
+			return false;
+	return !frame_size(cursor) && cursor->instruction->flow != FLOW_CALL &&
+	       cursor->instruction->offset < finder->start + row->end;
+}
+
+/* Inference guesses the frame of code that the entry does not lead to. A return bears it out. */
+static bool is_proved(const struct inference_cursor *cursor)
+{
+	const struct flow_analysis *flow = &cursor->inference->flow;
+
+	return flow_is_settled(flow, cursor->block) || flow->visits[cursor->block].returns;
+}
+
 static enum check_result compare(const struct inference *inference, struct row_finder *finder)
 {
 	struct inference_cursor cursor = inference_start(inference);
-	uint64_t columns = preserved_columns(inference);
+	uint64_t columns = preserved_columns(inference, finder->function);
 	enum check_result result = CHECK_UNPROVED;
+	const struct instruction *previous = NULL;
 
-	for (const struct instruction *previous = NULL; inference_next(&cursor);
-	     previous = cursor.instruction) {
+	for (int64_t size_before = 0; inference_next(&cursor);
+	     previous = cursor.instruction, size_before = frame_size(&cursor)) {
 		const struct instruction *at = cursor.instruction;
 		const struct unwind_row *row = find_row(finder, at->offset);
 
-		if (!row || at->is_padding || at->flow == FLOW_INVALID ||
+		if (!row || !is_proved(&cursor) || at->is_padding || at->flow == FLOW_INVALID ||
 		    !rules_exist(&cursor.state, inference->flow.target, at->flow == FLOW_CALL))
 			continue;
 
 		unsigned column = find_difference(row, &cursor, columns);
 
-		if (column != NOTHING) {
-			print_difference(finder->function, row, &cursor, previous, column);
+		if (column == NOTHING) {
+			result = result == CHECK_UNPROVED ? CHECK_AGREES : result;
+			continue;
+		}
+
+		struct inference_cursor first = cursor;
+
+		if (!skip_bare_epilogue(&cursor, finder, previous, size_before)) {
+			print_difference(finder->function, row, &first, previous, column);
 			return CHECK_DIFFERS;
 		}
-		result = CHECK_AGREES;
+		result = CHECK_NO_EPILOGUE;
 	}
 	return result;
 }

@@ -20,6 +20,7 @@ struct checked_function {
 enum check_result {
 	CHECK_AGREES,
 	CHECK_DIFFERS,
+	CHECK_NO_EPILOGUE, /* Right but for epilogues, which the rules do not describe at all. */
 	CHECK_NO_INFORMATION,
 	CHECK_UNPROVED,
 	CHECK_FAILED, /* After a message. */
