@@ -116,12 +116,14 @@ def compare(thread: Json, theirs: list[Call], counts: collections.Counter[str], 
 
 
 def sampled(node: Path, typescript: Path) -> Iterator[Json]:
-    """Gives the stack at random instructions of one run."""
+    """Gives the stack at random instructions of one run, from its first JavaScript on."""
     with subprocess.Popen([node, *compiler(typescript)], stdout=subprocess.DEVNULL) as process:
         try:
-            time.sleep(0.1)
+            has_started = False
             while thread := main_thread(process.pid):
-                yield thread
+                has_started |= any(script_calls(thread))
+                if has_started:
+                    yield thread
                 time.sleep(random.uniform(0, 0.01))
         finally:
             process.kill()
@@ -141,7 +143,7 @@ def measure(node: Path, options: argparse.Namespace) -> bool:
         threads += sampled(node, options.typescript)
     for thread in threads:
         if options.verbose and not thread["complete"]:
-            print(thread["end"], thread["frames"][-1])
+            print(thread["end"], thread["frames"][-1:])
 
     shares = {key: 100 * counts[key] / counts["frames"] for key in ["names", "lines", "columns"]}
     shares["complete"] = 100 * sum(thread["complete"] for thread in threads) / len(threads)

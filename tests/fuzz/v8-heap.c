@@ -5,13 +5,14 @@
 #include "runtimes/v8/heap/reader.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { MOST_FRAMES = 100 };
+enum { MOST_FRAMES = 100, SEARCHED_BLOCK = 128 << 10 };
 
 struct captured {
 	struct runtime_target target;
 	struct memory memory;
 	struct capture_header header;
 	struct intern_table chunks; /* From an address to a pointer at its bytes. */
+	struct intern_table blocks; /* Those that have a chunk. */
 };
 
 static bool read_memory(struct memory *memory, uint64_t address, void *to, size_t size)
@@ -19,7 +20,12 @@ static bool read_memory(struct memory *memory, uint64_t address, void *to, size_
 	struct captured *captured =
 		(struct captured *)((char *)memory - offsetof(struct captured, memory));
 
-	if (address + size < address)
+	/* The search for a table would take most of the time. */
+	uint32_t block = (uint32_t)(address / SEARCHED_BLOCK);
+
+	if (address + size < address ||
+	    (size == SEARCHED_BLOCK &&
+	     intern_find(&captured->blocks, &block, sizeof block) == NOT_INTERNED))
 		return false;
 	memset(to, 0, size);
 	for (size_t done = 0, part; done < size; done += part) {
@@ -128,9 +134,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	memcpy(&captured.header, data, sizeof captured.header);
 	for (size_t at = sizeof captured.header; at + sizeof(struct chunk) <= size;
-	     at += sizeof(struct chunk))
+	     at += sizeof(struct chunk)) {
+		uint32_t block = (uint32_t)(load_u64(data + at) / SEARCHED_BLOCK);
+
+		intern(&captured.blocks, &block, sizeof block);
 		*(const uint8_t **)intern_value_of(&captured.chunks, data + at, sizeof(uint64_t)) =
 			data + at + offsetof(struct chunk, bytes);
+	}
 
 	struct runtime *runtime = v8_reader.detect(&captured.target, &problem);
 
@@ -145,6 +155,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		fuzz_verdict(problem.text);
 	}
 	intern_deinit(&captured.chunks);
+	intern_deinit(&captured.blocks);
 	return 0;
 }
 

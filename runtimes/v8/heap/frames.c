@@ -126,10 +126,10 @@ static bool runs_function_of(struct v8 *v8, const struct place *place, uint64_t 
 	return shared || !is_interpreter(place);
 }
 
-static bool can_return(struct look_ahead *look, uint64_t address, uint64_t frame_pointer,
+static bool can_return(struct frame_judge *judge, uint64_t address, uint64_t frame_pointer,
 		       bool is_proved)
 {
-	struct v8 *v8 = (struct v8 *)((char *)look - offsetof(struct v8, look));
+	struct v8 *v8 = (struct v8 *)((char *)judge - offsetof(struct v8, judge));
 	bool is_after_call = follows_call(&v8->heap, address);
 
 	if (is_proved && is_after_call)
@@ -149,9 +149,9 @@ static bool can_return(struct look_ahead *look, uint64_t address, uint64_t frame
 
 void frames_init(struct v8 *v8)
 {
-	v8->look.heap = &v8->heap;
-	v8->look.instructions = v8->target->architecture->instructions;
-	v8->look.can_return = can_return;
+	v8->judge.heap = &v8->heap;
+	v8->judge.architecture = v8->target->architecture;
+	v8->judge.can_return = can_return;
 }
 
 static enum verdict judge_builtin(struct v8 *v8, struct frame *frame)
@@ -167,25 +167,25 @@ static enum verdict judge_builtin(struct v8 *v8, struct frame *frame)
 	     intern_find(&v8->framed_returns, &offset, sizeof offset) != NOT_INTERNED))
 		return HAS_FRAME;
 
-	enum verdict verdict = look_ahead(&v8->look, frame->place.range, registers, &frame->way);
+	enum verdict verdict = judge_frame(&v8->judge, frame->place.range, registers, &frame->way);
 
 	if (verdict == HAS_FRAME && !registers->is_stopped)
 		intern(&v8->framed_returns, &offset, sizeof offset);
 	return verdict;
 }
 
-static enum verdict judge(struct v8 *v8, struct frame *frame)
+static enum verdict find_verdict(struct v8 *v8, struct frame *frame)
 {
 	const struct registers *registers = &frame->seen.registers;
 
-	if (!v8->look.instructions)
+	if (!v8->target->architecture->instructions)
 		return registers->is_stopped ? LOST_RETURN : HAS_FRAME;
 	if (frame->place.kind == PLACE_BUILTIN)
 		return judge_builtin(v8, frame);
 	if (!registers->is_stopped && !(frame->place.kind == PLACE_WASM &&
 					frame->seen.notes[NOTE_CALLEE] & CALLED_JUMP_TABLE))
 		return HAS_FRAME;
-	return look_ahead(&v8->look, frame->place.range, registers, &frame->way);
+	return judge_frame(&v8->judge, frame->place.range, registers, &frame->way);
 }
 
 /* Code with no name may be another JIT's, unless V8's has called it or has marked its frame. */
@@ -220,7 +220,7 @@ const struct frame *frame_examine(struct v8 *v8, const struct runtime_frame *see
 	frame->pointer = pointer;
 	frame->place = is_known ? find_place(v8, registers) : (struct place){.kind = PLACE_FOREIGN};
 	if (frame->place.kind != PLACE_FOREIGN)
-		frame->verdict = judge(v8, frame);
+		frame->verdict = find_verdict(v8, frame);
 	if (frame->place.kind == PLACE_UNNAMED && !is_wasm_stub(v8, frame))
 		frame->place.kind = PLACE_FOREIGN;
 	return frame;
@@ -316,7 +316,7 @@ const char *frame_step(struct v8 *v8, const struct frame *frame, struct runtime_
 	}
 	if (role == BUILTIN_DEOPTIMIZER)
 		return step_deoptimizer(v8, frame, caller);
-	if (frame->verdict == LOST_RETURN && !v8->look.instructions)
+	if (frame->verdict == LOST_RETURN && !v8->target->architecture->instructions)
 		return "this build of jitreg cannot decode instructions";
 
 	/* The callee's registers may still say what the caller runs, and where. */

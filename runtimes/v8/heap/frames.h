@@ -63,7 +63,7 @@ struct v8 {
 	struct intern_table sites;	    /* The calls at places in compiled code. */
 	struct frame last;		    /* Each frame is asked about three times in a row. */
 	struct code_hints hints;
-	struct look_ahead look;
+	struct frame_judge judge;
 };
 
 void frames_init(struct v8 *v8);

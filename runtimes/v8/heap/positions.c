@@ -78,7 +78,8 @@ static bool read_sizes(struct bytecode_sizes *sizes, const struct heap *heap, ui
 {
 	uint8_t table[sizeof sizes->of];
 
-	if (!memory_read(heap->memory, address, table, sizeof table))
+	if (!memory_read(heap->memory, address, table, sizeof table) ||
+	    memcmp(table, row_starts[0], sizeof *row_starts) != 0)
 		return false;
 	for (size_t count = sizeof *row_starts; count <= sizeof *sizes->of; count++) {
 		if (memcmp(table + count, row_starts[1], sizeof *row_starts) != 0 ||
@@ -104,7 +105,7 @@ bool bytecode_sizes_find(struct bytecode_sizes *sizes, const struct heap *heap,
 		if (!memory_read(heap->memory, start, block, BLOCK))
 			continue;
 		for (size_t at = 0; at < BLOCK && !is_found; at += ALIGNMENT)
-			is_found = !memcmp(block + at, row_starts[0], sizeof *row_starts) &&
+			is_found = load_u64(block + at) == load_u64(row_starts[0]) &&
 				   read_sizes(sizes, heap, start + at);
 	}
 	free(block);

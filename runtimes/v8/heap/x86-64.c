@@ -1,324 +1,202 @@
 #include "runtimes/v8/heap/x86-64.h"
 
 #include "dwarfgen/arch/instruction.h"
+#include "runtimes/support/look-ahead.h"
 
 enum {
-	LONGEST_INSTRUCTION = 15,
 	LONGEST_PROLOGUE = 32,
 	MOST_INSTRUCTIONS = 2000,
-	MOST_FORKS = 24,
-	MOST_STORES = 24,
-	MOST_TRANSFERS = 400,
+	DEEPEST_FRAME = 1 << 20,
 	TABLE_REGISTER = JITREG_X64_R10, /* Holds the address of a switch's table. */
 };
 
-/* Stands for a stack pointer whose value is not known, so that pushes and pops still match. */
-#define SOME_STACK (UINT64_C(1) << 60)
-
-/* One way through the code ahead. A value of 0 is not known. */
-struct path {
-	uint32_t offset;
-	bool has_called;
-	uint64_t registers[REGISTER_COUNT];
-	size_t store_count;
-	struct {
-		uint64_t address, value;
-	} stores[MOST_STORES]; /* A ring of the latest. */
-};
-
 struct search {
-	struct look_ahead *look;
-	struct code_range range;
-	struct machine_code code;
-	uint64_t stack_pointer, frame_pointer; /* Where the thread really is. */
+	struct look_ahead look;
+	struct memory memory; /* Only the code and the stack: other loads would cost a page each. */
+	struct frame_judge *judge;
+	enum range_kind kind;
+	uint64_t pc, stack_pointer, frame_pointer; /* Where the thread really is. */
 	struct way_back *way;
+	enum verdict verdict;
+	bool has_called;
 	bool has_left_frameless; /* On some path, with a return address that does not fit. */
-	int fuel;
-	size_t fork_count, transfer_count;
-	uint32_t transfers[MOST_TRANSFERS]; /* The jumps and branches that were met. */
-	struct path forks[MOST_FORKS];
 };
 
-enum outcome { GOES_ON, DEAD_END, LEAVES_FRAME, FOUND_RETURN };
-
-static void decode(struct search *search, uint32_t offset, struct instruction *instruction)
+static bool read_code_or_stack(struct memory *memory, uint64_t address, void *to, size_t size)
 {
-	const struct machine_code *code = &search->code;
+	struct search *search = (struct search *)((char *)memory - offsetof(struct search, memory));
 
-	*instruction = (struct instruction){.flow = FLOW_INVALID};
-	if (offset < code->size && memory_read(search->look->heap->memory, code->address + offset,
-					       search->look->window + offset,
-					       min_u64(LONGEST_INSTRUCTION, code->size - offset)))
-		decode_instruction(search->look->instructions, code, offset, instruction);
+	return ((address >= search->look.start && address < search->look.end) ||
+		address - search->stack_pointer < DEEPEST_FRAME) &&
+	       memory_read(search->judge->heap->memory, address, to, size);
 }
 
-static uint64_t load(const struct search *search, const struct path *path, uint64_t address)
+/* slot is where the address lies, or 0 if that is not known. */
+static bool try_return(struct search *search, uint64_t address, uint64_t slot, bool is_proved)
 {
-	for (size_t i = path->store_count; i && path->store_count - i < MOST_STORES; i--)
-		if (path->stores[(i - 1) % MOST_STORES].address == address)
-			return path->stores[(i - 1) % MOST_STORES].value;
-	/* Only the stack matters, and other loads would cost a page each. */
-	return address - search->stack_pointer < 1 << 20 ? heap_word(search->look->heap, address)
-							 : 0;
-}
-
-static void apply(const struct search *search, struct path *path, const struct effect *effect)
-{
-	uint64_t *registers = path->registers, base = registers[effect->base];
-	uint64_t sum = base ? base + (uint64_t)effect->value : 0;
-
-	if (effect->op == EFFECT_COPY) {
-		registers[effect->reg] = sum;
-	} else if (effect->op == EFFECT_LOAD) {
-		registers[effect->reg] = sum ? load(search, path, sum) : 0;
-	} else if (effect->op == EFFECT_STORE && sum) {
-		path->stores[path->store_count % MOST_STORES].address = sum;
-		path->stores[path->store_count++ % MOST_STORES].value = registers[effect->reg];
-	} else if (effect->op != EFFECT_STORE && effect->op != EFFECT_COMPARE) {
-		registers[effect->reg] = 0;
-	}
-	registers[NO_REGISTER] = 0;
-}
-
-/* The word at slot is to be the return address. */
-static enum outcome try_return(struct search *search, const struct path *path, uint64_t slot,
-			       bool is_proved)
-{
-	uint64_t address = load(search, path, slot);
-
-	if (!search->look->can_return(search->look, address, search->frame_pointer, is_proved)) {
+	if (!search->judge->can_return(search->judge, address, search->frame_pointer, is_proved)) {
 		search->has_left_frameless = true;
-		return DEAD_END;
+		return false;
 	}
 	/* Only V8's own callers get an inexact stack pointer, and those go by the frame pointer. */
-	bool is_exact = slot >= search->stack_pointer && slot < SOME_STACK / 2;
-
-	*search->way = (struct way_back){address, is_exact ? slot + WORD : search->stack_pointer};
-	return FOUND_RETURN;
-}
-
-static bool builds_frame(const struct effect *effect)
-{
-	return effect->op == EFFECT_COPY && effect->reg == FRAME_POINTER &&
-	       effect->base == STACK_POINTER;
-}
-
-static enum outcome run_effects(struct search *search, struct path *path,
-				const struct instruction *instruction)
-{
-	uint64_t *registers = path->registers;
-
-	for (size_t i = 0; i < instruction->effect_count; i++) {
-		const struct effect *effect = &instruction->effects[i];
-
-		if (builds_frame(effect))
-			return try_return(search, path, registers[STACK_POINTER] + WORD, true);
-		if (effect->reg == FRAME_POINTER && effect->op != EFFECT_STORE)
-			return LEAVES_FRAME;
-		apply(search, path, effect);
-		if (instruction->reference == REFERENCE_ADDRESS && instruction->target != OUTSIDE)
-			registers[effect->reg] = search->code.address + instruction->target;
-	}
-	for (uint64_t mask = instruction->clobbers; mask; mask &= mask - 1)
-		registers[__builtin_ctzll(mask)] = 0;
-	if (!registers[STACK_POINTER])
-		registers[STACK_POINTER] = SOME_STACK + ((uint64_t)path->offset << 32);
-	return GOES_ON;
-}
-
-static bool is_new_transfer(struct search *search, uint32_t offset)
-{
-	for (size_t i = 0; i < search->transfer_count; i++)
-		if (search->transfers[i] == offset)
-			return false;
-	if (search->transfer_count == MOST_TRANSFERS)
-		return false;
-	search->transfers[search->transfer_count++] = offset;
+	*search->way = (struct way_back){
+		address, slot >= search->stack_pointer ? slot + WORD : search->stack_pointer};
+	search->verdict = HAS_NO_FRAME;
 	return true;
 }
 
-static enum outcome jump_away(struct search *search, const struct path *path)
+static bool try_slot(struct search *search, uint64_t slot, bool is_proved)
 {
-	/* A function's prologue has been ruled out, so it takes its frame along. */
-	if (search->range.kind == RANGE_FUNCTION)
-		return DEAD_END;
-	return try_return(search, path, path->registers[STACK_POINTER], false);
+	return try_return(search, heap_word(search->judge->heap, slot), slot, is_proved);
 }
 
-static enum outcome run_transfer(struct search *search, struct path *path,
-				 const struct instruction *instruction)
+static enum progress at_frame_pointer(struct look_ahead *look, const struct way_out *way,
+				      bool builds_frame)
 {
-	switch (instruction->flow) {
-	case FLOW_CALL:
-		if (search->range.kind != RANGE_BUILTIN)
-			return LEAVES_FRAME;
-		/* A callee may pop arguments, but only in code that has a frame to leave. */
-		path->has_called = true;
-		return GOES_ON;
-	case FLOW_BRANCH:
-		if (!is_new_transfer(search, instruction->offset))
-			return DEAD_END;
-		if (instruction->target != OUTSIDE && search->fork_count < MOST_FORKS) {
-			search->forks[search->fork_count] = *path;
-			search->forks[search->fork_count++].offset = instruction->target;
-		}
-		return GOES_ON;
-	case FLOW_JUMP:
-		if (instruction->target == OUTSIDE)
-			return jump_away(search, path);
-		path->offset = instruction->target;
-		return is_new_transfer(search, instruction->offset) ? GOES_ON : DEAD_END;
-	case FLOW_INDIRECT:
-		if (path->registers[TABLE_REGISTER] - search->code.address < search->code.size)
-			return DEAD_END;
-		return jump_away(search, path);
-	case FLOW_RETURN:
-		return try_return(search, path, path->registers[STACK_POINTER], true);
-	default:
-		return DEAD_END;
+	uint64_t top;
+	bool knows_top = registers_get(&way->registers, STACK_POINTER, &top);
+
+	return !builds_frame || try_return((struct search *)look, way->second,
+					   knows_top ? top + WORD : 0, true)
+		       ? ACCEPTED
+		       : DEAD_END;
+}
+
+static bool accept(struct look_ahead *look, const struct way_out *way)
+{
+	struct search *search = (struct search *)look;
+	uint64_t top = 0, table = 0;
+
+	registers_get(&way->registers, STACK_POINTER, &top);
+	registers_get(&way->registers, TABLE_REGISTER, &table);
+	if (way->kind == OUT_BY_RETURN)
+		return try_return(search, way->top, top, true);
+	/* A callee may pop arguments, but only in code that has a frame to leave. */
+	if (way->kind == OUT_BY_CALL) {
+		search->has_called = true;
+		return search->kind != RANGE_BUILTIN;
 	}
+	/* A function's prologue has been ruled out, so it takes its frame along when it jumps. */
+	if (search->kind == RANGE_FUNCTION ||
+	    (way->kind == OUT_BY_INDIRECT_JUMP && table >= look->start && table < look->end))
+		return false;
+	return try_return(search, way->top, top, false);
 }
 
-static enum outcome run_path(struct search *search, struct path *path)
+static bool starts_with(const struct instruction *instruction, enum effect_op op, unsigned reg)
 {
-	enum outcome outcome = GOES_ON;
-
-	while (outcome == GOES_ON && search->fuel-- > 0) {
-		struct instruction instruction;
-
-		decode(search, path->offset, &instruction);
-		path->offset += instruction.size;
-		outcome = instruction.flow == FLOW_NEXT ? run_effects(search, path, &instruction)
-							: run_transfer(search, path, &instruction);
-	}
-	return outcome == GOES_ON ? DEAD_END : outcome;
+	return instruction->effect_count && instruction->effects[0].op == op &&
+	       instruction->effects[0].reg == reg;
 }
 
-/* The offset of the last instruction that runs before a function has touched the stack, or -1.
- * Baseline and Liftoff code call a builtin to make their frame. */
-static int64_t find_prologue(struct search *search, bool is_in_call)
+/* The last pc at which a function has not touched the stack, or 0. Baseline and Liftoff code call
+ * a builtin to make their frame. */
+static uint64_t find_prologue(const struct search *search, bool is_in_call)
 {
-	struct instruction instruction = {0};
+	uint64_t pc = search->look.start;
+	struct instruction instruction;
 
-	for (int i = 0; i < LONGEST_PROLOGUE; i++) {
-		decode(search, instruction.offset + instruction.size, &instruction);
+	for (int i = 0; i < LONGEST_PROLOGUE && look_ahead_decode(&search->look, pc, &instruction);
+	     i++) {
 		if (instruction.flow == FLOW_CALL)
-			return instruction.offset + (is_in_call ? instruction.size : 0);
-		if (instruction.effect_count && instruction.effects[0].op == EFFECT_STORE &&
-		    instruction.effects[0].reg == FRAME_POINTER)
-			return instruction.offset;
+			return pc + (is_in_call ? instruction.size : 0);
+		if (starts_with(&instruction, EFFECT_STORE, FRAME_POINTER))
+			return pc;
 		if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
 			break;
+		pc += instruction.size;
 	}
-	return -1;
+	return 0;
 }
 
-/* Whether the instructions from an offset up to the pc keep the stack pointer in a register, lower
- * it, and have not yet left the loop that follows. Returns that register, or NO_REGISTER. */
-static unsigned keeps_old_stack(struct search *search, uint32_t offset, uint32_t pc)
+/* Whether the instructions from start up to the pc lower the stack pointer by a register, and do
+ * not reach the end of the loop that follows. */
+static bool is_moving_stack(const struct search *search, uint64_t start)
 {
 	struct instruction instruction;
 	bool is_lowered = false;
 
-	decode(search, offset, &instruction);
-
-	unsigned keeper = instruction.effects[0].reg;
-
-	while ((offset += instruction.size) < pc) {
-		decode(search, offset, &instruction);
-		if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_JUMP)
-			return NO_REGISTER;
-		is_lowered |= instruction.effect_count &&
-			      instruction.effects[0].op == EFFECT_SUBTRACT &&
-			      instruction.effects[0].reg == STACK_POINTER;
+	for (; start < search->pc; start += instruction.size) {
+		if (!look_ahead_decode(&search->look, start, &instruction) ||
+		    (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_JUMP))
+			return false;
+		is_lowered |= starts_with(&instruction, EFFECT_SUBTRACT, STACK_POINTER);
 	}
-	return is_lowered && offset == pc ? keeper : NO_REGISTER;
+	return is_lowered && start == search->pc;
 }
 
-/* To make room for more arguments, builtins copy the top of the stack downwards in a loop. Until
- * that has begun, the new top holds rubbish, which is often the return address of an earlier call.
- * The old top is right for as long as it is a return address. */
-static bool returns_from_old_stack(struct search *search, const struct path *path)
+/* To make room for more arguments, builtins keep the stack pointer in a register, lower it, and
+ * copy the top of the stack downwards. Until that has begun, the new top holds rubbish, often the
+ * return address of an earlier call. The old top is right for as long as it is a return address. */
+static bool returns_from_old_stack(struct search *search, const struct registers *registers)
 {
 	enum { REACH = 48, REX_W = 0x48, REX_B = 1, MOVE = 0x89, FROM_RSP = 0xe0, TO_ANY = 7 };
-	uint32_t size = min_u64(path->offset, REACH), first = path->offset - size;
+	uint64_t size = min_u64(search->pc - search->look.start, REACH), first = search->pc - size,
+		 old;
+	struct instruction move;
 	uint8_t bytes[REACH];
 
-	if (!memory_read(search->look->heap->memory, search->code.address + first, bytes, size))
+	if (!memory_read(&search->memory, first, bytes, size))
 		return false;
-	for (uint32_t i = 0; i + 2 < size; i++) {
-		if ((bytes[i] & ~REX_B) != REX_W || bytes[i + 1] != MOVE ||
-		    (bytes[i + 2] & ~TO_ANY) != FROM_RSP)
-			continue;
-
-		uint64_t old = path->registers[keeps_old_stack(search, first + i, path->offset)];
-
-		if (old && try_return(search, path, old, false) == FOUND_RETURN)
+	for (size_t i = 0; i + 2 < size; i++)
+		if ((bytes[i] & ~REX_B) == REX_W && bytes[i + 1] == MOVE &&
+		    (bytes[i + 2] & ~TO_ANY) == FROM_RSP && is_moving_stack(search, first + i) &&
+		    look_ahead_decode(&search->look, first + i, &move) &&
+		    registers_get(registers, move.effects[0].reg, &old) &&
+		    try_slot(search, old, false))
 			return true;
-	}
 	return false;
 }
 
-static enum verdict run_search(struct search *search, struct path first)
+static enum verdict run_search(struct search *search, const struct registers *registers)
 {
-	int64_t prologue =
-		search->range.kind == RANGE_FUNCTION ? find_prologue(search, first.has_called) : -1;
-	bool has_called = first.has_called;
+	uint64_t prologue =
+		search->kind == RANGE_FUNCTION ? find_prologue(search, !registers->is_stopped) : 0;
 
-	if (first.offset <= prologue)
-		return try_return(search, &first, search->stack_pointer, true) == FOUND_RETURN
-			       ? HAS_NO_FRAME
-			       : LOST_RETURN;
-	if (search->range.kind == RANGE_BUILTIN && !has_called &&
-	    returns_from_old_stack(search, &first))
+	if (search->pc <= prologue)
+		return try_slot(search, search->stack_pointer, true) ? HAS_NO_FRAME : LOST_RETURN;
+	if (search->kind == RANGE_BUILTIN && registers->is_stopped &&
+	    returns_from_old_stack(search, registers))
 		return HAS_NO_FRAME;
-	search->forks[search->fork_count++] = first;
-	while (search->fork_count) {
-		struct path path = search->forks[--search->fork_count];
-		enum outcome outcome = run_path(search, &path);
-
-		if (outcome != DEAD_END)
-			return outcome == LEAVES_FRAME ? HAS_FRAME : HAS_NO_FRAME;
-		has_called |= path.has_called;
-	}
+	if (follow_code(&search->look, registers))
+		return search->verdict;
 
 	/* Every path throws or loops, or it moves its arguments in a way that is not followed. */
 	bool is_frameless = search->has_left_frameless;
 
-	if (!is_frameless && (has_called || prologue >= 0))
+	if (!is_frameless && (search->has_called || prologue))
 		return HAS_FRAME;
-	if (try_return(search, &first, search->stack_pointer, false) == FOUND_RETURN)
+	if (try_slot(search, search->stack_pointer, false))
 		return HAS_NO_FRAME;
 	return is_frameless ? LOST_RETURN : HAS_FRAME;
 }
 
-enum verdict look_ahead(struct look_ahead *look, struct code_range code,
-			const struct registers *registers, struct way_back *way)
+enum verdict judge_frame(struct frame_judge *judge, struct code_range code,
+			 const struct registers *registers, struct way_back *way)
 {
-	struct search search; /* Its arrays are large, and need no zeros. */
-	uint64_t start = code.start;
+	bool is_cut = registers->pc - code.start >= CODE_WINDOW / 2;
+	uint64_t start = is_cut ? registers->pc - CODE_WINDOW / 2 : code.start;
+	struct search search = {
+		.look = {.memory = &search.memory,
+			 .architecture = judge->architecture,
+			 .start = start,
+			 .end = min_u64(code.start + code.size, start + CODE_WINDOW),
+			 .scratch = judge->window,
+			 .accept = accept,
+			 .at_frame_pointer = at_frame_pointer,
+			 .most_instructions = MOST_INSTRUCTIONS},
+		.memory.read = read_code_or_stack,
+		.judge = judge,
+		.kind = is_cut ? RANGE_UNKNOWN : code.kind,
+		.pc = registers->pc,
+		.stack_pointer = registers->values[STACK_POINTER],
+		.frame_pointer = registers->values[FRAME_POINTER],
+		.way = way,
+		.verdict = HAS_FRAME,
+		.has_called = !registers->is_stopped,
+	};
 
-	if (registers->pc - start >= CODE_WINDOW / 2) {
-		start = registers->pc - CODE_WINDOW / 2;
-		code.kind = RANGE_UNKNOWN;
-	}
-	memset(&search, 0, offsetof(struct search, transfers));
-	search.look = look;
-	search.range = code;
-	search.code =
-		(struct machine_code){.bytes = look->window,
-				      .size = min_u64(code.start + code.size - start, CODE_WINDOW),
-				      .address = start};
-	search.stack_pointer = registers->values[STACK_POINTER];
-	search.frame_pointer = registers->values[FRAME_POINTER];
-	search.way = way;
-	search.fuel = MOST_INSTRUCTIONS;
-
-	struct path first = {.offset = registers->pc - start, .has_called = !registers->is_stopped};
-
-	for (unsigned i = 0; i < JITREG_X64_RIP; i++)
-		registers_get(registers, i, &first.registers[i]);
-	return run_search(&search, first);
+	return run_search(&search, registers);
 }
 
 bool follows_call(const struct heap *heap, uint64_t address)

@@ -21,7 +21,7 @@ enum {
 
 struct code_range {
 	uint64_t start, size;
-	enum {
+	enum range_kind {
 		RANGE_BUILTIN,	/* It may call and jump away with or without a frame. */
 		RANGE_FUNCTION, /* It builds its frame first, if it has one. */
 		RANGE_UNKNOWN,	/* The same, but the range is only a window around the pc. */
@@ -40,20 +40,20 @@ struct way_back {
 
 enum { CODE_WINDOW = 256 << 10 };
 
-struct look_ahead {
+struct frame_judge {
 	const struct heap *heap;
-	const struct instruction_set *instructions;
+	const struct architecture *architecture;
 	/* Whether the frame pointer's frame could resume at an address. is_proved says that the
 	 * code uses the word as a return address; otherwise it only jumps away with that word on
 	 * top. */
-	bool (*can_return)(struct look_ahead *look, uint64_t address, uint64_t frame,
+	bool (*can_return)(struct frame_judge *judge, uint64_t address, uint64_t frame,
 			   bool is_proved);
 	uint8_t window[CODE_WINDOW]; /* Holds only the instructions that have been decoded. */
 };
 
 /* way is filled in for HAS_NO_FRAME. */
-enum verdict look_ahead(struct look_ahead *look, struct code_range code,
-			const struct registers *registers, struct way_back *way);
+enum verdict judge_frame(struct frame_judge *judge, struct code_range code,
+			 const struct registers *registers, struct way_back *way);
 
 bool follows_call(const struct heap *heap, uint64_t address);
 
