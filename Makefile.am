@@ -251,7 +251,7 @@ tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 # ---- Benchmarks, for x86-64. `make bench` runs each bench-NAME in turn.
 
 BENCHMARKS = bench-register bench-debuggers bench-fast bench-inference bench-walk bench-throw \
-	bench-jitdump bench-profile bench-report bench-convert
+	bench-jitdump bench-profile bench-report bench-convert bench-stack
 if WITH_JVM
 BENCHMARKS += bench-jvm
 endif
@@ -260,8 +260,8 @@ EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdum
 if WITH_TOOLS
 check_PROGRAMS += tests/library/inference-accuracy
 endif
-EXTRA_DIST += bench/chain.h bench/convert.py bench/debuggers.py bench/fast.py bench/jvm.py \
-	bench/jvm-meter.c bench/measure.h bench/report-workload.js bench/report.py bench/workload.h
+EXTRA_DIST += $(BENCH_SCRIPTS) bench/chain.h bench/jvm-meter.c bench/measure.h \
+	bench/report-workload.js bench/workload.h
 
 # The baseline is kept as it was written, so it is built without our warnings. It defines the
 # debuggers' symbols, which must be exported.
@@ -309,7 +309,7 @@ bench-throw: bench/throw
 	@LD_PRELOAD=libunwind.so.1 $<
 bench-jvm: libjitreg-jvm.la
 	@python3 $(srcdir)/bench/jvm.py .libs/libjitreg-jvm.so "$${JAVA_HOME:-$(with_jdk)}"
-bench-report bench-convert: bench-%: tools/jitreg
+bench-report bench-convert bench-stack: bench-%: tools/jitreg
 	@python3 $(srcdir)/bench/$*.py $<
 
 # ---- Fuzz targets. They get main() from libreplay, unless scripts/fuzz links libFuzzer ahead of it.

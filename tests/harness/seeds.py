@@ -1,12 +1,13 @@
 """Small inputs for the fuzz targets, made by real writers."""
 import collections
 import mmap
+import json
 import os
 import struct
 import subprocess
 from pathlib import Path
 
-from . import command, frames, node_stacks, programs, tools, v8_logs
+from . import command, frames, node_stacks, programs, stacks, tools, v8_logs
 from .inference import HAS_ZYDIS
 
 AARCH64, TRAILER, START = 1, 2, 0x10000  # As in fuzz.h.
@@ -188,6 +189,8 @@ def profile(folder, build):
             if seen[kind] <= 8:
                 kept.append(record[:44] + record[44:].replace(b"/", b"_") if kind == 4 else record)
         yield b"".join(kept)
+    command.jitreg("record", "-o", folder / "outside", build("command/busy.c", link=None), "light")
+    yield (folder / "outside").read_bytes()
 
 
 def v8_heap(folder, build):
@@ -197,5 +200,32 @@ def v8_heap(folder, build):
         yield node_stacks.capture(scenario, folder)
 
 
-MAKERS = {"v8-heap": v8_heap, "core": core, "inference": inference, "jitdump": jitdump, "perf-map": perf_map,
-          "profile": profile, "unwind": unwind, "v8-log": v8_log}
+def perf_data(folder, build):
+    """With the paths of native files spoiled, as for a profile."""
+    for graph in ["fp", "dwarf,128"]:
+        tools.run(tools.tool("perf"), "record", "-N", "-e", "cpu-clock:u", "-F", 50, "-k", "mono",
+                  "--call-graph", graph, build("command/packed.c"), "forked", cwd=folder)
+        yield (folder / "perf.data").read_bytes().replace(b"\0/", b"\0_")
+
+
+def source_map(folder, build):
+    plain = {"version": 3, "sourceRoot": "../a%20b", "sources": ["x.ts", None], "names": ["f"],
+             "mappings": "AAAA,SAASA,EAAE;;ACAgB,C"}
+    sections = [{"offset": {"line": line, "column": 2}, "map": plain} for line in [0, 5]]
+    yield json.dumps(plain).encode()
+    yield b")]}'\n" + json.dumps({"version": 3, "sections": sections}).encode()
+
+
+MAKERS = {
+    "core": core,
+    "inference": inference,
+    "jitdump": jitdump,
+    "perf-data": perf_data,
+    "perf-map": perf_map,
+    "profile": profile,
+    "source-map": source_map,
+    "stack": stacks.fuzz_seeds,
+    "unwind": unwind,
+    "v8-heap": v8_heap,
+    "v8-log": v8_log,
+}
