@@ -39,7 +39,7 @@ const char *fuzz_command(const struct command *command, ...)
 
 const char *fuzz_report(const char *path, size_t size)
 {
-	static const char *const formats[] = {"folded", "cpuprofile", "json"};
+	static const char *const formats[] = {"folded", "cpuprofile", "json", "svg", "pprof"};
 	size_t format = size % (COUNT_OF(formats) + 1);
 
 	if (format < COUNT_OF(formats))

@@ -7,7 +7,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-from . import command, frames, node_stacks, programs, stacks, tools, v8_logs
+from . import command, frames, jitdumps, node_stacks, programs, stacks, tools, v8_logs
 from .inference import HAS_ZYDIS
 
 AARCH64, TRAILER, START = 1, 2, 0x10000  # As in fuzz.h.
@@ -168,6 +168,7 @@ def jitdump(folder, build):
     found = [record for _, record in records(dump, 40)]
     last = max(i for i, record in enumerate(found) if b"*total" in record)
     yield dump[:40] + b"".join(found[last - 2:last + 1])
+    yield from jitdumps.dialects().values()
 
 
 def perf_map(folder, build):
@@ -175,6 +176,8 @@ def perf_map(folder, build):
     lines = node_files(folder, "--perf-basic-prof")[0].splitlines(keepends=True)
     yield b"".join(lines[::200] + [line for line in lines if b"report-workload" in line])
     yield b"0x1000 0x20 py::f:/a.py\r\n\n1010 40 void A.b(int)\n2000 8 wasm-function[3]-liftoff\n"
+    yield (b"10 8 [JIT] f@a.rb:1\r20 8 $m:f/1\r30 8 P:F (long)\r40 8 stub Link<Thunk>\r"
+           b"0x0000000000000050 0x0000000000000008 Interpreter\r60 8 JIT$f\r")
 
 
 def profile(folder, build):
