@@ -1,12 +1,14 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include config.h -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/jitreg
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2
-AM_CFLAGS = -std=gnu11 -fvisibility=hidden -fno-plt $(UNSPLIT_CFLAGS) $(WARNINGS) \
-	-Wmissing-prototypes
+# A walk starts in our own frames, and for riscv64, gcc 12 gives those no unwind rules unasked.
+AM_CFLAGS = -std=gnu11 -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \
+	$(UNSPLIT_CFLAGS) $(WARNINGS) -Wmissing-prototypes
 AM_CXXFLAGS = $(WARNINGS)
 
 EXTRA_DIST = LICENSE NEWS README.md debian docs mypy.ini scripts
 CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
+bin_PROGRAMS =
 check_PROGRAMS =
 
 # The lists of files, which scripts/list-sources writes.
@@ -14,7 +16,9 @@ include sources.am
 
 # ---- The formats, and the runtimes. The library, the command and the agent link what they need.
 
-noinst_LTLIBRARIES = libdwarfgen.la libruntimes.la
+if HOST_IS_SUPPORTED
+noinst_LTLIBRARIES = libdwarfgen.la libruntimes.la libcore.la
+endif
 libdwarfgen_la_SOURCES = $(DWARFGEN_FILES)
 libdwarfgen_la_LIBADD = $(ZYDIS_LIBS)
 libruntimes_la_SOURCES = $(RUNTIMES_FILES)
@@ -25,17 +29,22 @@ include_HEADERS = jitreg/jitreg.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = jitreg/jitreg.pc
 
-noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES = $(JITREG_FILES)
 libcore_la_LIBADD = libdwarfgen.la
 
 lib_LTLIBRARIES = libjitreg.la
+if HOST_IS_SUPPORTED
 libjitreg_la_SOURCES = jitreg/debugger/protocol.c
 libjitreg_la_LIBADD = jitreg/linked.lo $(ZYDIS_LIBS)
+VERSION_SCRIPT = $(srcdir)/jitreg/libjitreg.map
+else
+nodist_libjitreg_la_SOURCES = unsupported/stubs.c
+VERSION_SCRIPT = unsupported/libjitreg.map
+endif
 # nodelete: registered code outlives a dlclose, and so must its description.
 libjitreg_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete \
-	-Wl,--version-script=$(srcdir)/jitreg/libjitreg.map
-EXTRA_libjitreg_la_DEPENDENCIES = jitreg/libjitreg.map
+	-Wl,--version-script=$(VERSION_SCRIPT)
+EXTRA_libjitreg_la_DEPENDENCIES = $(VERSION_SCRIPT)
 EXTRA_DIST += jitreg/libjitreg.map
 
 # The rest as one object with only the API global, or the static library's internal names could
@@ -53,7 +62,7 @@ CLEANFILES += jitreg/linked.a jitreg/linked.o jitreg/linked.lo
 # ---- The command. It is built as tools/jitreg, since jitreg/ is the library's folder.
 
 if WITH_TOOLS
-bin_PROGRAMS = tools/jitreg
+bin_PROGRAMS += tools/jitreg
 BUILT_SOURCES = tools/plugin-links
 endif
 tools_jitreg_CPPFLAGS = $(AM_CPPFLAGS) -DPKGDATADIR='"$(pkgdatadir)"'
@@ -103,18 +112,58 @@ EXTRA_DIST += gdb-scripts/auto-load.py.in
 if WITH_JVM
 lib_LTLIBRARIES += libjitreg-jvm.la
 endif
-libjitreg_jvm_la_SOURCES = $(JVM_FILES)
 libjitreg_jvm_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CPPFLAGS)
+if HOST_HAS_AGENT
+libjitreg_jvm_la_SOURCES = $(JVM_FILES)
 # It finds libjitreg beside itself, built or installed. If libtool knew of that link, it would make
 # it again at each install, and refuse any folder but the configured one. Nor may it know of the two
 # archives, of which it would take every member.
 libjitreg_jvm_la_LDFLAGS = -module -shared -avoid-version -no-undefined -Wl,-z,nodelete \
 	-Wl,.libs/libjitreg.so '-Wl,-rpath,$$ORIGIN' -Wl,.libs/libruntimes.a -Wl,.libs/libdwarfgen.a
 EXTRA_libjitreg_jvm_la_DEPENDENCIES = libjitreg.la libruntimes.la
+else
+libjitreg_jvm_la_SOURCES = unsupported/agent.c
+libjitreg_jvm_la_LDFLAGS = -module -shared -avoid-version
+endif
+
+# ---- Any other architecture gets the same files, which do nothing.
+
+unsupported/stubs.c: unsupported/stubs.awk jitreg/jitreg.h
+	$(AM_V_GEN)$(MKDIR_P) unsupported && \
+		$(AWK) -f $(srcdir)/unsupported/stubs.awk $(srcdir)/jitreg/jitreg.h >$@.new && mv $@.new $@
+
+# Without what only debuggers use: lld refuses a version for a symbol that is not there.
+unsupported/libjitreg.map: unsupported/stubs.c jitreg/libjitreg.map
+	$(AM_V_GEN)$(AWK) -F '[ \t*;(]+' 'NR == FNR { for (i = 1; i <= NF; i++) has[$$i]; next } \
+		$$2 !~ /^jitreg_/ || $$2 in has' unsupported/stubs.c $(srcdir)/jitreg/libjitreg.map >$@
+
+if !HOST_IS_SUPPORTED
+if WITH_COMMAND
+bin_PROGRAMS += unsupported/jitreg
+endif
+check_PROGRAMS += tests/programs/packaging/unsupported
+endif
+unsupported_jitreg_SOURCES = unsupported/command.c
+tests_programs_packaging_unsupported_LDADD = libjitreg.la
+tests_programs_packaging_unsupported_LDFLAGS = -no-install
+EXTRA_DIST += unsupported/stubs.awk
+CLEANFILES += unsupported/stubs.c unsupported/libjitreg.map
+
+# ---- The library as two files. The tarball has them, so only a git tree needs Python for this.
+
+AMALGAMATE = PYTHONDONTWRITEBYTECODE=1 $(srcdir)/amalgamation/generate.py
+.PHONY: amalgamation
+amalgamation:
+	$(AM_V_GEN)$(AMALGAMATE) amalgamation $(VERSION)
+EXTRA_DIST += amalgamation/c_source.py amalgamation/generate.py amalgamation/parts.py \
+	amalgamation/stand-ins.c amalgamation/template.c.in amalgamation/units.py
 
 # ---- Examples. Tiny's compilers write x86-64, and a test compiles asmjit.cc.
 
-EXAMPLES = examples/demo
+EXAMPLES =
+if HOST_IS_SUPPORTED
+EXAMPLES += examples/demo
+endif
 if HOST_X86_64
 EXAMPLES += examples/tiny/tiny
 endif
@@ -144,7 +193,7 @@ EXTRA_DIST += examples/asmjit.cc examples/tiny/shop.tiny
 # ---- What distributions expect beside the programs
 
 dist_man_MANS = man/jitreg.3
-if WITH_TOOLS
+if WITH_COMMAND
 dist_man_MANS += man/jitreg.1
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = packaging/completion/jitreg
@@ -178,6 +227,7 @@ uninstall-hook:
 # `rpmbuild -tb` needs the spec in the tarball.
 dist-hook: packaging/jitreg.spec
 	cp packaging/jitreg.spec "$(distdir)"
+	$(AMALGAMATE) "$(distdir)/amalgamation" $(VERSION)
 	find "$(distdir)" -name __pycache__ -prune -exec rm -r {} +
 
 # The manual pages are made from --help and the header. They are kept in the tree, since a cross
@@ -192,7 +242,11 @@ update-abi: libjitreg.la
 
 # ---- Tests
 
+if HOST_IS_SUPPORTED
 TESTS = $(PYTHON_TESTS)
+else
+TESTS = tests/programs/packaging/unsupported
+endif
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(srcdir)/tests/run-pytest
 AM_TESTS_ENVIRONMENT = export JITREG_BUILD='$(abs_builddir)' PYTEST='$(PYTEST)' CC='$(CC)' \

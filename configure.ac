@@ -25,9 +25,19 @@ JITREG_CHECK_FLAG([RELINK_FLAGS], [-flinker-output=nolto-rel])
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing: install binutils])])
 
-AS_CASE([$host], [x86_64-*-linux* | aarch64-*-linux*], [],
-	[AC_MSG_ERROR([jitreg supports Linux on x86-64 and aarch64, not $host])])
-AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
+AS_CASE([$host], [*-linux*], [], [AC_MSG_ERROR([jitreg is for Linux, not for $host])])
+# Only the compiler can tell: x32 and -m32 share their host name with x86-64.
+AC_MSG_CHECKING([which of the supported architectures this is])
+architecture=$(echo HOST_ARCHITECTURE | $CC $CPPFLAGS $CFLAGS -E -P -x c \
+	-include "$srcdir/dwarfgen/arch/host-architecture.h" - |
+	sed -n 's/.*&architecture_\(.*\)).*/\1/p')
+AC_MSG_RESULT([${architecture:-none}])
+AM_CONDITIONAL([HOST_IS_SUPPORTED], [test -n "$architecture"])
+AM_CONDITIONAL([HOST_X86_64], [test "$architecture" = x86_64])
+AM_CONDITIONAL([HOST_HAS_AGENT], [test -f "$srcdir/runtimes/hotspot/frames/$(
+	echo "$architecture" | tr _ -).c"])
+# On any other, what is built comes from unsupported/, and needs no library.
+AS_IF([test -z "$architecture"], [with_zydis=no enable_examples=no])
 
 AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis],
 	[link the C library alone; JITREG_UNWIND_INFER is then refused for x86-64])],
@@ -46,7 +56,7 @@ AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
 	[leave out the jitreg command, which needs libelf, libdwarf, libiberty, json-c, zlib and zstd])],
 	[], [enable_tools=yes])
 AC_DEFUN([TOOLS_LACK], [AC_MSG_ERROR([$1 is missing: install $2, or pass --disable-tools])])
-AS_IF([test "$enable_tools" != no], [
+AS_IF([test "$enable_tools" != no && test -n "$architecture"], [
 	AC_CHECK_HEADER([libelf.h], [AC_CHECK_LIB([elf], [elf_begin], [ELF_LIBS=-lelf])])
 	AS_IF([test -z "$ELF_LIBS"], [TOOLS_LACK([libelf], [libelf-dev or elfutils-libelf-devel])])
 	# Old versions have no pkg-config file, and keep their headers in libdwarf/.
@@ -72,7 +82,8 @@ AC_SUBST([DEMANGLE_LIBS])
 AC_SUBST([JSON_LIBS])
 AC_SUBST([ZLIB_LIBS])
 AC_SUBST([ZSTD_LIBS])
-AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no])
+AM_CONDITIONAL([WITH_COMMAND], [test "$enable_tools" != no])
+AM_CONDITIONAL([WITH_TOOLS], [test "$enable_tools" != no && test -n "$architecture"])
 
 AC_ARG_ENABLE([plugins], [AS_HELP_STRING([--disable-plugins],
 	[do not install the plugins for gdb and lldb])], [], [enable_plugins=yes])
@@ -95,7 +106,7 @@ AC_ARG_ENABLE([examples], [AS_HELP_STRING([--disable-examples],
 AM_CONDITIONAL([WITH_EXAMPLES], [test "$enable_examples" != no])
 
 unit_tests="no (they need the command's libraries)"
-AS_IF([test "$enable_tools" != no], [AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests],
+AS_IF([test -n "$ELF_LIBS"], [AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests],
 	[CMOCKA_LIBS=-lcmocka unit_tests=yes], [unit_tests="no (cmocka is missing)"])])
 AC_SUBST([CMOCKA_LIBS])
 AM_CONDITIONAL([WITH_UNIT_TESTS], [test "$unit_tests" = yes])
@@ -108,6 +119,7 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([$PACKAGE_STRING for $host, in $prefix
 
+  Architecture:       ${architecture:-not supported, so the calls do nothing}
   Libraries:          shared: $enable_shared, static: $enable_static
   x86-64 inference:   $with_zydis
   The command:        $enable_tools

@@ -11,13 +11,19 @@ static const struct jitreg_step steps[] = {
 	{1, JITREG_STEP_CFA, JITREG_X64_RSP, 16}, {1, JITREG_STEP_SAVED, JITREG_X64_RBP, -16},
 	{6, JITREG_STEP_CFA, JITREG_X64_RSP, 8}, {6, JITREG_STEP_RESTORED, JITREG_X64_RBP, 0}};
 enum { CALL = 3, LEAVE = 5 };
-#else /* stp x29, x30, [sp, #-16]!; mov x29, #0; blr x0; ldp x29, x30, [sp], #16; ret */
+#elif defined(__aarch64__) /* stp x29, x30, [sp, #-16]!; mov x29, #0; blr x0; ldp x29, x30, [sp], #16; ret */
 static const uint32_t machine_code[] = {0xa9bf7bfd, 0xd280001d, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
 static const struct jitreg_step steps[] = {
 	{4, JITREG_STEP_REMEMBER, 0, 0}, {4, JITREG_STEP_CFA, JITREG_A64_SP, 16},
 	{4, JITREG_STEP_SAVED, JITREG_A64_FP, -16}, {4, JITREG_STEP_SAVED, JITREG_A64_LR, -8},
 	{16, JITREG_STEP_RECALL, 0, 0}};
 enum { CALL = 8, LEAVE = 12 };
+#elif defined(__riscv) /* addi sp, sp, -16; sd ra, 8(sp); jalr a0; ld ra, 8(sp); addi sp, sp, 16; ret */
+static const uint16_t machine_code[] = {0x1141, 0xe406, 0x9502, 0x60a2, 0x0141, 0x8082};
+static const struct jitreg_step steps[] = {
+	{2, JITREG_STEP_CFA, JITREG_RV64_SP, 16}, {4, JITREG_STEP_SAVED, JITREG_RV64_RA, -8},
+	{10, JITREG_STEP_CFA, JITREG_RV64_SP, 0}, {10, JITREG_STEP_RESTORED, JITREG_RV64_RA, 0}};
+enum { CALL = 4, LEAVE = 6 };
 #endif
 
 static void load_price(void)

@@ -1,4 +1,4 @@
-/* Small helpers that every module uses. Both targets and both hosts are little-endian. */
+/* Small helpers that every module uses. All targets and hosts are little-endian. */
 #ifndef DWARFGEN_BASE_BASICS_H
 #define DWARFGEN_BASE_BASICS_H
 
@@ -59,13 +59,16 @@ static inline void store_u64(void *at, uint64_t value)
 }
 
 /* One store instruction, in program order with the stores around it: a debugger that stops the
- * thread, or a core, sees all of it or none. Lock-free readers expect these stores. */
-__attribute__((no_sanitize("thread"))) static inline void publish_u64(void *at, uint64_t value)
+ * thread, or a core, sees all of it or none. Lock-free readers expect these stores.
+ * The address may be unaligned, but the type does not say so: for riscv64 that would give a store
+ * for each byte, although Linux carries out any unaligned one. */
+__attribute__((no_sanitize("thread", "alignment"))) static inline void publish_u64(void *at,
+										   uint64_t value)
 {
-	typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
+	typedef uint64_t any_u64 __attribute__((may_alias));
 
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	*(volatile unaligned_u64 *)at = value;
+	*(volatile any_u64 *)at = value;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
