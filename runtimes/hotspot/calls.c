@@ -91,6 +91,9 @@ void jvm_list_calls(struct jvm *jvm, const struct place *place, struct runtime_c
 			ARRAY_PUSH(&calls->list,
 				   jvm->site_calls.items[place->site->first_call + i]);
 		break;
+	case PLACE_TRAMPOLINE:
+		add_stub(calls, "stub to the interpreter", 0);
+		break;
 	case PLACE_INTERPRETER:
 		if (place->method)
 			add_interpreted(jvm, place, calls);

@@ -33,11 +33,6 @@ static struct frame frame_in_method(struct jvm *jvm, const struct place *place)
 {
 	const struct blob *blob = &place->blob;
 	struct frame_picker picker = {{pick, false}, place->pc - blob->start, UNKNOWN_FRAME};
-
-	if (picker.offset >= blob->call_stubs && picker.offset < blob->handlers &&
-	    place->is_stopped && blob->tier != TIER_NATIVE_WRAPPER)
-		return CALLED_FRAME;
-
 	const uint8_t *code = jvm_read_code(jvm, blob->start, blob->size);
 
 	if (code)
@@ -69,6 +64,12 @@ static void place_in_method(struct jvm *jvm, struct place *place)
 	uint64_t offset = pc - blob->start;
 
 	place->kind = PLACE_COMPILED;
+	if (place->is_stopped && !is_at_site && blob->tier != TIER_NATIVE_WRAPPER &&
+	    offset >= blob->call_stubs && offset < blob->handlers) {
+		place->kind = PLACE_TRAMPOLINE;
+		place->frame = CALLED_FRAME;
+		return;
+	}
 	place->frame = is_at_site ? FIXED_FRAME(blob->frame_size) : frame_in_method(jvm, place);
 	/* Between sites the compiler mixes the instructions of many lines and inlined calls, so the
 	 * nearest site would be a guess. Where it has described them all, a record stands for the

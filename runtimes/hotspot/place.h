@@ -23,6 +23,7 @@ struct site {
 enum place_kind {
 	PLACE_NOWHERE, /* Outside the code cache, or in no blob of it. */
 	PLACE_COMPILED,
+	PLACE_TRAMPOLINE, /* After a compiled method, on the way from it to an interpreted one. */
 	PLACE_INTERPRETER,
 	PLACE_STUB,
 };

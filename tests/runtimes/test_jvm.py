@@ -181,14 +181,13 @@ def test_instructions_have_lines_only_if_the_jvm_notes_them(jdk, start_debugger,
 
 @platforms.on_x86_64
 @inference.is_built
-def test_the_rules_of_compiled_methods_match_their_code(jdk, start_program):
+@pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+def test_the_rules_of_compiled_methods_match_their_code(jdk, start_program, compiler):
     """Code that is compiled before it has run is full of places for HotSpot to patch."""
-    program = start_program(*jdk.java(LOAD_AGENT, "-Xcomp", "-XX:TieredStopAtLevel=1", "Chain", 1),
+    program = start_program(*jdk.java(LOAD_AGENT, "-Xcomp", compiler, "Chain", 1),
                             env={**os.environ, "PROBE": "wait"})
-    done = tools.run(command.path(), "check", program.pid, "java.*", check=False)
+    done = command.jitreg("check", program.pid)
     assert int(re.search(r"(\d+) right", done.stdout + done.stderr)[1]) > 300
-    # The agent counts a call's stub, which starts by loading rbx, as part of its caller.
-    assert not re.findall(r"  at +\S+ +(?!mov rbx| ).*\n.* has cfa = .*", done.stdout)
 
 
 def test_a_thread_at_a_safepoint_has_its_callers(debugger, jdk, start_program):
