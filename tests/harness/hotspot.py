@@ -85,6 +85,8 @@ def record_seed(pid, folder):
 def seeds(folder, build):
     """A thread that waits below compiled and interpreted frames, and some that were running."""
     command.path()
+    if os.uname().machine != "x86_64":
+        tools.missing("x86-64")
     jdk = Jdk(build, folder)
     for arguments, count in [
             (["-Xint", "Nested", jdk.library("nested.c"), 0, "wait"], 1),
