@@ -45,7 +45,7 @@ static int open_in_proc(pid_t pid, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static void forget_mappings(struct address_space *space)
+void address_space_forget_mappings(struct address_space *space)
 {
 	for (size_t i = 0; i < space->mappings.count; i++)
 		free(space->mappings.items[i].path);
@@ -64,7 +64,7 @@ static bool read_mappings(struct address_space *space)
 
 	if (!maps)
 		return false;
-	forget_mappings(space);
+	address_space_forget_mappings(space);
 	while (getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = parse_mapping(line);
 
@@ -88,7 +88,7 @@ static bool read_mappings(struct address_space *space)
 
 void address_space_refresh(struct address_space *space)
 {
-	if (space->is_core || space->source)
+	if (!space->task)
 		return;
 	space->task = proc_live_thread(space->pid);
 	read_mappings(space);
@@ -145,6 +145,15 @@ int address_space_open_process(struct address_space *space, pid_t pid, struct pr
 	return open_process(space, pid, true, problem);
 }
 
+int address_space_open_debugged(struct address_space *space, pid_t pid, struct memory *source,
+				struct problem *problem)
+{
+	int result = open_process(space, pid, false, problem);
+
+	space->source = source;
+	return result;
+}
+
 static bool init_process(struct address_space *space, pid_t pid, bool needs_memory)
 {
 	struct problem problem;
@@ -167,7 +176,7 @@ bool address_space_init_mappings(struct address_space *space, pid_t pid)
 
 void address_space_deinit(struct address_space *space)
 {
-	forget_mappings(space);
+	address_space_forget_mappings(space);
 	free(space->mappings.items);
 	free(space->threads.list.items);
 	free(space->program);

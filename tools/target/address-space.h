@@ -48,7 +48,11 @@ struct address_space {
 int address_space_open_process(struct address_space *space, pid_t pid, struct problem *problem);
 int address_space_open_core(struct address_space *space, const char *path, int fd,
 			    struct problem *problem);
+/* A process whose memory comes through its debugger, who may be the only one with the right. */
+int address_space_open_debugged(struct address_space *space, pid_t pid, struct memory *source,
+				struct problem *problem);
 
+void address_space_forget_mappings(struct address_space *space);
 /* Reads a process's mappings again. */
 void address_space_refresh(struct address_space *space);
 

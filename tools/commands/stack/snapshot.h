@@ -13,17 +13,30 @@ struct thread_stack {
 	struct stack stack;
 };
 
+/* It starts as zeros, but for a space.fd of -1. */
 struct snapshot {
 	struct address_space space;
 	struct code_map logged_code;
 	struct walker *walker;
 	ARRAY(struct thread_stack) threads;
+	char *root;
 	struct source_maps source_maps;
 	uint64_t pause_nanoseconds;
 	ARRAY(const char *) messages;
 };
 
-void print_stacks(const struct snapshot *snapshot, bool folds);
-void print_stacks_as_json(const struct snapshot *snapshot);
+/* Makes the walker, once the space is open. */
+void snapshot_prepare(struct snapshot *snapshot, struct walker_options options);
+void snapshot_deinit(struct snapshot *snapshot);
+
+void snapshot_forget_threads(struct snapshot *snapshot);
+
+/* Names a thread that was walked, and its frames, and adds any messages. */
+void snapshot_name(struct snapshot *snapshot, struct thread_stack *thread, bool maps_sources);
+
+void print_stacks(FILE *out, const struct snapshot *snapshot, bool folds);
+void print_stacks_as_json(FILE *out, const struct snapshot *snapshot);
+/* If the walker has kept registers, it adds what a debugger needs to unwind. */
+void print_thread_as_json(FILE *out, const struct thread_stack *thread);
 
 #endif

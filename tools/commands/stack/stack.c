@@ -4,8 +4,6 @@
 #include "tools/formats/process/load.h"
 #include "tools/support/command.h"
 #include "tools/support/file-kind.h"
-#include "tools/target/procfs.h"
-#include "tools/walk/source-positions.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -32,20 +30,11 @@ static const char help[] =
 /* Of all threads together. The threads of a damaged core could all share one long stack. */
 enum { FRAME_LIMIT = 1 << 22 };
 
-struct request {
+struct settings {
 	const char *operand;
 	struct walker_options walker;
 	bool is_json, folds, maps_sources;
 };
-
-static void forget_threads(struct snapshot *snapshot)
-{
-	for (size_t i = 0; i < snapshot->threads.count; i++) {
-		free(snapshot->threads.items[i].name);
-		stack_deinit(&snapshot->threads.items[i].stack);
-	}
-	snapshot->threads.count = 0;
-}
 
 static void walk_threads(struct snapshot *snapshot, const struct target_threads *threads)
 {
@@ -81,7 +70,7 @@ static int walk_target(struct snapshot *snapshot)
 {
 	struct pause pause;
 
-	forget_threads(snapshot);
+	snapshot_forget_threads(snapshot);
 	if (snapshot->space.is_core) {
 		walk_threads(snapshot, &snapshot->space.threads);
 		return EXIT_SUCCESS;
@@ -116,12 +105,9 @@ static bool has_lost_frames(const struct snapshot *snapshot)
 }
 
 /* A runtime's files can take seconds to read, so they are read only if a stack needs them. */
-static int take_stacks(struct snapshot *snapshot, const struct request *request)
+static int take_stacks(struct snapshot *snapshot, const struct settings *settings)
 {
-	struct walker_options options = request->walker;
-
-	options.logged_code = &snapshot->logged_code;
-	snapshot->walker = walker_create(&snapshot->space, &options);
+	snapshot_prepare(snapshot, settings->walker);
 
 	int status = walk_target(snapshot);
 
@@ -165,65 +151,26 @@ static int open_core(struct address_space *space, const char *path)
 	return EXIT_SUCCESS;
 }
 
-static char *name_of_thread(const struct address_space *space, const struct thread_stack *thread)
-{
-	if (thread->stack.thread_name)
-		return copy_string(thread->stack.thread_name);
-	if (!space->is_core)
-		return proc_thread_name(thread->id);
-	/* A core has the name of the first thread only. */
-	return thread->id == space->pid && space->program ? copy_string(space->program) : NULL;
-}
-
-static void name_stacks(struct snapshot *snapshot, const struct request *request)
-{
-	char *root = address_space_path(&snapshot->space, "");
-
-	snapshot->source_maps.root = request->walker.sysroot ?: *root ? root : NULL;
-	snapshot->source_maps.time = snapshot->space.written;
-	for (size_t i = 0; i < snapshot->threads.count; i++) {
-		struct thread_stack *thread = &snapshot->threads.items[i];
-
-		walker_name(snapshot->walker, &thread->stack);
-		if (request->maps_sources)
-			map_stack_to_sources(&snapshot->source_maps, &thread->stack);
-		thread->name = name_of_thread(&snapshot->space, thread);
-	}
-	for (const char *message; (message = walker_next_message(snapshot->walker));) {
-		ARRAY_PUSH(&snapshot->messages, message);
-		warning("%s", message);
-	}
-	free(root);
-}
-
-static void snapshot_deinit(struct snapshot *snapshot)
-{
-	forget_threads(snapshot);
-	free(snapshot->threads.items);
-	free(snapshot->messages.items);
-	source_maps_deinit(&snapshot->source_maps);
-	if (snapshot->walker)
-		walker_destroy(snapshot->walker);
-	code_map_deinit(&snapshot->logged_code);
-	address_space_deinit(&snapshot->space);
-}
-
-static int print_target(const struct request *request)
+static int print_target(const struct settings *settings)
 {
 	struct snapshot snapshot = {.space.fd = -1};
 	pid_t pid;
-	int status = parse_pid(request->operand, &pid)
+	int status = parse_pid(settings->operand, &pid)
 			     ? open_process(&snapshot.space, pid)
-			     : open_core(&snapshot.space, request->operand);
+			     : open_core(&snapshot.space, settings->operand);
 
 	if (status == EXIT_SUCCESS)
-		status = take_stacks(&snapshot, request);
+		status = take_stacks(&snapshot, settings);
 	if (status == EXIT_SUCCESS) {
-		name_stacks(&snapshot, request);
-		if (request->is_json)
-			print_stacks_as_json(&snapshot);
+		for (size_t i = 0; i < snapshot.threads.count; i++)
+			snapshot_name(&snapshot, &snapshot.threads.items[i],
+				      settings->maps_sources);
+		for (size_t i = 0; i < snapshot.messages.count; i++)
+			warning("%s", snapshot.messages.items[i]);
+		if (settings->is_json)
+			print_stacks_as_json(stdout, &snapshot);
 		else
-			print_stacks(&snapshot, request->folds);
+			print_stacks(stdout, &snapshot, settings->folds);
 	}
 	snapshot_deinit(&snapshot);
 	return status;
@@ -250,27 +197,27 @@ static int run(int argc, char **argv)
 		{"no-source-maps", no_argument, NULL, 'm'},
 		{0},
 	};
-	struct request request = {.walker = {.wants_arguments = true, .wants_native_lines = true},
-				  .folds = true,
-				  .maps_sources = true};
+	struct settings settings = {.walker = {.wants_arguments = true, .wants_native_lines = true},
+				    .folds = true,
+				    .maps_sources = true};
 
 	for (int option; (option = next_option(argc, argv, "", options)) != -1;) {
-		request.folds &= option != 'n';
-		request.is_json |= option == 'j';
-		request.walker.wants_native_lines &= option != 'l';
-		request.maps_sources &= option != 'm';
+		settings.folds &= option != 'n';
+		settings.is_json |= option == 'j';
+		settings.walker.wants_native_lines &= option != 'l';
+		settings.maps_sources &= option != 'm';
 		if (option == 's')
-			request.walker.sysroot = optarg;
+			settings.walker.sysroot = optarg;
 		if (option == 'd')
-			request.walker.debug_folder = optarg;
+			settings.walker.debug_folder = optarg;
 	}
 	if (optind != argc - 1)
 		return usage_error("name one process or one core");
-	if (!is_folder_or_absent("--sysroot", request.walker.sysroot) ||
-	    !is_folder_or_absent("--debug-dir", request.walker.debug_folder))
+	if (!is_folder_or_absent("--sysroot", settings.walker.sysroot) ||
+	    !is_folder_or_absent("--debug-dir", settings.walker.debug_folder))
 		return EXIT_FAILURE;
-	request.operand = argv[optind];
-	return print_target(&request);
+	settings.operand = argv[optind];
+	return print_target(&settings);
 }
 
 const struct command stack_command = {

@@ -144,36 +144,36 @@ static void print_stack(FILE *out, const struct stack *stack, bool folds)
 		fprintf(out, "    The stack ends here, because %s.\n", stack->end);
 }
 
-static void print_heading(const struct thread_stack *thread)
+static void print_heading(FILE *out, const struct thread_stack *thread)
 {
-	printf("Thread %d", thread->id);
+	fprintf(out, "Thread %d", thread->id);
 	if (thread->name) {
-		fputs(" \"", stdout);
-		print_text(stdout, thread->name);
-		fputs("\"", stdout);
+		fputs(" \"", out);
+		print_text(out, thread->name);
+		fputs("\"", out);
 	}
 	if (thread->signal)
-		printf(", with signal %d (%s)", thread->signal, strsignal(thread->signal));
-	fputs("\n", stdout);
+		fprintf(out, ", with signal %d (%s)", thread->signal, strsignal(thread->signal));
+	fputs("\n", out);
 }
 
 struct group {
 	ARRAY(const struct thread_stack *) threads;
 };
 
-void print_stacks(const struct snapshot *snapshot, bool folds)
+void print_stacks(FILE *out, const struct snapshot *snapshot, bool folds)
 {
 	struct intern_table groups = {.value_size = sizeof(struct group)};
 
 	for (size_t i = 0; i < snapshot->threads.count; i++) {
 		char *text;
 		size_t size;
-		FILE *out = open_memstream(&text, &size);
+		FILE *own = open_memstream(&text, &size);
 
-		if (!out)
+		if (!own)
 			out_of_memory();
-		print_stack(out, &snapshot->threads.items[i].stack, folds);
-		if (fclose(out) != 0)
+		print_stack(own, &snapshot->threads.items[i].stack, folds);
+		if (fclose(own) != 0)
 			out_of_memory();
 
 		struct group *group = intern_value_of(&groups, text, size);
@@ -184,10 +184,10 @@ void print_stacks(const struct snapshot *snapshot, bool folds)
 	for (uint32_t i = 0; i < intern_count(&groups); i++) {
 		struct group *group = intern_value(&groups, i);
 
-		fputs(i ? "\n" : "", stdout);
+		fputs(i ? "\n" : "", out);
 		for (size_t k = 0; k < group->threads.count; k++)
-			print_heading(group->threads.items[k]);
-		fputs(intern_key(&groups, i), stdout);
+			print_heading(out, group->threads.items[k]);
+		fputs(intern_key(&groups, i), out);
 		free(group->threads.items);
 	}
 	intern_deinit(&groups);
