@@ -11,6 +11,13 @@ static const struct jitreg_step frame_pointer_steps[] = {
 	{8, JITREG_STEP_CFA, JITREG_A64_FP, 16},
 };
 
+static const struct register_names register_names[] = {
+	{"x", JITREG_A64_X0, 31, 0},
+	{"sp", JITREG_A64_SP, 0, 0},
+	{"v", JITREG_A64_V0, 32, 0},
+	{"", 0, 0, 0},
+};
+
 static const uint32_t return_code[] = {0xd65f03c0};
 
 /* mov x8, #SYS_rt_sigreturn; svc #0 */
@@ -48,6 +55,7 @@ const struct architecture architecture_aarch64 = {
 	.name = "aarch64",
 	.elf_machine = EM_AARCH64,
 	.register_count = 128, /* Up to SVE's z31. */
+	.register_names = register_names,
 	.stack_pointer = JITREG_A64_SP,
 	.frame_pointer = JITREG_A64_FP,
 	.return_column = JITREG_A64_LR,
@@ -56,6 +64,7 @@ const struct architecture architecture_aarch64 = {
 	.general_count = JITREG_A64_SP + 1,
 	.callee_saved = 0x7ffU << JITREG_A64_X19 | 1U << JITREG_A64_SP,
 	.thread_layout = {.word_count = 34, .pc = 32},
+	.thread_pointer_note = NT_ARM_TLS,
 	.context_layout = {.word_count = 33, .pc = 32},
 	.context_offset = 128 + 184, /* A siginfo_t comes first. */
 	.return_code = {return_code, sizeof return_code},

@@ -10,6 +10,22 @@ static const struct jitreg_step frame_pointer_steps[] = {
 	{4, JITREG_STEP_CFA, JITREG_X64_RBP, 16},
 };
 
+static const struct register_names register_names[] = {
+	{"rax", JITREG_X64_RAX, 0, 0},
+	{"rdx", JITREG_X64_RDX, 0, 0},
+	{"rcx", JITREG_X64_RCX, 0, 0},
+	{"rbx", JITREG_X64_RBX, 0, 0},
+	{"rsi", JITREG_X64_RSI, 0, 0},
+	{"rdi", JITREG_X64_RDI, 0, 0},
+	{"rbp", JITREG_X64_RBP, 0, 0},
+	{"rsp", JITREG_X64_RSP, 0, 0},
+	{"r", JITREG_X64_R8, 8, 8},
+	{"rip", JITREG_X64_RIP, 0, 0},
+	{"xmm", JITREG_X64_XMM0, 16, 0},
+	{"xmm", JITREG_X64_XMM16, 16, 16},
+	{"", 0, 0, 0},
+};
+
 /* For rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp and r8 to r15: in user_regs_struct, and in gregs. */
 static const uint8_t thread_places[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0};
 static const uint8_t context_places[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7};
@@ -31,6 +47,7 @@ const struct architecture architecture_x86_64 = {
 	.name = "x86-64",
 	.elf_machine = EM_X86_64,
 	.register_count = 146, /* Up to APX's r31. */
+	.register_names = register_names,
 	.stack_pointer = JITREG_X64_RSP,
 	.frame_pointer = JITREG_X64_RBP,
 	.return_column = JITREG_X64_RIP,
@@ -40,6 +57,7 @@ const struct architecture architecture_x86_64 = {
 	.callee_saved = 1U << JITREG_X64_RBX | 1U << JITREG_X64_RBP | 1U << JITREG_X64_RSP |
 			0xfU << JITREG_X64_R12,
 	.thread_layout = {.word_count = 27, .pc = 16, .places = thread_places},
+	.thread_pointer_word = 21, /* fs_base */
 	.context_layout = {.word_count = 17, .pc = 16, .places = context_places},
 	.context_offset = 40,
 	.return_code = {return_code, sizeof return_code},

@@ -7,6 +7,11 @@ enum { HOST_COLUMNS = JITREG_A64_SP + 1 };
 
 #define HOST_CONTEXT_WORDS(context) ((context)->uc_mcontext.regs)
 
+#define HOST_HOOK_START "hint 34" /* bti c */
+#define HOST_UNIQUE_NOP "prfum pldl3strm, [sp, #-213]"
+#define HOST_TRAP "brk #0xf000" /* The one that both debuggers go on behind. */
+enum { HOST_BREAKPOINT_SIZE = 4, HOST_LONGEST_CALL = 4 };
+
 __attribute__((always_inline)) static inline void host_capture(struct registers *registers)
 {
 	__asm__ volatile("stp x19, x20, [%1, #19*8]\n\t"
@@ -37,6 +42,19 @@ static inline uint64_t host_plain_address(uint64_t address)
 static inline bool host_has_set_signal_mask(const ucontext_t *context)
 {
 	return context->uc_mcontext.regs[8] == SYS_rt_sigprocmask && !context->uc_mcontext.regs[0];
+}
+
+static inline bool host_is_breakpoint(const volatile void *code)
+{
+	return (*(const volatile uint32_t *)code & 0xffe0001f) == 0xd4200000;
+}
+
+/* bl, or blr with or without authentication. */
+static inline bool host_ends_with_call(const uint8_t code[HOST_LONGEST_CALL])
+{
+	uint32_t word = load_u32(code);
+
+	return (word & 0xfc000000) == 0x94000000 || (word & 0xfeff0000) == 0xd63f0000;
 }
 
 #endif

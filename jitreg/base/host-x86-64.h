@@ -7,6 +7,11 @@ enum { HOST_COLUMNS = JITREG_X64_RIP + 1 };
 
 #define HOST_CONTEXT_WORDS(context) ((context)->uc_mcontext.gregs)
 
+#define HOST_HOOK_START "endbr64" /* Without its first byte, a nop. */
+#define HOST_UNIQUE_NOP "nopl 0x6a697472(%rax)"
+#define HOST_TRAP "int3"
+enum { HOST_BREAKPOINT_SIZE = 1, HOST_LONGEST_CALL = 7 };
+
 __attribute__((always_inline)) static inline void host_capture(struct registers *registers)
 {
 	__asm__ volatile("mov %%rbx, 3*8(%1)\n\t"
@@ -36,6 +41,21 @@ static inline bool host_has_set_signal_mask(const ucontext_t *context)
 static inline uint64_t host_plain_address(uint64_t address)
 {
 	return address;
+}
+
+static inline bool host_is_breakpoint(const volatile void *code)
+{
+	return *(const volatile uint8_t *)code == 0xcc;
+}
+
+static inline bool host_ends_with_call(const uint8_t code[HOST_LONGEST_CALL])
+{
+	enum { DIRECT_CALL = 0xe8, DIRECT_SIZE = 5, GROUP_5 = 0xff, CALL_IN_GROUP = 2 };
+
+	for (int i = 0; i < HOST_LONGEST_CALL - 1; i++)
+		if (code[i] == GROUP_5 && (code[i + 1] >> 3 & 7) == CALL_IN_GROUP)
+			return true;
+	return code[HOST_LONGEST_CALL - DIRECT_SIZE] == DIRECT_CALL;
 }
 
 #endif

@@ -82,8 +82,8 @@ static void read_thread_note(struct address_space *space, struct reader in)
 	if (!space->threads.list.count)
 		thread.signal = status[offsetof(prstatus_t, pr_cursig)];
 	memcpy(thread.words, words, size);
-	if (target->elf_machine == EM_X86_64)
-		thread.thread_pointer = thread.words[X86_64_FS_BASE_WORD];
+	if (target->thread_pointer_word)
+		thread.thread_pointer = thread.words[target->thread_pointer_word];
 	ARRAY_PUSH(&space->threads.list, thread);
 }
 

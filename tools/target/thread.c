@@ -13,8 +13,9 @@ void thread_read_registers(struct target_thread *thread)
 	thread->has_registers = ptrace(PTRACE_GETREGSET, thread->id, NT_PRSTATUS, &place) == 0 &&
 				place.iov_len == size;
 	place = (struct iovec){&thread->thread_pointer, sizeof thread->thread_pointer};
-	if (HOST_ARCHITECTURE->elf_machine == EM_X86_64)
-		thread->thread_pointer = thread->words[X86_64_FS_BASE_WORD];
+	if (HOST_ARCHITECTURE->thread_pointer_word)
+		thread->thread_pointer = thread->words[HOST_ARCHITECTURE->thread_pointer_word];
 	else
-		ptrace(PTRACE_GETREGSET, thread->id, NT_ARM_TLS, &place);
+		ptrace(PTRACE_GETREGSET, thread->id, (long)HOST_ARCHITECTURE->thread_pointer_note,
+		       &place);
 }

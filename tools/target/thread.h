@@ -7,8 +7,6 @@
 
 #include <sys/types.h>
 
-enum { X86_64_FS_BASE_WORD = 21 };
-
 struct target_thread {
 	pid_t id;
 	pid_t own_id; /* As the process itself knows it, which differs in a container. */

@@ -11,7 +11,12 @@
 #define SP(context) (context)->uc_mcontext.gregs[REG_RSP]
 #define FP(context) (context)->uc_mcontext.gregs[REG_RBP]
 enum { SP_NUMBER = JITREG_X64_RSP, FP_NUMBER = JITREG_X64_RBP, RETURN_NUMBER = JITREG_X64_RIP };
-#else
+#elif defined(__riscv)
+#define PC(context) (context)->uc_mcontext.__gregs[REG_PC]
+#define SP(context) (context)->uc_mcontext.__gregs[REG_SP]
+#define FP(context) (context)->uc_mcontext.__gregs[REG_S0]
+enum { SP_NUMBER = JITREG_RV64_SP, FP_NUMBER = JITREG_RV64_FP, RETURN_NUMBER = JITREG_RV64_RA };
+#elif defined(__aarch64__)
 #define PC(context) (context)->uc_mcontext.pc
 #define SP(context) (context)->uc_mcontext.sp
 #define FP(context) (context)->uc_mcontext.regs[29]
@@ -271,6 +276,8 @@ static void in_plt(void)
 	SP(&context) = (intptr_t)stack;
 #if defined(__aarch64__)
 	context.uc_mcontext.regs[30] = (uintptr_t)stack[0];
+#elif defined(__riscv)
+	context.uc_mcontext.__gregs[REG_RA] = (uintptr_t)stack[0];
 #endif
 	EXPECT((uintptr_t)getppid < UINT32_MAX);
 	EXPECT(jitreg_backtrace(pcs, 2, &context) == 2 && pcs[1] == stack[0]);
