@@ -72,12 +72,13 @@ struct runtime_call {
 	const char *name, *file;
 	uint32_t line, column;			 /* From 1, or 0 if not known. */
 	uint32_t declared_line, declared_column; /* Of the function itself, likewise. */
-	const char *tier;      /* In the runtime's terms: "interpreted", "TurboFan", "C2". */
-	enum jitreg_kind kind; /* A frame of nothing but JITREG_KIND_STUB is folded by default. */
-	bool is_inlined;       /* Into the next call of the same frame. */
-	const char *arguments; /* Such as: 1, "two", undefined */
-	uint64_t script;       /* What script_text() takes, or 0. */
-	uint64_t notes[2];     /* The reader's own, for complete(). */
+	const char *tier;	/* In the runtime's terms: "interpreted", "TurboFan", "C2". */
+	enum jitreg_kind kind;	/* A frame of nothing but JITREG_KIND_STUB is folded by default. */
+	bool is_inlined;	/* Into the next call of the same frame. */
+	const char *arguments;	/* Such as: 1, "two", undefined */
+	uint64_t script;	/* What script_text() takes, or 0. */
+	bool has_no_source_map; /* The runtime knows so, and the script need not be read. */
+	uint64_t notes[2];	/* The reader's own, for complete(). */
 };
 
 struct runtime_calls {

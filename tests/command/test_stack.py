@@ -127,11 +127,11 @@ def test_rules_that_count_from_the_text_as_luajits_do_are_read(build, start_prog
     source.write_text("""
         .text
         .type TRACE_1, @function
-        TRACE_1: sub $24, %rsp; call *%rdi; add $24, %rsp; ret
+        TRACE_1: sub $24, %rsp; xchg %rdi, %rsi; call *%rsi; add $24, %rsp; ret
         .size TRACE_1, . - TRACE_1
         .section .eh_frame, "a", @progbits
         .long 20, 0; .byte 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0x23, 0x0c, 7, 8, 0x90, 1, 0, 0
-        .long 16, 28, 0, 11; .byte 0, 0x0e, 32, 0
+        .long 16, 28, 0, 14; .byte 0, 0x0e, 32, 0
     """)
     thread = first_thread(start_program(build("command/object-jit.c", link=None),
                                         build(source, "-c", link=None, sanitized=False)))
