@@ -93,6 +93,7 @@ static void walk(struct runtime *runtime, const struct captured_registers *start
 			return;
 		frame = caller;
 	}
+	v8_reader.resume(runtime, &thread, &frame, &(struct runtime_frame){0});
 }
 
 /* Returns whether some call has a name and a line. */

@@ -330,6 +330,8 @@ static void capture(struct walker *walker, const char *path)
 						    .is_stopped = registers->is_stopped};
 		memcpy(header.starts[used++].values, registers->values, sizeof registers->values);
 	}
+	/* So that a damaged walk finds the stack that it searches for an exit frame. */
+	capture_region(&target, stack.frames.items[0].sp, &(struct runtime_region){0});
 	write_capture(path);
 	stack_deinit(&stack);
 }

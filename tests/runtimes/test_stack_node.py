@@ -114,6 +114,17 @@ def test_an_endless_loop_in_webassembly_is_named():
     pytest.fail(str(calls))
 
 
+@pytest.mark.parametrize("inside", [[], ["waits in the callback"]])
+def test_the_frames_behind_an_addon_with_no_unwind_rules_are_found(build, inside):
+    addon = build("runtimes/node-no-rules.c", "-shared", "-fPIC", "-g0", "-fomit-frame-pointer",
+                  "-fno-asynchronous-unwind-tables", link=None, sanitized=False)
+    with stopped("addon", arguments=[addon, *inside]) as process:
+        thread = thread_in(stacks(process.pid), "addon")
+    assert [frame["module"] for frame in thread["frames"] if "gap" in frame] == [str(addon)]
+    caller = next(call for call in calls_of(thread) if call["name"] == "addon")
+    assert "process.dlopen" in node_stacks.STOPS.read_text().splitlines()[caller["line"] - 1]
+
+
 def binary_of_v8():
     """The file that holds V8: node itself, or its library."""
     with stopped("tiers") as process:

@@ -78,6 +78,7 @@ static void add_function(struct runtime_calls *calls, const struct function *fun
 				    : intern_string(calls->texts, function->name);
 		call.file = intern_string(calls->texts, function->script->name);
 		call.script = function->script->number;
+		call.has_no_source_map = function->script->has_no_source_map;
 		call.notes[NOTE_CHARACTER] = character >= 0 ? (uint64_t)character + 1 : 0;
 		call.notes[NOTE_START] = function->start >= 0 ? (uint64_t)function->start + 1 : 0;
 	}
@@ -102,7 +103,8 @@ static void add_arguments(struct v8 *v8, const struct frame *frame, uint64_t sha
 static bool handler_runs(struct v8 *v8, const struct builtin *handler, uint64_t bytecode,
 			 int64_t offset)
 {
-	int opcode = bytecode_at(&v8->heap, bytecode, offset);
+	int opcode = bytecode_at(&v8->heap, bytecode_of(&v8->heap, object_of(&v8->heap, bytecode)),
+				 offset);
 
 	return opcode >= handler->first_bytecode && opcode <= handler->last_bytecode;
 }
@@ -152,9 +154,7 @@ static bool add_frames_function(struct v8 *v8, const struct frame *frame, bool i
 	if (!function)
 		return false;
 	if (is_interpreted) {
-		uint64_t bytecode =
-			address_if(object_of(heap, frame_slot(v8, frame, FRAME_BYTECODE)),
-				   heap->layout.types.bytecode);
+		uint64_t bytecode = frame_slot(v8, frame, FRAME_BYTECODE);
 
 		character = function_position(&v8->functions, heap, function, bytecode,
 					      find_bytecode_offset(v8, frame, bytecode));
@@ -228,7 +228,8 @@ static uint64_t find_shared(struct v8 *v8, const struct frame *frame)
 	if (!value && frame->seen.registers.pc - code->start < LONGEST_PROLOGUE)
 		registers_get(&frame->seen.registers, FUNCTION_REGISTER, &value);
 	shared = closure_shared(heap, value);
-	if (code->kind != CODE_BASELINE)
+	if (code->kind != CODE_BASELINE ||
+	    (shared && heap_word(heap, shared + SHARED_DATA) == code->object + 1))
 		return shared;
 
 	uint64_t bytecode = bytecode_of(heap, object_of(heap, code->data));
@@ -269,50 +270,59 @@ static void work_out_site(struct v8 *v8, const struct frame *frame, uint64_t sha
 			call->builtin = builtin_numbered(&v8->builtins, heap,
 							 shared_builtin(heap, found[i].shared));
 		else if (found[i].bytecode_offset != NO_OFFSET)
-			call->character = function_position(&v8->functions, heap, call->function,
-							    shared_bytecode(heap, found[i].shared),
-							    found[i].bytecode_offset);
+			call->character =
+				function_position(&v8->functions, heap, call->function,
+						  heap_word(heap, found[i].shared + SHARED_DATA),
+						  found[i].bytecode_offset);
 		site->is_final &=
 			call->builtin || (call->function && call->character != NO_POSITION);
 	}
 }
 
-static void describe_compiled(struct v8 *v8, const struct frame *frame, struct runtime_calls *calls)
+/* Each object that is looked at costs a page of the pause, so this looks at few. Other code could
+ * get the same addresses, but would be another compilation or another function's. */
+static const struct site *find_site(struct v8 *v8, const struct frame *frame)
 {
 	const struct heap_code *code = &frame->place.code;
-	uint64_t shared = find_shared(v8, frame);
-	const struct function *function = functions_find(&v8->functions, &v8->heap, shared);
 	enum site_kind kind = frame->seen.registers.is_stopped ? SITE_INSTRUCTION
 			      : frame->seen.notes[NOTE_CALLEE] & CALLED_DEOPTIMIZER
 				      ? SITE_DEOPT_EXIT
 				      : SITE_RETURN;
+	uint64_t identity = is_optimized(&frame->place) ? optimization_number(&v8->heap, code) : 0;
 
-	if (!function) {
-		add_function(calls, NULL, NO_POSITION, code->kind, false);
-		return;
-	}
+	identity = identity
+			   ?: (uintptr_t)functions_find(&v8->functions, &v8->heap,
+							find_shared(v8, frame));
 
-	/* Other code at this address would differ in its function, its size or its tables. */
-	uint64_t key[] = {frame->seen.registers.pc,
-			  code->size << 8 | kind,
-			  (uintptr_t)function,
-			  code->object,
-			  code->data,
-			  code->positions};
+	uint64_t key[] = {
+		identity,   frame->seen.registers.pc, code->size << 8 | kind, code->object,
+		code->data, code->positions};
 	struct site *site = intern_value_of(&v8->sites, key, sizeof key);
+	uint64_t shared = site->is_final ? 0 : find_shared(v8, frame);
 
-	if (!site->is_final)
+	if (shared)
 		work_out_site(v8, frame, shared, kind, site);
+	return site;
+}
+
+static void describe_compiled(struct v8 *v8, const struct frame *frame, struct runtime_calls *calls)
+{
+	const struct heap_code *code = &frame->place.code;
+	const struct site *site = find_site(v8, frame);
+
+	if (!site->count)
+		add_function(calls, NULL, NO_POSITION, code->kind, false);
 	for (size_t i = 0; i < site->count; i++) {
 		const struct site_call *call = &site->calls[i];
 
 		if (call->builtin)
-			add_builtin(calls, call->builtin, true);
+			add_builtin(calls, call->builtin, i + 1 < site->count);
 		else
 			add_function(calls, call->function, call->character, code->kind,
 				     i + 1 < site->count);
 	}
-	add_arguments(v8, frame, shared, calls);
+	if (calls->wants_arguments)
+		add_arguments(v8, frame, find_shared(v8, frame), calls);
 }
 
 static void describe_wasm(struct v8 *v8, const struct frame *frame, struct runtime_calls *calls)

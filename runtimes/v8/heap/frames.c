@@ -77,6 +77,9 @@ static struct place find_place(struct v8 *v8, const struct registers *registers)
 		return (struct place){.kind = PLACE_STACK_SCANNER};
 	if (!v8->target->next_region(v8->target, pc, &region) || region.start > pc)
 		region = (struct runtime_region){0};
+	/* With --use-largepages, node's own code is anonymous memory. */
+	if (v8->builtins.start >= region.start && v8->builtins.start < region.end)
+		return place;
 	if (region.path) {
 		/* A copy of the builtins is a mapping of its own, and no larger than they are. */
 		if (region.end - region.start <=

@@ -180,15 +180,14 @@ const struct function *functions_find(struct functions *functions, struct heap *
 int32_t function_position(struct functions *functions, struct heap *heap,
 			  const struct function *function, uint64_t bytecode, int32_t offset)
 {
-	if (!bytecode)
-		return NO_POSITION;
-
-	/* Collecting coverage gives a function other bytecode, which is longer. */
-	uint64_t key[] = {(uintptr_t)function, heap_word(heap, bytecode + ARRAY_LENGTH), offset};
+	/* Collecting coverage gives a function other bytecode. */
+	uint64_t key[] = {(uintptr_t)function, bytecode, offset};
 	int32_t *known = intern_value_of(&functions->positions, key, sizeof key);
 
 	/* V8 may make a missing table later, so a failure is not remembered. */
 	if (!*known)
-		*known = bytecode_position(heap, bytecode, offset) + 1;
+		*known = bytecode_position(heap, bytecode_of(heap, object_of(heap, bytecode)),
+					   offset) +
+			 1;
 	return *known - 1;
 }

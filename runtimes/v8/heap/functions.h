@@ -40,7 +40,8 @@ char *shared_name(struct heap *heap, uint64_t shared);
 const struct function *functions_find(struct functions *functions, struct heap *heap,
 				      uint64_t shared);
 
-/* The character that a bytecode of the function stands for, or NO_POSITION. */
+/* The character that a bytecode of the function stands for, or NO_POSITION. bytecode is a value for
+ * bytecode_of(). */
 int32_t function_position(struct functions *functions, struct heap *heap,
 			  const struct function *function, uint64_t bytecode, int32_t offset);
 

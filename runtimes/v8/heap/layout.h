@@ -55,6 +55,7 @@ struct release {
 	uint8_t safepoint_count;     /* Where a safepoint table has the number of its entries. */
 	uint8_t builtin_record_size; /* In the table of the embedded builtins. */
 	uint8_t last_callable_kind;  /* Of the builtins that scripts can call. */
+	uint16_t isolate_exit_frame; /* Where an isolate has its c_entry_fp. */
 	bool has_position_flags;     /* In the low bits of a code offset, and not in its sign. */
 	struct translation_format translations;
 	struct wasm_code_layout wasm;

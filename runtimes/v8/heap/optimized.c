@@ -36,6 +36,15 @@ uint64_t optimized_shared(struct heap *heap, const struct heap_code *code)
 					       heap->layout.deopt_shared));
 }
 
+uint32_t optimization_number(struct heap *heap, const struct heap_code *code)
+{
+	struct value_array data = value_array_of(heap, code->data);
+	uint32_t index = heap->layout.deopt_shared - 1;
+
+	return index < data.length ? (uint32_t)small_integer(value_array_get(heap, data, index)) + 1
+				   : 0;
+}
+
 /* 0 unless the data is as long as its counts say. */
 static int64_t count_entries(struct heap *heap, struct value_array data)
 {

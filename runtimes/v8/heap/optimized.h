@@ -26,6 +26,9 @@ struct optimized_call {
 /* The SharedFunctionInfo that the code was compiled from. 0 for code that cannot deoptimize. */
 uint64_t optimized_shared(struct heap *heap, const struct heap_code *code);
 
+/* The number that its isolate has given to this compilation, plus one. 0 if it has none. */
+uint32_t optimization_number(struct heap *heap, const struct heap_code *code);
+
 /* Whether the address follows one of the calls of the deoptimizer at the code's end. */
 bool is_deopt_exit(struct heap *heap, const struct heap_code *code, uint64_t address);
 

@@ -62,7 +62,7 @@ int32_t bytecode_position(struct heap *heap, uint64_t bytecode, int32_t offset)
 
 int bytecode_at(const struct heap *heap, uint64_t bytecode, int64_t offset)
 {
-	if (offset < 0 || offset >= bytecode_length(heap, bytecode))
+	if (!bytecode || offset < 0 || offset >= bytecode_length(heap, bytecode))
 		return -1;
 	return (int)heap_unsigned(heap, bytecode + heap->layout.bytecode_header + offset, 1);
 }

@@ -2,6 +2,7 @@
 
 #include "runtimes/support/parse.h"
 #include "runtimes/v8/heap/calls.h"
+#include "runtimes/v8/heap/exits.h"
 
 #include <errno.h>
 
@@ -93,8 +94,17 @@ static bool owns(struct runtime *runtime, struct runtime_thread *thread,
 static const char *step(struct runtime *runtime, struct runtime_thread *thread,
 			const struct runtime_frame *frame, struct runtime_frame *caller)
 {
-	(void)thread;
-	return frame_step(v8_of(runtime), frame_examine(v8_of(runtime), frame), caller);
+	struct v8 *v8 = v8_of(runtime);
+	const struct frame *examined = frame_examine(v8, frame);
+
+	exits_note_frame(v8, thread, examined);
+	return frame_step(v8, examined, caller);
+}
+
+static bool resume(struct runtime *runtime, struct runtime_thread *thread,
+		   const struct runtime_frame *lost, struct runtime_frame *resumed)
+{
+	return exits_resume(v8_of(runtime), thread, &lost->registers, &resumed->registers);
 }
 
 static void describe(struct runtime *runtime, struct runtime_thread *thread,
@@ -146,6 +156,7 @@ const struct runtime_reader v8_reader = {
 	.step = step,
 	.calls = describe,
 	.begin_pause = begin_pause,
+	.resume = resume,
 	.complete = complete,
 	.is_internal = is_internal,
 	.script_text = script_text,

@@ -74,8 +74,13 @@ struct script *scripts_find(struct scripts *scripts, struct heap *heap, struct o
 	script->first_line = small_integer(words[LINE_OFFSET]);
 	script->first_column = small_integer(words[COLUMN_OFFSET]);
 	/* What the collector hid in an earlier pause may show now. */
-	if (!script->name)
+	if (!script->name) {
+		uint64_t map_url = object.address + heap->layout.release->script_url + WORD;
+
 		script->name = read_name(heap, object.address, words[NAME]);
+		script->has_no_source_map =
+			object_at(heap, map_url).type == heap->layout.types.oddball;
+	}
 	if (!script->source.width)
 		read_source(scripts, script, heap, words[SOURCE]);
 	return script;

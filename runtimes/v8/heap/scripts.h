@@ -10,6 +10,7 @@
 struct script {
 	uint32_t number; /* From 1. */
 	char *name;
+	bool has_no_source_map;		  /* V8 has seen no comment that names one. */
 	int32_t first_line, first_column; /* From 0. */
 	struct flat_string source;	  /* Its width is 0 if there is none. */
 	uint8_t *copy;

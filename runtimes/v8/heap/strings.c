@@ -56,11 +56,31 @@ static void append_utf8(text_buffer *out, uint32_t character)
 		out->items[out->count++] = (char)(0x80 | (character >> 6 * more & 0x3f));
 }
 
+/* Takes whole words for as long as they need no change, and returns how many bytes that was. */
+static size_t append_ascii(text_buffer *out, const uint8_t *bytes, size_t count)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
+	size_t size = 0;
+
+	/* Subtracting one from a zero byte sets its high bit. */
+	while (size + WORD <= count &&
+	       !((load_u64(bytes + size) | (load_u64(bytes + size) - ones)) & high_bits))
+		size += WORD;
+	ARRAY_RESERVE(out, size);
+	memcpy(out->items + out->count, bytes, size);
+	out->count += size;
+	return size;
+}
+
 void append_characters(text_buffer *out, const uint8_t *characters, size_t count, unsigned width)
 {
 	enum { HIGH = 0xd800, LOW = 0xdc00, HALF = 0x3ff, REPLACEMENT = 0xfffd };
 
+	ARRAY_RESERVE(out, count);
 	for (size_t i = 0; i < count; i++) {
+		if (width == 1)
+			i += append_ascii(out, characters + i, count - i - 1);
+
 		uint32_t character = character_at(characters, i, width);
 
 		if (starts_pair(character) && i + 1 < count &&

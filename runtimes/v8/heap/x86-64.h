@@ -19,6 +19,11 @@ enum {
 	ROOT_REGISTER = JITREG_X64_R13,
 };
 
+enum {
+	ROOT_BIAS = 128,	/* That register points this far into the isolate. */
+	ENTRY_SAVED_EXIT = -64, /* From the frame pointer of a builtin that C++ calls. */
+};
+
 struct code_range {
 	uint64_t start, size;
 	enum range_kind {

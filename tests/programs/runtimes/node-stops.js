@@ -145,6 +145,13 @@ const scenarios = {
     vm.runInThisContext(source, { filename: process.argv[3] })(stop);
   },
 
+  // The addon that is named next calls back, and then waits.
+  addon() {
+    globalThis.calledBack = () => (process.argv[4] ? stop() : fs.writeSync(1, '[]\n'));
+    armed = true;
+    process.dlopen({ exports: {} }, process.argv[3]);
+  },
+
   async module() {
     const source = 'async function resumed() {\n await 1; stopper(); }\nawait resumed();';
     globalThis.stopper = () => stop();
