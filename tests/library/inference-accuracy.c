@@ -5,6 +5,7 @@
  * It takes every function whose FDE starts in the state after a call, and every instruction of it
  * that is not padding. --list prints each run of instructions that is not equivalent. */
 #include "bench/measure.h"
+#include "dwarfgen/arch/known.h"
 #include "dwarfgen/cfi/rows.h"
 #include "tools/commands/check/rule-compare.h"
 
@@ -15,10 +16,18 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum outcome { EQUIVALENT, NO_RULE, DIFFERENT, FILE_IS_WRONG, REGISTER_DIFFERS, OUTCOME_COUNT };
+enum outcome {
+	EQUIVALENT,
+	NO_RULE,
+	DIFFERENT,
+	FILE_IS_WRONG,
+	REGISTER_DIFFERS,
+	REGISTER_LOST,
+	OUTCOME_COUNT
+};
 
-static const char *const outcome_names[] = {"equivalent", "no-rule", "different", "file-wrong",
-					    "register"};
+static const char *const outcome_names[] = {"equivalent", "no-rule",  "different",
+					    "file-wrong", "register", "lost"};
 
 struct measurement {
 	const struct architecture *target;
@@ -79,10 +88,17 @@ static enum outcome judge(const struct measurement *state, const struct inferenc
 		return DIFFERENT;
 	if (!is_same_column(a, b, cursor, state->target->return_column))
 		return DIFFERENT;
-	for (unsigned column; next_register(&columns, &column);)
-		if (!is_same_column(a, b, cursor, column))
+
+	enum outcome outcome = EQUIVALENT;
+
+	for (unsigned column; next_register(&columns, &column);) {
+		if (is_same_column(a, b, cursor, column))
+			continue;
+		if (b->columns[column].kind != RULE_UNDEFINED)
 			return REGISTER_DIFFERS;
-	return EQUIVALENT;
+		outcome = REGISTER_LOST;
+	}
+	return outcome;
 }
 
 /* The file's rule is plainly wrong once an instruction changes the register that it rests on, for
@@ -226,12 +242,16 @@ static void report(const struct measurement *state, const char *path)
 	const uint64_t *outcomes = state->outcomes;
 	double percent = 100.0 / (double)state->instructions;
 
-	printf("%-16s %-8s %9" PRIu64 " %12" PRIu64 " %10.4f %8.4f %9.4f %10.4f %9.4f %7.0f\n",
+	printf("%-16s %-8s %9" PRIu64 " %12" PRIu64
+	       " %10.4f %8.4f %9.4f %10.4f %9.4f %7.4f %7.0f\n",
 	       basename(path), state->target->name, state->functions, state->instructions,
-	       (double)(outcomes[EQUIVALENT] + outcomes[REGISTER_DIFFERS]) * percent,
+	       (double)(outcomes[EQUIVALENT] + outcomes[REGISTER_DIFFERS] +
+			outcomes[REGISTER_LOST]) *
+		       percent,
 	       (double)outcomes[NO_RULE] * percent, (double)outcomes[DIFFERENT] * percent,
 	       (double)outcomes[FILE_IS_WRONG] * percent,
 	       (double)outcomes[REGISTER_DIFFERS] * percent,
+	       (double)outcomes[REGISTER_LOST] * percent,
 	       state->nanoseconds / (double)state->instructions);
 }
 
@@ -241,9 +261,9 @@ int main(int argc, char **argv)
 	bool lists = argc > 1 && !strcmp(argv[1], "--list");
 
 	elf_version(EV_CURRENT);
-	printf("%-16s %-8s %9s %12s %10s %8s %9s %10s %9s %7s\n", "file", "target", "functions",
+	printf("%-16s %-8s %9s %12s %10s %8s %9s %10s %9s %7s %7s\n", "file", "target", "functions",
 	       "instructions", "equivalent", "no-rule", "different", "file-wrong", "register",
-	       "ns-each");
+	       "lost", "ns-each");
 	for (int i = 1 + lists; i < argc; i++) {
 		int file = open(argv[i], O_RDONLY | O_CLOEXEC);
 		Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
@@ -252,10 +272,9 @@ int main(int argc, char **argv)
 		if (!gelf_getehdr(elf, &header))
 			errx(1, "%s is no ELF file", argv[i]);
 		state = (struct measurement){.lists = lists};
-		state.target = header.e_machine == EM_AARCH64 ? &architecture_aarch64
-							      : &architecture_x86_64;
-		if (!state.target->instructions)
-			errx(1, "%s needs a build with Zydis", argv[i]);
+		state.target = architecture_of(header.e_machine);
+		if (!state.target || !state.target->instructions)
+			errx(1, "this build cannot decode %s", argv[i]);
 		measure_file(&state, elf);
 		report(&state, argv[i]);
 		elf_end(elf);
