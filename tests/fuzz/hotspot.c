@@ -144,6 +144,29 @@ static bool has_lines(struct runtime *jvm, struct intern_table *texts)
 	return has_line;
 }
 
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most) __attribute__((weak));
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed);
+
+/* Damages a few pieces where they lie. To move bytes would only make the rest unreadable. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+	enum { MOST_DAMAGED = 32 };
+
+	if (size < sizeof(struct header) + sizeof(struct piece))
+		return LLVMFuzzerMutate(data, size, most);
+
+	struct header *start = (struct header *)data;
+	struct piece *all = (struct piece *)(start + 1);
+	size_t count = (size - sizeof *start) / sizeof *all;
+
+	if (rand_r(&seed) % 4 == 0)
+		LLVMFuzzerMutate((uint8_t *)start->threads, sizeof *start->threads,
+				 sizeof *start->threads);
+	for (int left = rand_r(&seed) % MOST_DAMAGED; left--;)
+		LLVMFuzzerMutate(all[rand_r(&seed) % count].bytes, PIECE_SIZE, PIECE_SIZE);
+	return size;
+}
+
 static void write_seed(const char *path)
 {
 	FILE *file = fopen(path, "wb");

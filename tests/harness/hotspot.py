@@ -55,17 +55,20 @@ def symbols(pid):
             for offset, name in re.findall(r"^(\w+) [BDbdT] (\S+)$", listed, re.M)}
 
 
-def record_seed(pid, folder):
-    """What the reader reads of a JVM while its oldest threads are stopped."""
-    def ptrace(request, thread, data=None):
-        assert ctypes.CDLL(None).ptrace(request, thread, None, data) == 0
-
+def seed_symbols(pid):
     wanted = re.compile(r"gHotSpotVM(Struct|IntConstant|Type)(s|Entry(?!Is[IOU]|Super|TypeString).*)"
                         r"|_ZN12StubCodeDesc5_listE|_ZN17ContinuationEntry10_return_pcE")
     header = b"".join(struct.pack("<56sQ", name.encode(), address)
                       for name, address in symbols(pid).items() if wanted.fullmatch(name))
-    header = header.ljust(SEED_SYMBOLS * 64, b"\0")
-    threads = sorted(int(name) for name in os.listdir(f"/proc/{pid}/task") if int(name) != pid)
+    return header.ljust(SEED_SYMBOLS * 64, b"\0")
+
+
+def record_seed(pid, header, folder):
+    """What the reader reads of a JVM while its oldest threads are stopped, if that has a line."""
+    def ptrace(request, thread, data=None):
+        assert ctypes.CDLL(None).ptrace(request, thread, None, data) == 0
+
+    threads = [int(name) for name in os.listdir(f"/proc/{pid}/task") if int(name) != pid]
     for thread in threads[:SEED_THREADS]:
         saved = (ctypes.c_uint64 * 27)()
         ptrace(PTRACE_SEIZE, thread)
@@ -79,7 +82,7 @@ def record_seed(pid, folder):
                          env={**os.environ, "JITREG_SEED": str(folder / "recorded")})
     for thread in threads[:SEED_THREADS]:
         ptrace(PTRACE_DETACH, thread)
-    return (folder / "recorded").read_bytes() if "accepted" in done.stderr else None
+    return (folder / "recorded").read_bytes() if "Verdict: accepted" in done.stderr else None
 
 
 def seeds(folder, build):
@@ -96,7 +99,8 @@ def seeds(folder, build):
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             try:
                 process.stdout.readline()
-                made = filter(None, (record_seed(process.pid, folder) for _ in range(4 * count)))
+                header = seed_symbols(process.pid)
+                made = filter(None, (record_seed(process.pid, header, folder) for _ in range(200)))
                 yield from (next(made) for _ in range(count))
             finally:
                 process.kill()
