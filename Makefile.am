@@ -314,7 +314,7 @@ EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdum
 if WITH_TOOLS
 check_PROGRAMS += tests/library/inference-accuracy
 endif
-EXTRA_DIST += $(BENCH_SCRIPTS) bench/chain.h bench/jvm-meter.c bench/measure.h \
+EXTRA_DIST += $(BENCH_FILES) bench/chain.h bench/jvm-meter.c bench/measure.h \
 	bench/report-workload.js bench/workload.h
 
 # The baseline is kept as it was written, so it is built without our warnings. It defines the
