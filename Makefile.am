@@ -38,8 +38,8 @@ libjitreg_la_SOURCES = jitreg/debugger/protocol.c
 libjitreg_la_LIBADD = jitreg/linked.lo $(ZYDIS_LIBS)
 VERSION_SCRIPT = $(srcdir)/jitreg/libjitreg.map
 else
-nodist_libjitreg_la_SOURCES = unsupported/stubs.c
-VERSION_SCRIPT = unsupported/libjitreg.map
+nodist_libjitreg_la_SOURCES = packaging/unsupported/stubs.c
+VERSION_SCRIPT = packaging/unsupported/libjitreg.map
 endif
 # nodelete: registered code outlives a dlclose, and so must its description.
 libjitreg_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete \
@@ -122,32 +122,32 @@ libjitreg_jvm_la_LDFLAGS = -module -shared -avoid-version -no-undefined -Wl,-z,n
 	-Wl,.libs/libjitreg.so '-Wl,-rpath,$$ORIGIN' -Wl,.libs/libruntimes.a -Wl,.libs/libdwarfgen.a
 EXTRA_libjitreg_jvm_la_DEPENDENCIES = libjitreg.la libruntimes.la
 else
-libjitreg_jvm_la_SOURCES = unsupported/agent.c
+libjitreg_jvm_la_SOURCES = packaging/unsupported/agent.c
 libjitreg_jvm_la_LDFLAGS = -module -shared -avoid-version
 endif
 
 # ---- Any other architecture gets the same files, which do nothing.
 
-unsupported/stubs.c: unsupported/stubs.awk jitreg/jitreg.h
-	$(AM_V_GEN)$(MKDIR_P) unsupported && \
-		$(AWK) -f $(srcdir)/unsupported/stubs.awk $(srcdir)/jitreg/jitreg.h >$@.new && mv $@.new $@
+STUBS = packaging/unsupported/stubs
+$(STUBS).c: $(STUBS).awk jitreg/jitreg.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $^ >$@.new && mv $@.new $@
 
 # Without what only debuggers use: lld refuses a version for a symbol that is not there.
-unsupported/libjitreg.map: unsupported/stubs.c jitreg/libjitreg.map
+packaging/unsupported/libjitreg.map: $(STUBS).c jitreg/libjitreg.map
 	$(AM_V_GEN)$(AWK) -F '[ \t*;(]+' 'NR == FNR { for (i = 1; i <= NF; i++) has[$$i]; next } \
-		$$2 !~ /^jitreg_/ || $$2 in has' unsupported/stubs.c $(srcdir)/jitreg/libjitreg.map >$@
+		$$2 !~ /^jitreg_/ || $$2 in has' $^ >$@
 
 if !HOST_IS_SUPPORTED
 if WITH_COMMAND
-bin_PROGRAMS += unsupported/jitreg
+bin_PROGRAMS += packaging/unsupported/jitreg
 endif
 check_PROGRAMS += tests/programs/packaging/unsupported
 endif
-unsupported_jitreg_SOURCES = unsupported/command.c
+packaging_unsupported_jitreg_SOURCES = packaging/unsupported/command.c
 tests_programs_packaging_unsupported_LDADD = libjitreg.la
 tests_programs_packaging_unsupported_LDFLAGS = -no-install
-EXTRA_DIST += unsupported/stubs.awk
-CLEANFILES += unsupported/stubs.c unsupported/libjitreg.map
+EXTRA_DIST += packaging/unsupported/stubs.awk
+CLEANFILES += packaging/unsupported/stubs.c packaging/unsupported/libjitreg.map
 
 # ---- The library as two files. The tarball has them, so only a git tree needs Python for this.
 

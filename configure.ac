@@ -36,7 +36,7 @@ AM_CONDITIONAL([HOST_IS_SUPPORTED], [test -n "$architecture"])
 AM_CONDITIONAL([HOST_X86_64], [test "$architecture" = x86_64])
 AM_CONDITIONAL([HOST_HAS_AGENT], [test -f "$srcdir/runtimes/hotspot/frames/$(
 	echo "$architecture" | tr _ -).c"])
-# On any other, what is built comes from unsupported/, and needs no library.
+# On any other, what is built comes from packaging/unsupported/, and needs no library.
 AS_IF([test -z "$architecture"], [with_zydis=no enable_examples=no])
 
 AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis],

@@ -67,8 +67,8 @@ class Writer:
 
 def generate(version: str) -> str:
     architectures = read_architectures()
-    stubs = subprocess.check_output(["awk", "-f", "unsupported/stubs.awk", PUBLIC_HEADER],
-                                    cwd=ROOT, text=True)
+    stubs = subprocess.check_output(
+        ["awk", "-f", "packaging/unsupported/stubs.awk", PUBLIC_HEADER], cwd=ROOT, text=True)
     unit = Unit(ROOT, list(architectures))
     for path in sorted([*ROOT.glob("dwarfgen/**/*.c"), *ROOT.glob("jitreg/**/*.c")]):
         unit.add(str(path.relative_to(ROOT)))

@@ -24,7 +24,7 @@ FILES = {
     "jitreg/outputs/child.c": {"PERFMAP", "JITDUMP", "PROFILE"},
 }
 # What takes the place of a function that is left out: the first of these that has it.
-STAND_INS = ["amalgamation/stand-ins.c", "unsupported/stubs.c"]
+STAND_INS = ["amalgamation/stand-ins.c", "packaging/unsupported/stubs.c"]
 
 Choice = frozenset[str]
 

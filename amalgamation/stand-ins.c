@@ -1,5 +1,5 @@
 /* What the rest of the library gets in place of a part that is left out of the amalgamation. Public
- * calls that are not here come from unsupported/stubs.awk. */
+ * calls that are not here come from packaging/unsupported/stubs.awk. */
 #include "dwarfgen/infer/infer.h"
 #include "jitreg/base/error.h"
 #include "jitreg/outputs/outputs.h"

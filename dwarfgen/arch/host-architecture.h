@@ -1,5 +1,5 @@
 /* Names the table of the architecture that is being compiled for. Where this defines nothing, the
- * library is built from unsupported/ instead. configure and the amalgamation ask here too. */
+ * library is built from packaging/unsupported/. configure and the amalgamation ask here too. */
 #ifndef DWARFGEN_ARCH_HOST_ARCHITECTURE_H
 #define DWARFGEN_ARCH_HOST_ARCHITECTURE_H
 
