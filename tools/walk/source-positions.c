@@ -28,7 +28,7 @@ void map_stack_to_sources(struct source_maps *maps, const struct stack *stack)
 		struct runtime_call *calls = frame_calls(stack, frame);
 
 		for (uint32_t k = 0; k < frame->call_count; k++)
-			if (calls[k].script && calls[k].file)
+			if (calls[k].script && calls[k].file && !calls[k].has_no_source_map)
 				map_call(maps, frame, &calls[k]);
 	}
 }
