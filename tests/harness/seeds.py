@@ -7,7 +7,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-from . import command, frames, jitdumps, node_stacks, programs, stacks, tools, v8_logs
+from . import command, frames, hotspot, jitdumps, node_stacks, programs, stacks, tools, v8_logs
 from .inference import HAS_ZYDIS
 
 AARCH64, TRAILER, START = 1, 2, 0x10000  # As in fuzz.h.
@@ -221,6 +221,7 @@ def source_map(folder, build):
 
 MAKERS = {
     "core": core,
+    "hotspot": hotspot.seeds,
     "inference": inference,
     "jitdump": jitdump,
     "perf-data": perf_data,
