@@ -24,7 +24,7 @@ struct runtime_symbol {
 
 struct runtime_region {
 	uint64_t start, end;
-	const char *path; /* NULL for anonymous memory. */
+	const char *path; /* NULL for anonymous memory. It lasts until the reader returns. */
 	bool writable, executable;
 };
 

@@ -16,12 +16,17 @@ static bool has_path(const struct mapping *mapping, const char *path)
 	return mapping->path && strcmp(mapping->path, path) == 0;
 }
 
-/* A process may load another file from the same path later, but not at the same place too. */
+/* A process may load another file from the same path later. The path follows the first space. */
+static char *key_of(const struct mapping *mapping, uint64_t place)
+{
+	return format_string("%" PRIx64 ",%" PRIx64 " %s", place, mapping->inode,
+			     mapping->path ?: vdso_name);
+}
+
 static struct target_file *file_of(struct loaded_modules *modules, const struct mapping *mapping)
 {
 	const struct address_space *space = modules->space;
-	char *key = format_string("%" PRIx64 " %s", space->is_core ? 0 : mapping->start,
-				  mapping->path ?: vdso_name);
+	char *key = key_of(mapping, space->is_core ? 0 : mapping->start);
 	uint32_t count = intern_count(&modules->files);
 	struct target_file *file = intern_value_of(&modules->files, key, strlen(key));
 	const struct mapping *first = space->is_core ? space->mappings.items : mapping;
@@ -177,7 +182,7 @@ bool loaded_modules_update(struct loaded_modules *modules)
 		    (!first->path && first->start != space->vdso))
 			continue;
 
-		char *key = format_string("%" PRIx64 " %s", first->start, first->path ?: vdso_name);
+		char *key = key_of(first, first->start);
 		uint32_t number = intern(&modules->known, key, strlen(key));
 		struct loaded_module **module = intern_value(&modules->known, number);
 

@@ -21,10 +21,12 @@ static struct mapping parse_mapping(char *line)
 {
 	char *permissions = skip_field(line);
 	char *offset = skip_field(permissions);
-	char *path = skip_field(skip_field(skip_field(offset)));
+	char *inode = skip_field(skip_field(offset));
+	char *path = skip_field(inode);
 	struct mapping mapping = {
 		.start = strtoull(line, &line, 16),
 		.file_offset = strtoull(offset, NULL, 16),
+		.inode = strtoull(inode, NULL, 10),
 		.path = *path == '/' ? copy_text(path, strcspn(path, "\n")) : NULL,
 		.writable = permissions[1] == 'w',
 		.executable = permissions[2] == 'x',

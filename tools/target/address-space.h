@@ -16,6 +16,7 @@ struct mapping {
 	uint64_t start, end;
 	char *path; /* NULL for anonymous memory. */
 	uint64_t file_offset;
+	uint64_t inode;			   /* 0 if it is not known. */
 	bool writable, executable, shared; /* A core does not tell which are shared. */
 	bool is_cut;			   /* A core should hold more of it, but ends. */
 	uint64_t stored_at, stored_size;   /* The part that a core holds, and where. */

@@ -2,18 +2,10 @@
 #ifndef TOOLS_TARGET_ELF_FACTS_H
 #define TOOLS_TARGET_ELF_FACTS_H
 
-#include "dwarfgen/arch/architecture.h"
+#include "dwarfgen/arch/known.h"
 #include "dwarfgen/base/reader.h"
 
 #include <gelf.h>
-
-/* NULL for any other machine. */
-static inline const struct architecture *architecture_of(uint32_t elf_machine)
-{
-	if (elf_machine == architecture_x86_64.elf_machine)
-		return &architecture_x86_64;
-	return elf_machine == architecture_aarch64.elf_machine ? &architecture_aarch64 : NULL;
-}
 
 /* NULL if there is none. */
 static inline Elf_Scn *elf_section_named(Elf *elf, const char *name)

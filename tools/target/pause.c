@@ -83,33 +83,51 @@ static void ask_to_stop(struct tracer *tracer, pid_t id, pid_t own_id)
 	tracer->all_still &= state == 't' || state == 'T';
 }
 
-/* False if the thread has ended. WNOWAIT leaves a signal with the thread that was about to get it,
- * so that it arrives even if the command is killed. */
-static bool await_stop(struct tracer *tracer, struct target_thread *thread)
+enum progress { ON_ITS_WAY, STOPPED, ENDED };
+
+/* WNOWAIT leaves a signal with the thread that was about to get it, so that it arrives even if the
+ * command is killed. */
+static enum progress poll_thread(struct target_thread *thread)
 {
-	for (;;) {
-		siginfo_t event = {0};
+	siginfo_t event = {0};
 
-		if (waitid(P_PID, thread->id, &event,
-			   WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
-			return false;
-		if (event.si_pid && event.si_code != CLD_TRAPPED)
-			return false;
-		if (event.si_pid) {
-			thread->signal = event.si_status >> 8 ? 0 : event.si_status;
-			thread_read_registers(thread);
-			if (thread->has_registers &&
-			    event.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP))
-				restart_interrupted_call(thread, false);
-			return true;
+	if (waitid(P_PID, thread->id, &event, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+		return ENDED;
+	if (!event.si_pid)
+		return ON_ITS_WAY;
+	if (event.si_code != CLD_TRAPPED)
+		return ENDED;
+	thread->signal = event.si_status >> 8 ? 0 : event.si_status;
+	thread_read_registers(thread);
+	if (thread->has_registers && event.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP))
+		restart_interrupted_call(thread, false);
+	return thread->has_registers || thread->is_32_bit ? STOPPED : ENDED;
+}
+
+/* Waits for the threads from first on, and drops those that have ended. */
+static void await_stops(struct target_threads *threads, size_t first)
+{
+	uint64_t began = now();
+
+	for (bool waits = true; waits;) {
+		uint64_t waited = now() - began;
+		size_t kept = first;
+
+		waits = false;
+		for (size_t i = first; i < threads->list.count; i++) {
+			struct target_thread *thread = &threads->list.items[i];
+			enum progress progress = thread->has_registers || thread->is_32_bit
+							 ? STOPPED
+							 : poll_thread(thread);
+
+			if (progress != ENDED)
+				threads->list.items[kept++] = *thread;
+			if (progress == ON_ITS_WAY && !waits && waited < RUNNER_PATIENCE)
+				waits = waited < SLEEPER_PATIENCE || state_of(thread->id) != 'D';
 		}
-
-		uint64_t waited = now() - tracer->began;
-
-		if (waited > RUNNER_PATIENCE ||
-		    (waited > SLEEPER_PATIENCE && state_of(thread->id) != 'R'))
-			return true;
-		nanosleep(&(struct timespec){.tv_nsec = POLL_INTERVAL}, NULL);
+		threads->list.count = kept;
+		if (waits)
+			nanosleep(&(struct timespec){.tv_nsec = POLL_INTERVAL}, NULL);
 	}
 }
 
@@ -117,7 +135,7 @@ static bool await_stop(struct tracer *tracer, struct target_thread *thread)
 static bool stop_threads(struct tracer *tracer, DIR *list)
 {
 	struct target_threads *threads = &tracer->pause->threads;
-	size_t first = threads->list.count, kept = first;
+	size_t first = threads->list.count;
 
 	rewinddir(list);
 	for (pid_t id; (id = proc_next_thread(list));) {
@@ -130,10 +148,7 @@ static bool stop_threads(struct tracer *tracer, DIR *list)
 
 	bool has_met = threads->list.count > first;
 
-	for (size_t i = first; i < threads->list.count; i++)
-		if (await_stop(tracer, &threads->list.items[i]))
-			threads->list.items[kept++] = threads->list.items[i];
-	threads->list.count = kept;
+	await_stops(threads, first);
 	return has_met;
 }
 

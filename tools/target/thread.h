@@ -12,6 +12,7 @@ struct target_thread {
 	pid_t own_id; /* As the process itself knows it, which differs in a container. */
 	int signal;   /* One that it was about to get, or died of. */
 	bool has_registers;
+	bool is_32_bit;			   /* It has stopped, but its registers are of no use. */
 	uint64_t words[LAYOUT_WORD_LIMIT]; /* In the architecture's thread_layout. */
 	uint64_t thread_pointer;
 };

@@ -302,7 +302,9 @@ void walker_walk_stopped(struct walker *walker, const struct target_thread *thre
 
 	if (!thread->has_registers) {
 		clear_stack(walker, stack);
-		stack->end = "the thread did not stop: it is held up inside the kernel";
+		stack->end = thread->is_32_bit
+				     ? "the thread runs 32-bit code"
+				     : "the thread did not stop: it is held up inside the kernel";
 		return;
 	}
 	registers_from_words(&start.registers, target, &target->thread_layout, thread->words,

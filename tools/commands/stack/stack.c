@@ -25,7 +25,11 @@ static const char help[] =
 	"  --debug-dir DIR   Look for separate debug files in DIR too.\n"
 	"  --no-lines        Do not read the lines and inlined calls of native code.\n"
 	"  --no-source-maps  Show positions in generated JavaScript, not in its source.\n"
-	"  -h, --help        Show this help.\n";
+	"  -h, --help        Show this help.\n"
+	"\n"
+	"Examples:\n"
+	"  jitreg stack $(pidof node)\n"
+	"  jitreg stack --sysroot rootfs core.java.zst\n";
 
 /* Of all threads together. The threads of a damaged core could all share one long stack. */
 enum { FRAME_LIMIT = 1 << 22 };

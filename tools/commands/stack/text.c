@@ -27,8 +27,10 @@ static void print_notes(FILE *out, const struct stack_frame *frame, const struct
 	const char *note = call->is_inlined ? "inlined" : call->tier;
 
 	if (!note && frame->module) {
+		const char *file = basename(frame->module->path);
+
 		fputs(" [", out);
-		print_text(out, basename(frame->module->path));
+		print_text(out, strcmp(file, "[vdso]") == 0 ? "vdso" : file);
 		if (!call->name)
 			fprintf(out, "+%#" PRIx64, frame->pc - frame->module->bias);
 		fputs("]", out);
