@@ -16,5 +16,6 @@
 #include "dwarfgen/image/frames.c"
 #include "dwarfgen/image/image.c"
 #include "dwarfgen/image/lines.c"
+#include "dwarfgen/image/scope-tree.c"
 #include "dwarfgen/image/scopes.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -3,18 +3,28 @@
 #ifndef DWARFGEN_BASE_DWARF_NAMES_H
 #define DWARFGEN_BASE_DWARF_NAMES_H
 
-enum { DWARF_VERSION = 5, DW_UT_compile = 0x01, DW_LANG_C99 = 0x0c, DW_INL_inlined = 0x01 };
+enum { DWARF_VERSION = 5, DW_UT_compile = 0x01, DW_INL_inlined = 0x01 };
+enum { DW_LANG_C99 = 0x0c, DW_LANG_C_plus_plus_14 = 0x21 };
 enum { DW_CHILDREN_no, DW_CHILDREN_yes };
 
 enum {
+	DW_TAG_array_type = 0x01,
+	DW_TAG_enumeration_type = 0x04,
 	DW_TAG_formal_parameter = 0x05,
 	DW_TAG_lexical_block = 0x0b,
+	DW_TAG_member = 0x0d,
 	DW_TAG_pointer_type = 0x0f,
 	DW_TAG_compile_unit = 0x11,
+	DW_TAG_structure_type = 0x13,
+	DW_TAG_typedef = 0x16,
+	DW_TAG_union_type = 0x17,
 	DW_TAG_inlined_subroutine = 0x1d,
+	DW_TAG_subrange_type = 0x21,
 	DW_TAG_base_type = 0x24,
+	DW_TAG_enumerator = 0x28,
 	DW_TAG_subprogram = 0x2e,
 	DW_TAG_variable = 0x34,
+	DW_TAG_namespace = 0x39,
 	DW_TAG_lo_user = 0x4080,
 };
 
@@ -22,15 +32,22 @@ enum {
 	DW_AT_location = 0x02,
 	DW_AT_name = 0x03,
 	DW_AT_byte_size = 0x0b,
+	DW_AT_bit_size = 0x0d,
 	DW_AT_stmt_list = 0x10,
 	DW_AT_low_pc = 0x11,
 	DW_AT_high_pc = 0x12,
 	DW_AT_language = 0x13,
+	DW_AT_const_value = 0x1c,
 	DW_AT_inline = 0x20,
 	DW_AT_producer = 0x25,
+	DW_AT_prototyped = 0x27,
 	DW_AT_abstract_origin = 0x31,
+	DW_AT_count = 0x37,
+	DW_AT_data_member_location = 0x38,
+	DW_AT_decl_column = 0x39,
 	DW_AT_decl_file = 0x3a,
 	DW_AT_decl_line = 0x3b,
+	DW_AT_declaration = 0x3c,
 	DW_AT_encoding = 0x3e,
 	DW_AT_external = 0x3f,
 	DW_AT_frame_base = 0x40,
@@ -39,7 +56,10 @@ enum {
 	DW_AT_call_column = 0x57,
 	DW_AT_call_file = 0x58,
 	DW_AT_call_line = 0x59,
+	DW_AT_data_bit_offset = 0x6b,
+	DW_AT_linkage_name = 0x6e,
 	DW_AT_lo_user = 0x2000,
+	DW_AT_GNU_vector = 0x2107,
 };
 
 enum {
@@ -47,6 +67,7 @@ enum {
 	DW_FORM_block4 = 0x04,
 	DW_FORM_data2 = 0x05,
 	DW_FORM_data4 = 0x06,
+	DW_FORM_data8 = 0x07,
 	DW_FORM_string = 0x08,
 	DW_FORM_data1 = 0x0b,
 	DW_FORM_strp = 0x0e,
@@ -57,7 +78,13 @@ enum {
 	DW_FORM_line_strp = 0x1f,
 };
 
-enum { DW_ATE_boolean = 0x02, DW_ATE_float = 0x04, DW_ATE_signed = 0x05, DW_ATE_unsigned = 0x07 };
+enum {
+	DW_ATE_boolean = 0x02,
+	DW_ATE_float = 0x04,
+	DW_ATE_signed = 0x05,
+	DW_ATE_signed_char = 0x06,
+	DW_ATE_unsigned = 0x07,
+};
 enum { DW_RLE_end_of_list = 0x00, DW_RLE_offset_pair = 0x04, DW_RLE_base_address = 0x05 };
 enum { DW_LLE_end_of_list = 0x00, DW_LLE_offset_pair = 0x04, DW_LLE_base_address = 0x06 };
 

@@ -16,6 +16,10 @@ enum {
 	LIMIT_ELEMENTS = 1 << 24, /* Of steps, positions, deopts, variables, and all locations. */
 	LIMIT_INLINES = 16000,	  /* Each may bring a file, and a file number has 14 bits. */
 	LIMIT_INLINE_DEPTH = 500, /* Debuggers read inlined calls recursively. */
+	LIMIT_TYPES = 1 << 20,
+	LIMIT_TYPE_DEPTH = 100,	   /* Of a chain of arrays, pointers and typedefs. */
+	LIMIT_TYPE_SIZE = 1 << 28, /* An offset in bits has 32 of them. */
+	LIMIT_EXPRESSION_SIZE = 4096,
 };
 
 int refuse_past_limit(struct problem *problem, const char *field, uint64_t value, uint64_t limit);
@@ -44,6 +48,13 @@ static inline int description_check_size_and_steps(const struct jitreg_code *cod
 		return refuse_past_limit(problem, "size", code->size, LIMIT_CODE_SIZE);
 	return check_array(code->steps, "steps", code->step_count, "step_count", LIMIT_ELEMENTS,
 			   problem);
+}
+
+static inline int description_check_expressions(const struct jitreg_code *code,
+						struct problem *problem)
+{
+	return check_array(code->expressions, "expressions", code->expression_count,
+			   "expression_count", LIMIT_ELEMENTS, problem);
 }
 
 /* Where the code object can be read. */

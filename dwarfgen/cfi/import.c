@@ -204,44 +204,66 @@ static const char *write_pieces(struct writer *out, const struct architecture *t
 	return NULL;
 }
 
-static bool only_header_is_left(const struct cfi_section *section, size_t offset)
-{
-	enum { HEADER_VERSION = 1 }; /* No record of that size starts with this byte. */
+/* The FDEs that may be the code's own, and how many the section has in all. */
+struct piece_list {
+	struct writer pieces;
+	size_t fde_count;
+};
 
-	return section->size - offset == EH_FRAME_HDR_SIZE &&
-	       section->bytes[offset] == HEADER_VERSION;
+static bool overlaps_code(const struct cfi_fde *fde, const struct jitreg_code *code)
+{
+	return fde->start - (uintptr_t)code->start < code->size ||
+	       (uintptr_t)code->start - fde->start < fde->size;
 }
 
-static const char *read_pieces(const struct cfi_section *section, struct writer *pieces,
+/* The first FDE is kept until it proves not to be the only one. */
+static const char *read_piece(struct piece_list *list, const struct jitreg_code *code,
+			      const struct cfi_section *section, const struct cfi_record *record,
+			      size_t offset)
+{
+	if (list->fde_count++ == 1 && list->pieces.size &&
+	    !overlaps_code(&WRITER_ITEMS(&list->pieces, struct piece)->fde, code))
+		list->pieces.size = 0;
+
+	struct piece *piece = writer_extend(&list->pieces, sizeof *piece);
+
+	if (!piece)
+		return NULL;
+	piece->record = offset;
+
+	const char *error = cfi_read_fde(section, record, &piece->fde);
+
+	if (!error && list->fde_count > 1 && !overlaps_code(&piece->fde, code))
+		list->pieces.size -= sizeof *piece;
+	return error;
+}
+
+/* Leaves *offset at the record that an error is about. */
+static const char *read_pieces(struct piece_list *list, const struct jitreg_code *code,
+			       const struct cfi_section *section, const struct fde_choice *chosen,
 			       size_t *offset)
 {
+	const struct indexed_fde *next = chosen ? chosen->at : NULL;
 	struct cfi_record record = {.kind = CFI_TERMINATOR};
 	bool has_cie = false;
 
-	for (*offset = 0; *offset < section->size; *offset = record.next) {
-		if (only_header_is_left(section, *offset))
-			break;
+	list->fde_count = chosen ? 2 : 0; /* An index has at least that many. */
+	for (*offset = 0; chosen ? next < chosen->end : !cfi_records_end_at(section, *offset);
+	     *offset = record.next) {
+		if (chosen)
+			*offset = next++->record;
 
 		const char *error = cfi_read_record(section, *offset, &record);
 
+		if (!error && record.kind == CFI_FDE)
+			error = read_piece(list, code, section, &record, *offset);
 		if (error)
 			return error;
 		if (record.kind == CFI_TERMINATOR)
 			break;
 		has_cie |= record.kind == CFI_CIE;
-		if (record.kind == CFI_CIE)
-			continue;
-
-		struct piece *piece = writer_extend(pieces, sizeof *piece);
-
-		if (!piece)
-			return NULL;
-		piece->record = *offset;
-		error = cfi_read_fde(section, &record, &piece->fde);
-		if (error)
-			return error;
 	}
-	return has_cie && !pieces->size ? "is missing: an FDE must follow the CIE" : NULL;
+	return has_cie && !list->fde_count ? "is missing: an FDE must follow the CIE" : NULL;
 }
 
 static int compare_pieces(const void *left, const void *right)
@@ -252,20 +274,14 @@ static int compare_pieces(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
-static void note_if_in_object(struct unwind_pointer *pointer, const struct jitreg_code *code)
-{
-	pointer->in_object = pointer->address && pointer->address - (uintptr_t)code->start <
-							 max_u64(code->size, code->object_size);
-}
-
 /* Finds each piece's place in the code, drops the empty ones and sorts the rest. */
 static int place_pieces(const struct jitreg_code *code, struct piece *pieces, size_t *count,
-			const char *field, struct problem *problem)
+			bool is_lone, const char *field, struct problem *problem)
 {
 	size_t kept = 0;
 
 	for (struct piece *piece = pieces; piece < pieces + *count; piece++) {
-		uint64_t start = *count == 1 ? 0 : piece->fde.start - (uintptr_t)code->start;
+		uint64_t start = is_lone ? 0 : piece->fde.start - (uintptr_t)code->start;
 
 		if (!piece->fde.size)
 			continue;
@@ -277,8 +293,8 @@ static int place_pieces(const struct jitreg_code *code, struct piece *pieces, si
 				      (uintptr_t)code->start + start, code->size);
 		piece->start = (uint32_t)start;
 		piece->end = (uint32_t)(start + piece->fde.size);
-		note_if_in_object(&piece->fde.traits.personality, code);
-		note_if_in_object(&piece->fde.traits.lsda, code);
+		cfi_note_if_in_object(&piece->fde.traits.personality, code);
+		cfi_note_if_in_object(&piece->fde.traits.lsda, code);
 		if (piece != &pieces[kept])
 			pieces[kept] = *piece;
 		kept++;
@@ -291,29 +307,31 @@ static int place_pieces(const struct jitreg_code *code, struct piece *pieces, si
 
 FLATTEN OUT_OF_LINE int cfi_import(struct writer *out, const struct architecture *target,
 				   const struct jitreg_code *code,
-				   const struct cfi_section *section, const char *field,
+				   const struct cfi_section *section,
+				   const struct fde_choice *chosen, const char *field,
 				   struct problem *problem)
 {
 	struct piece storage[2];
-	struct writer list;
+	struct piece_list list = {.pieces = WRITER_IN(storage)};
 	size_t record;
 	int result = 0;
+	const char *error = read_pieces(&list, code, section, chosen, &record);
+	struct piece *pieces = WRITER_ITEMS(&list.pieces, struct piece);
+	size_t count = WRITER_COUNT(&list.pieces, struct piece);
 
-	writer_init(&list, storage, sizeof storage);
-
-	const char *error = read_pieces(section, &list, &record);
-	struct piece *pieces = (struct piece *)list.bytes;
-	size_t count = list.size / sizeof *pieces;
-
-	if (list.error)
+	if (list.pieces.error)
 		result = refuse_no_memory(problem);
+	else if (!error && !count && list.fde_count)
+		result = refuse(problem, EINVAL,
+				"%s has several FDEs, and none is for the code's %zu bytes at %p",
+				field, code->size, code->start);
 	if (!error && !result)
-		result = place_pieces(code, pieces, &count, field, problem);
+		result = place_pieces(code, pieces, &count, list.fde_count == 1, field, problem);
 	if (!error && !result)
 		error = write_pieces(out, target, code, pieces, count, &record);
 	if (error)
 		result = refuse(problem, EINVAL, "%s: the record at offset %zu %s", field, record,
 				error);
-	writer_deinit(&list);
+	writer_deinit(&list.pieces);
 	return result;
 }

@@ -357,8 +357,11 @@ static enum unwind_op read_change(struct cfi_changes *changes, uint8_t opcode,
 		*rule = read_expression(changes, RULE_EXPRESSION);
 		return UNWIND_SET_CFA;
 	case DW_CFA_def_cfa_register:
+		/* GNU as 2.40 opens a CIE for RISC-V with this, and means an offset of 0. */
+		if (changes->in.at == changes->fde->initial_rules.at + 1)
+			*rule = (struct unwind_rule){.kind = RULE_REGISTER};
 		rule->reg = read_column(changes);
-		return UNWIND_SET_CFA_REGISTER;
+		return rule->kind == RULE_REGISTER ? UNWIND_SET_CFA : UNWIND_SET_CFA_REGISTER;
 	case DW_CFA_def_cfa_offset:
 		rule->value = read_value(changes, false, 1);
 		return UNWIND_SET_CFA_OFFSET;

@@ -9,16 +9,16 @@ enum { KEY_A, KEY_B };
 struct step_state {
 	const struct architecture *target;
 	unsigned depth; /* Remembered states. */
-	uint64_t
-		signatures; /* Bit 0: the return address is signed. Above it: those states' bits. */
+	/* Bit 0: the return address is signed. Above it: those states' bits. */
+	uint64_t signatures;
 	int key;
 };
 
-static int first_key(const struct jitreg_code *code)
+static int first_key(const struct jitreg_step *steps, size_t count)
 {
-	for (size_t i = 0; i < code->step_count; i++)
-		if (code->steps[i].op == JITREG_STEP_SIGNED)
-			return code->steps[i].value == KEY_B;
+	for (size_t i = 0; i < count; i++)
+		if (steps[i].op == JITREG_STEP_SIGNED)
+			return steps[i].value == KEY_B;
 	return KEY_A;
 }
 
@@ -64,6 +64,9 @@ static const char *convert_step(struct step_state *state, const struct jitreg_st
 		return (uint32_t)step->value < state->target->register_count
 			       ? NULL
 			       : "needs a register number as its value";
+	case JITREG_STEP_LOST:
+		change->rule.kind = RULE_UNDEFINED;
+		return NULL;
 	case JITREG_STEP_OUTERMOST:
 		change->column = state->target->return_column;
 		change->rule.kind = RULE_UNDEFINED;
@@ -84,19 +87,70 @@ static const char *convert_step(struct step_state *state, const struct jitreg_st
 	}
 }
 
-int steps_write(struct writer *out, const struct architecture *target,
-		const struct jitreg_code *code, struct problem *problem)
+static bool is_computed(uint32_t op)
+{
+	return op >= JITREG_STEP_CFA_COMPUTED && op <= JITREG_STEP_COMPUTED;
+}
+
+OUT_OF_LINE static int write_computed(struct cfi_writer *fde, const struct jitreg_code *code,
+				      const struct jitreg_step *step, size_t index,
+				      struct problem *problem)
+{
+	if (step->value < 0 || (size_t)step->value >= code->expression_count)
+		return refuse(problem, EINVAL,
+			      "steps[%zu].value is %d, but expression_count is %zu", index,
+			      step->value, code->expression_count);
+
+	const struct jitreg_expression *expression = &code->expressions[step->value];
+
+	if (!expression->bytes || !expression->size)
+		return refuse(problem, EINVAL, "expressions[%d].%s", step->value,
+			      expression->size ? "bytes is NULL" : "size is 0");
+	if (expression->size > LIMIT_EXPRESSION_SIZE)
+		return refuse(problem, E2BIG, "expressions[%d].size is %zu, past the limit of %d",
+			      step->value, expression->size, LIMIT_EXPRESSION_SIZE);
+
+	struct unwind_change change = {
+		.offset = step->offset,
+		.op = step->op == JITREG_STEP_CFA_COMPUTED ? UNWIND_SET_CFA : UNWIND_SET_COLUMN,
+		.column = (uint8_t)step->reg,
+		.rule.kind = step->op == JITREG_STEP_SAVED_COMPUTED ? RULE_AT_EXPRESSION
+								    : RULE_EXPRESSION,
+		.rule.value = (int32_t)expression->size,
+		.rule.expression = expression->bytes,
+	};
+
+	if (step->offset < code->size)
+		cfi_write_change(fde, &change);
+	return 0;
+}
+
+OUT_OF_LINE static void begin_with_traits(struct cfi_writer *fde, struct writer *out,
+					  const struct architecture *target,
+					  const struct jitreg_code *code, int key)
+{
+	struct unwind_traits traits = cfi_traits_of(target, code);
+
+	traits.key_b = key == KEY_B;
+	cfi_begin_fde(fde, out, target, (uintptr_t)code->start, 0, &traits);
+}
+
+int steps_write_these(struct writer *out, const struct architecture *target,
+		      const struct jitreg_code *code, const struct jitreg_step *steps, size_t count,
+		      struct problem *problem)
 {
 	struct step_state state = {.target = target};
-	struct unwind_traits key_b = {.return_column = target->return_column, .key_b = true};
 	struct cfi_writer fde;
 	uint32_t previous = 0;
 
 	if (target->signs_return_addresses)
-		state.key = first_key(code);
-	cfi_begin_fde(&fde, out, target, (uintptr_t)code->start, 0, state.key ? &key_b : NULL);
-	for (size_t i = 0; i < code->step_count; i++) {
-		const struct jitreg_step *step = &code->steps[i];
+		state.key = first_key(steps, count);
+	if (UNLIKELY(state.key || code->personality))
+		begin_with_traits(&fde, out, target, code, state.key);
+	else
+		cfi_begin_fde(&fde, out, target, (uintptr_t)code->start, 0, NULL);
+	for (size_t i = 0; i < count; previous = steps[i++].offset) {
+		const struct jitreg_step *step = &steps[i];
 		struct unwind_change change;
 
 		if (step->offset < previous || step->offset > code->size)
@@ -107,12 +161,18 @@ int steps_write(struct writer *out, const struct architecture *target,
 
 		const char *fault = convert_step(&state, step, &change);
 
-		if (fault)
-			return refuse(problem, EINVAL, "steps[%zu].op is %u, which %s", i, step->op,
-				      fault);
-		if (step->offset < code->size)
+		if (UNLIKELY(fault)) {
+			int result =
+				is_computed(step->op)
+					? write_computed(&fde, code, step, i, problem)
+					: refuse(problem, EINVAL, "steps[%zu].op is %u, which %s",
+						 i, step->op, fault);
+
+			if (result)
+				return result;
+		} else if (step->offset < code->size) {
 			cfi_write_change(&fde, &change);
-		previous = step->offset;
+		}
 	}
 	cfi_end_fde(&fde, (uint32_t)code->size);
 	return 0;

@@ -5,8 +5,15 @@
 #include "dwarfgen/base/problem.h"
 #include "dwarfgen/cfi/write.h"
 
-/* Checks code->steps and writes them as one FDE for the whole code. */
-int steps_write(struct writer *out, const struct architecture *target,
-		const struct jitreg_code *code, struct problem *problem);
+/* Checks steps, which need not be the code's own, and writes them as one FDE for all of it. */
+int steps_write_these(struct writer *out, const struct architecture *target,
+		      const struct jitreg_code *code, const struct jitreg_step *steps, size_t count,
+		      struct problem *problem);
+
+static inline int steps_write(struct writer *out, const struct architecture *target,
+			      const struct jitreg_code *code, struct problem *problem)
+{
+	return steps_write_these(out, target, code, code->steps, code->step_count, problem);
+}
 
 #endif

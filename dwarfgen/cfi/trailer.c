@@ -61,11 +61,15 @@ static ptrdiff_t copy_trailer(const struct writer *information, size_t code_size
 ptrdiff_t trailer_write(const struct architecture *target, const struct jitreg_code *code,
 			uint8_t *object, size_t object_size, struct problem *problem)
 {
-	struct jitreg_code anywhere = {
-		.size = code->size, .steps = code->steps, .step_count = code->step_count};
+	struct jitreg_code anywhere = {.size = code->size,
+				       .steps = code->steps,
+				       .step_count = code->step_count,
+				       .expressions = code->expressions,
+				       .expression_count = code->expression_count};
 	uint8_t storage[512];
 	struct writer out;
-	ptrdiff_t result = description_check_size_and_steps(&anywhere, problem);
+	ptrdiff_t result = description_check_size_and_steps(&anywhere, problem)
+				   ?: description_check_expressions(&anywhere, problem);
 
 	if (result)
 		return result;

@@ -17,6 +17,26 @@ void cfi_write_common_cie(struct writer *out, const struct architecture *target)
 /* Whether an FDE with these traits needs a CIE of its own. */
 bool cfi_traits_are_special(const struct architecture *target, const struct unwind_traits *traits);
 
+static inline void cfi_note_if_in_object(struct unwind_pointer *pointer,
+					 const struct jitreg_code *code)
+{
+	pointer->in_object = pointer->address && pointer->address - (uintptr_t)code->start <
+							 max_u64(code->size, code->object_size);
+}
+
+/* The traits of an FDE that is written from a description's own fields. */
+static inline struct unwind_traits cfi_traits_of(const struct architecture *target,
+						 const struct jitreg_code *code)
+{
+	struct unwind_traits traits = {.personality.address = (uintptr_t)code->personality,
+				       .lsda.address = (uintptr_t)code->lsda,
+				       .return_column = target->return_column};
+
+	cfi_note_if_in_object(&traits.personality, code);
+	cfi_note_if_in_object(&traits.lsda, code);
+	return traits;
+}
+
 /* One FDE that is being written. Offsets count from the start of the code object. */
 struct cfi_writer {
 	struct writer *out;

@@ -4,8 +4,18 @@
 
 #include "dwarfgen/image/deopt-section.h"
 
+/* The inlining id of the call or function that an id stands for, or is a block of. */
+#define CALL_OF(id, inlines)                                                                       \
+	({                                                                                         \
+		uint32_t owner = (id);                                                             \
+		while (owner && !(inlines)[owner - 1].name)                                        \
+			owner = (inlines)[owner - 1].parent;                                       \
+		owner;                                                                             \
+	})
+
 /* Moves a struct jitreg_position out of its inlined call, to the place of that call in its caller.
- * False in the code's own function. inlines has the fields of struct jitreg_inline that say so. */
+ * False in the code's own function. Its id is one that CALL_OF() gives, and inlines has the fields
+ * of struct jitreg_inline that these macros name. */
 #define STEP_OUT_OF_INLINED(position, inlines)                                                     \
 	({                                                                                         \
 		uint32_t callee = (position)->inlined;                                             \

@@ -1,5 +1,6 @@
 #include "dwarfgen/image/capacity.h"
 
+#include "dwarfgen/image/abbreviations.h"
 #include "dwarfgen/image/deopt-section.h"
 
 enum {
@@ -28,6 +29,7 @@ void capacity_measure(struct capacity_meter *meter, const struct function *funct
 	const struct function_note *note = function_note(function);
 
 	meter->total.functions++;
+	meter->total.dialect = max_u64(meter->total.dialect, note->dialect);
 	FOR_EACH_PART (part)
 		meter->total.parts[part] += function_part_size(function, part);
 	for (uint32_t id = 0; id <= note->inline_count; id++)
@@ -35,10 +37,16 @@ void capacity_measure(struct capacity_meter *meter, const struct function *funct
 			measure_file(meter, &function->files[note_file(note, id)]);
 }
 
+static uint64_t dialect_bytes(enum dialect dialect)
+{
+	return abbreviations_size[dialect] - abbreviations_size[DIALECT_BASIC];
+}
+
 uint64_t capacity_bytes(const struct capacity *capacity)
 {
 	uint64_t bytes = capacity->functions * BYTES_PER_FUNCTION +
-			 capacity->files * BYTES_PER_FILE + capacity->file_bytes;
+			 capacity->files * BYTES_PER_FILE + capacity->file_bytes +
+			 dialect_bytes(capacity->dialect);
 
 	FOR_EACH_PART (part)
 		bytes += capacity->parts[part];
@@ -52,6 +60,11 @@ void capacity_add_spare(struct capacity *capacity, const struct capacity *model,
 	uint64_t extra_files = bytes / BYTES_PER_EXTRA_FILE;
 
 	bytes -= extra_files * (BYTES_PER_FILE + TYPICAL_FILE_SIZE);
+	/* Or the next function like the model's would leave all that room unused. */
+	if (model->dialect > capacity->dialect && bytes > dialect_bytes(model->dialect)) {
+		bytes -= dialect_bytes(model->dialect);
+		capacity->dialect = model->dialect;
+	}
 
 	uint64_t scale = (bytes << SCALE_BITS) / capacity_bytes(model);
 

@@ -11,6 +11,7 @@ enum { BYTES_PER_FUNCTION = sizeof(Elf64_Sym) + sizeof(struct part_offsets) };
 /* What functions take, beside an image's fixed headers. */
 struct capacity {
 	uint64_t functions, files, file_bytes, parts[PART_COUNT];
+	enum dialect dialect;
 	/* capacity_bytes() leaves these out. */
 	uint64_t gdb_index; /* Its size, or 0. */
 	uint64_t texts;	    /* For image_add_text(). */

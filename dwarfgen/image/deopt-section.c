@@ -1,5 +1,7 @@
 #include "dwarfgen/image/deopt-section.h"
 
+#include "dwarfgen/image/description.h"
+
 const struct notes_header notes_header = {
 	.magic = NOTES_MAGIC,
 	.version = NOTES_VERSION,
@@ -60,10 +62,12 @@ OUT_OF_LINE static void write_inlines(struct function_note *note, struct writer 
 	*recent_value(&numbers, code->file) = note->file;
 	for (size_t i = 0; i < code->inline_count; i++) {
 		const struct jitreg_inline *call = &code->inlines[i];
-		uint32_t *file = recent_value(&numbers, call->file);
+		const char *text =
+			call->name ? call->file : description_file(code, (uint32_t)i + 1);
+		uint32_t *file = recent_value(&numbers, text);
 
 		if (*file == NO_FILE)
-			*file = write_file(files, first_file, call->file);
+			*file = write_file(files, first_file, text);
 		notes[i] = (struct inline_note){
 			.name = write_string(strings, &names, call->name),
 			.file = (uint16_t)*file,
@@ -95,8 +99,8 @@ OUT_OF_LINE static void write_deopts(struct deopt_note *notes, struct writer *st
 	}
 }
 
-const struct function_note *notes_write(struct writer *out, struct writer *strings,
-					struct writer *files, const struct jitreg_code *code)
+struct function_note *notes_write(struct writer *out, struct writer *strings, struct writer *files,
+				  const struct jitreg_code *code)
 {
 	size_t first_file = files->size;
 	struct function_note *note =
@@ -109,6 +113,7 @@ const struct function_note *notes_write(struct writer *out, struct writer *strin
 	*note = (struct function_note){
 		.kind = (uint8_t)code->kind,
 		.unwind = (uint8_t)code->unwind,
+		.has_linkage_name = code->linkage_name != NULL,
 		.file = write_file(files, first_file, code->file),
 		.line = code->line,
 		.inline_count = (uint32_t)code->inline_count,
@@ -129,7 +134,7 @@ void notes_relocate(struct function_note *note, struct relocation *relocation)
 
 	note->file = file_map_number(&relocation->files, note->file);
 	for (uint32_t i = 0; i < note->inline_count; i++) {
-		inlines[i].name += string_shift;
+		inlines[i].name += inlines[i].name ? string_shift : 0;
 		inlines[i].file = file_map_number(&relocation->files, inlines[i].file);
 	}
 	for (uint32_t i = 0; i < note->deopt_count; i++)

@@ -18,13 +18,17 @@ struct notes_header {
 };
 
 struct function_note {
-	uint8_t kind, unwind;
+	uint8_t kind;
+	uint8_t unwind : 4;
+	uint8_t has_linkage_name : 1; /* The symbol has that, and the string before it is the name.
+				       */
+	uint8_t dialect : 3;
 	uint16_t file;
 	uint32_t line, inline_count, deopt_count;
 };
 
 struct inline_note {
-	uint32_t name;
+	uint32_t name; /* 0 for a block. */
 	uint16_t file, parent;
 	uint32_t line, call_line, call_column;
 };
@@ -40,6 +44,14 @@ extern const struct notes_header notes_header;
 static inline const struct function_note *function_note(const struct function *function)
 {
 	return (const struct function_note *)function_part(function, PART_NOTES);
+}
+
+/* Where its symbol's name is among its strings. */
+static inline uint32_t function_symbol_offset(const struct function *function)
+{
+	return UNLIKELY(function_note(function)->has_linkage_name)
+		       ? (uint32_t)strlen(function_name(function)) + 1
+		       : 0;
 }
 
 static inline const struct inline_note *inline_notes(const struct function_note *note)
@@ -60,8 +72,8 @@ static inline uint16_t note_file(const struct function_note *note, uint32_t inli
 
 /* Writes the notes, the strings that they refer to, and a struct file_name for each file number.
  * Returns the function note, or NULL if there was no room. */
-const struct function_note *notes_write(struct writer *out, struct writer *strings,
-					struct writer *files, const struct jitreg_code *code);
+struct function_note *notes_write(struct writer *out, struct writer *strings, struct writer *files,
+				  const struct jitreg_code *code);
 
 /* Adjusts a copy of the relocated function's notes. */
 void notes_relocate(struct function_note *note, struct relocation *relocation);

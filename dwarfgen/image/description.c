@@ -1,5 +1,7 @@
 #include "dwarfgen/image/description.h"
 
+#include "dwarfgen/image/used-types.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -71,7 +73,13 @@ OUT_OF_LINE static int check_inlines(const struct jitreg_code *code, struct prob
 		if (call->parent > code->inline_count)
 			return refuse_inlining_id(problem, code, "inlines", i, "parent",
 						  call->parent);
-		result = check_element_string(call->name, true, &text, i, "name", problem);
+		if (!call->name && (call->line | call->call_line | call->call_column))
+			return refuse(
+				problem, EINVAL,
+				"inlines[%zu].name is NULL, which makes it a block, but a block "
+				"has no line, call_line or call_column",
+				i);
+		result = check_element_string(call->name, call->name, &text, i, "name", problem);
 		if (!result)
 			result = check_element_string(call->file, false, &text, i, "file", problem);
 	}
@@ -149,10 +157,25 @@ OUT_OF_LINE static int check_deopts(const struct jitreg_code *code, struct probl
 	return result || ids_ascend ? result : check_unique_ids(code, problem);
 }
 
+/* Vector registers have higher numbers than the others. */
+static size_t bytes_that_fit(const struct architecture *target,
+			     const struct jitreg_location *location)
+{
+	enum { WORD = 8, LARGEST_VECTOR = 64 };
+
+	if (location->place == JITREG_PLACE_REGISTER &&
+	    location->reg > max_u64(target->stack_pointer, target->return_column))
+		return LARGEST_VECTOR;
+	return location->place == JITREG_PLACE_FRAME || location->place == JITREG_PLACE_MEMORY
+		       ? SIZE_MAX
+		       : WORD;
+}
+
 static int check_location(const struct architecture *target, const struct jitreg_code *code,
 			  size_t variable, size_t index, struct problem *problem)
 {
 	const struct jitreg_location *location = &code->variables[variable].locations[index];
+	uint32_t type = code->variables[variable].type;
 	struct problem fault;
 
 	if (location->end > code->size)
@@ -168,10 +191,24 @@ static int check_location(const struct architecture *target, const struct jitreg
 	else if (location->place == JITREG_PLACE_FRAME && code->unwind == JITREG_UNWIND_NONE)
 		refuse(&fault, EINVAL,
 		       "place is JITREG_PLACE_FRAME, which needs unwind information");
+	else if (type >= JITREG_TYPE_DEFINED &&
+		 type_size(code, type) > bytes_that_fit(target, location))
+		refuse(&fault, EINVAL,
+		       "place is %u, which cannot hold the type's %" PRIu64 " bytes",
+		       location->place, type_size(code, type));
 	else
 		return 0;
 	return refuse(problem, EINVAL, "variables[%zu].locations[%zu].%s", variable, index,
 		      fault.text);
+}
+
+OUT_OF_LINE static int check_types(const struct jitreg_code *code, struct problem *problem)
+{
+	struct used_types used;
+	int result = used_types_init(&used, code, problem);
+
+	used_types_deinit(&used);
+	return result;
 }
 
 OUT_OF_LINE static int check_variables(const struct architecture *target,
@@ -181,16 +218,24 @@ OUT_OF_LINE static int check_variables(const struct architecture *target,
 				 "variable_count", LIMIT_ELEMENTS, problem);
 	struct array_text text = {.array = "variables"};
 	size_t locations_left = LIMIT_ELEMENTS;
+	bool has_types = description_has_types(code);
 
+	for (size_t i = 0; !result && i < code->variable_count; i++)
+		has_types |= code->variables[i].type >= BASIC_TYPE_COUNT;
+	if (!result && has_types)
+		result = check_types(code, problem);
 	for (size_t i = 0; !result && i < code->variable_count; i++) {
 		const struct jitreg_variable *variable = &code->variables[i];
 
 		if (variable->inlined > code->inline_count)
 			return refuse_inlining_id(problem, code, "variables", i, "inlined",
 						  variable->inlined);
-		if (variable->type > JITREG_TYPE_POINTER)
-			return refuse(problem, EINVAL, "variables[%zu].type is %u, no jitreg_type",
-				      i, variable->type);
+		if (variable->is_argument && variable->inlined &&
+		    !code->inlines[variable->inlined - 1].name)
+			return refuse(
+				problem, EINVAL,
+				"variables[%zu].inlined is %u, a block, which has no arguments", i,
+				variable->inlined);
 		if (variable->location_count > locations_left)
 			return refuse(problem, E2BIG,
 				      "variables[%zu].location_count is %zu, past the limit of %d "
@@ -231,7 +276,7 @@ static int check_identity(const struct jitreg_code *code, struct problem *proble
 	return 0;
 }
 
-OUT_OF_LINE static int check_data(const struct jitreg_code *code, struct problem *problem)
+static int check_data(const struct jitreg_code *code, struct problem *problem)
 {
 	int result = check_array(code->data, "data", code->data_count, "data_count", LIMIT_ELEMENTS,
 				 problem);
@@ -255,6 +300,56 @@ OUT_OF_LINE static int check_data(const struct jitreg_code *code, struct problem
 	return result;
 }
 
+/* The fields that most descriptions leave at zero. */
+static bool has_extras(const struct jitreg_code *code)
+{
+	return code->data_count | (uintptr_t)code->linkage_name | code->prologue_size |
+	       (uintptr_t)code->continues | (uintptr_t)code->personality | (uintptr_t)code->lsda |
+	       code->expression_count | code->type_count | code->has_return_type |
+	       code->return_type;
+}
+
+static int check_unwind_extras(const struct jitreg_code *code, struct problem *problem)
+{
+	bool has_steps = code->unwind == JITREG_UNWIND_STEPS || code->unwind == JITREG_UNWIND_INFER;
+
+	if (code->continues && !has_steps)
+		return refuse(problem, EINVAL,
+			      "unwind is %u, but continues needs JITREG_UNWIND_STEPS or INFER",
+			      code->unwind);
+	if (code->personality && !has_steps && code->unwind != JITREG_UNWIND_FRAME_POINTER)
+		return refuse(problem, EINVAL,
+			      "unwind is %u, but personality needs JITREG_UNWIND_STEPS, "
+			      "FRAME_POINTER or INFER",
+			      code->unwind);
+	if (code->lsda && !code->personality)
+		return refuse(problem, EINVAL, "lsda is %p, but personality is NULL", code->lsda);
+	return description_check_expressions(code, problem);
+}
+
+OUT_OF_LINE static int check_extras(const struct jitreg_code *code, struct problem *problem)
+{
+	if (code->linkage_name && !*code->linkage_name)
+		return refuse(problem, EINVAL, "linkage_name is empty");
+	if (is_too_long(code->linkage_name))
+		return refuse(problem, E2BIG, "linkage_name is longer than the limit of %d bytes",
+			      LIMIT_STRING_SIZE);
+	if (code->prologue_size >= code->size)
+		return refuse(problem, EINVAL,
+			      "prologue_size is %zu, which leaves nothing of the code's %zu bytes",
+			      code->prologue_size, code->size);
+	if (code->return_type && !code->has_return_type)
+		return refuse(problem, EINVAL, "return_type is %u, but has_return_type is 0",
+			      code->return_type);
+
+	int result = check_data(code, problem) ?: check_unwind_extras(code, problem);
+
+	/* With variables, the types have been checked. */
+	if (!result && description_has_types(code) && !code->variable_count)
+		result = check_types(code, problem);
+	return result;
+}
+
 int description_check(const struct architecture *target, const struct jitreg_code *code,
 		      struct problem *problem)
 {
@@ -270,7 +365,7 @@ int description_check(const struct architecture *target, const struct jitreg_cod
 		result = check_deopts(code, problem);
 	if (!result && code->variable_count)
 		result = check_variables(target, code, problem);
-	if (!result && code->data_count)
-		result = check_data(code, problem);
+	if (!result && has_extras(code))
+		result = check_extras(code, problem);
 	return result;
 }

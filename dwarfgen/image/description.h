@@ -12,7 +12,19 @@ int description_check(const struct architecture *target, const struct jitreg_cod
 /* The file of an inlining id, or NULL. */
 static inline const char *description_file(const struct jitreg_code *code, uint32_t inlined)
 {
-	return inlined ? code->inlines[inlined - 1].file : code->file;
+	for (; inlined; inlined = code->inlines[inlined - 1].parent) {
+		const struct jitreg_inline *call = &code->inlines[inlined - 1];
+
+		if (call->name || (call->file && *call->file))
+			return call->file;
+	}
+	return code->file;
+}
+
+/* Whether it has more types than the basic ones of its variables. */
+static inline bool description_has_types(const struct jitreg_code *code)
+{
+	return code->type_count | code->has_return_type;
 }
 
 #endif

@@ -26,6 +26,7 @@ void draft_init(struct draft *draft, const struct architecture *target)
 {
 	draft->target = target;
 	draft->large = NULL;
+	draft->fde_indexes = NULL;
 	FOR_EACH_PART (part)
 		writer_init(&draft->parts[part], draft->storage.parts[part],
 			    sizeof draft->storage.parts[part]);
@@ -45,6 +46,8 @@ void draft_deinit(struct draft *draft)
 	writer_deinit(&draft->functions);
 	if (UNLIKELY(draft->large))
 		free(draft->large);
+	if (UNLIKELY(draft->fde_indexes))
+		fde_index_destroy(draft->fde_indexes);
 }
 
 static inline int check_writers(const struct draft *draft, struct problem *problem)
@@ -86,7 +89,9 @@ FLATTEN int draft_add(struct draft *draft, const struct jitreg_code *code, struc
 	if (!result && !draft->functions.size && !is_plain(code))
 		take_large_storage(draft);
 	if (!result)
-		result = frames_write(&parts[PART_FRAMES], draft->target, code, problem);
+		result = frames_write_in_batch(&parts[PART_FRAMES], draft->target, code,
+					       draft->functions.size ? &draft->fde_indexes : NULL,
+					       problem);
 	if (result)
 		return result;
 
@@ -101,12 +106,17 @@ FLATTEN int draft_add(struct draft *draft, const struct jitreg_code *code, struc
 	function->index = (uint32_t)(draft->files.size / sizeof(struct file_name));
 
 	uint32_t name = writer_string(&parts[PART_STRINGS], code->name);
-	const struct function_note *note =
+	size_t name_length = parts[PART_STRINGS].size - name - 1;
+
+	if (UNLIKELY(code->linkage_name))
+		writer_string(&parts[PART_STRINGS], code->linkage_name);
+
+	struct function_note *note =
 		notes_write(&parts[PART_NOTES], &parts[PART_STRINGS], &draft->files, code);
 
-	if (note) {
+	if (note && !parts[PART_STRINGS].error) {
 		lines_write(&parts[PART_LINES], code, note);
-		scopes_write(parts, code, note, name);
+		scopes_write(parts, code, note, name, name_length);
 	}
 	write_offsets(draft);
 	return check_writers(draft, problem);

@@ -19,13 +19,15 @@ struct draft {
 		struct function functions[1];
 	} storage;
 	struct large_storage *large; /* One allocation in place of one for each part, or NULL. */
+	struct fde_index *fde_indexes;
 };
 
 /* A draft must not be moved. */
 void draft_init(struct draft *draft, const struct architecture *target);
 void draft_deinit(struct draft *draft);
 
-/* Borrows the description's file names. After a failure the draft can only be deinitialized. */
+/* Borrows the description's file names and eh_frame, and takes `continues` to have been
+ * followed. After a failure the draft can only be deinitialized. */
 int draft_add(struct draft *draft, const struct jitreg_code *code, struct problem *problem);
 
 /* Call once, after the last add. The caller may reorder the functions. */

@@ -1,64 +1,9 @@
 #include "dwarfgen/image/entries.h"
 
 #include "dwarfgen/base/dwarf-names.h"
-#include "dwarfgen/image/entry-layout.h"
+#include "dwarfgen/image/abbreviations.h"
 
 #define PRODUCER "jitreg"
-#define ULEB2(value) (((value)&0x7f) | 0x80), ((value) >> 7)
-#define ULEB3(value) (((value)&0x7f) | 0x80), ULEB2((value) >> 7)
-
-/* clang-format off */
-#define DECLARATION \
-	DW_AT_decl_line, DW_FORM_data4, \
-	DW_AT_name, DW_FORM_strp, \
-	DW_AT_decl_file, DW_FORM_data2, \
-	DW_AT_external, DW_FORM_flag_present
-#define VARIABLE \
-	DW_AT_name, DW_FORM_strp, \
-	DW_AT_type, DW_FORM_ref4, \
-	DW_AT_location, DW_FORM_sec_offset
-
-const uint8_t entries_abbreviations[] = {
-	ABBREV_UNIT, DW_TAG_compile_unit, DW_CHILDREN_yes,
-		DW_AT_stmt_list, DW_FORM_sec_offset,
-		DW_AT_name, DW_FORM_line_strp,
-		DW_AT_low_pc, DW_FORM_addr,
-		DW_AT_high_pc, DW_FORM_addr,
-		DW_AT_language, DW_FORM_data1,
-		DW_AT_producer, DW_FORM_string, 0, 0,
-	ABBREV_FILLER, ULEB3(DW_TAG_lo_user), DW_CHILDREN_no,
-		ULEB2(DW_AT_lo_user), DW_FORM_block4, 0, 0,
-	ABBREV_FUNCTION, DW_TAG_subprogram, DW_CHILDREN_no, DECLARATION,
-		DW_AT_low_pc, DW_FORM_addr,
-		DW_AT_high_pc, DW_FORM_data4, 0, 0,
-	ABBREV_PARENT_FUNCTION, DW_TAG_subprogram, DW_CHILDREN_yes, DECLARATION,
-		DW_AT_low_pc, DW_FORM_addr,
-		DW_AT_high_pc, DW_FORM_data4,
-		DW_AT_frame_base, DW_FORM_exprloc, 0, 0,
-	ABBREV_ABSTRACT, DW_TAG_subprogram, DW_CHILDREN_no, DECLARATION,
-		DW_AT_inline, DW_FORM_data1, 0, 0,
-	ABBREV_INLINED, DW_TAG_inlined_subroutine, DW_CHILDREN_yes,
-		DW_AT_abstract_origin, DW_FORM_ref4,
-		DW_AT_ranges, DW_FORM_sec_offset,
-		DW_AT_call_file, DW_FORM_data2,
-		DW_AT_call_line, DW_FORM_data4,
-		DW_AT_call_column, DW_FORM_data4, 0, 0,
-	ABBREV_PARAMETER, DW_TAG_formal_parameter, DW_CHILDREN_no, VARIABLE, 0, 0,
-	ABBREV_VARIABLE, DW_TAG_variable, DW_CHILDREN_no, VARIABLE, 0, 0,
-	ABBREV_BASE_TYPE, DW_TAG_base_type, DW_CHILDREN_no,
-		DW_AT_name, DW_FORM_strp,
-		DW_AT_encoding, DW_FORM_data1,
-		DW_AT_byte_size, DW_FORM_data1, 0, 0,
-	ABBREV_POINTER_TYPE, DW_TAG_pointer_type, DW_CHILDREN_no,
-		DW_AT_byte_size, DW_FORM_data1, 0, 0,
-	ABBREV_NAMESAKE, ULEB3(TAG_NAMESAKE), DW_CHILDREN_no, VARIABLE, 0, 0,
-	ABBREV_BLOCK, DW_TAG_lexical_block, DW_CHILDREN_yes,
-		DW_AT_ranges, DW_FORM_sec_offset, 0, 0,
-	0,
-};
-/* clang-format on */
-
-const size_t entries_abbreviations_size = sizeof entries_abbreviations;
 
 struct PACKED unit_head {
 	uint32_t unit_length;
@@ -86,17 +31,19 @@ static void put_filler(uint8_t *at, uint32_t size)
 	memcpy(at, &head, FILLER_HEAD_SIZE);
 }
 
-void entries_init_unit(uint8_t *unit, uint32_t size, uint32_t line_unit_offset)
+void entries_init_unit(uint8_t *unit, uint32_t size, uint32_t line_unit_offset,
+		       enum dialect dialect)
 {
 	*(struct unit_head *)unit = (struct unit_head){
 		.unit_length = size - sizeof(uint32_t),
 		.version = DWARF_VERSION,
 		.unit_type = DW_UT_compile,
 		.address_size = sizeof(uint64_t),
+		.debug_abbrev_offset = abbreviations_offset(dialect),
 		.abbreviation = ABBREV_UNIT,
 		.stmt_list = line_unit_offset,
-		/* Debuggers leave the names of C alone. Other languages decorate them. */
-		.language = DW_LANG_C99,
+		/* Debuggers leave the names of C alone, and match them as they are. */
+		.language = dialect == DIALECT_CPLUSPLUS ? DW_LANG_C_plus_plus_14 : DW_LANG_C99,
 		.producer = PRODUCER,
 	};
 	put_filler(unit + ENTRIES_HEAD_SIZE, size - ENTRIES_HEAD_SIZE - 1);
@@ -114,88 +61,81 @@ void entries_set_range(uint8_t *unit, uint64_t start, uint64_t end)
 	publish_u64(unit + offsetof(struct unit_head, low_pc), start);
 }
 
-static uint32_t relocate_list(uint32_t offset, enum part part, const struct relocation *relocation)
+static void shift_field(uint8_t *field, enum part part, const struct relocation *relocation)
 {
-	offset += relocation->shift[part];
-	((struct list_head *)(relocation->target->parts[part] + offset))->base_address =
+	store_u32(field, load_u32(field) + relocation->shift[part]);
+}
+
+static void relocate_list(uint8_t *field, enum part part, const struct relocation *relocation)
+{
+	shift_field(field, part, relocation);
+	((struct list_head *)(relocation->target->parts[part] + load_u32(field)))->base_address =
 		relocation->function->start;
-	return offset;
 }
 
-static inline void relocate_function(struct function_entry *entry, struct relocation *relocation)
+static void relocate_file_field(uint8_t *field, struct relocation *relocation)
 {
-	entry->name += relocation->shift[PART_STRINGS];
-	entry->file = file_map_number(&relocation->files, entry->file);
-	entry->low_pc = relocation->function->start;
+	uint16_t file;
+
+	memcpy(&file, field, sizeof file);
+	file = file_map_number(&relocation->files, file);
+	memcpy(field, &file, sizeof file);
 }
 
-/* Returns the entry's size. */
-static size_t relocate_entry(void *copy, uint8_t abbreviation, struct relocation *relocation)
+static void relocate_entry(uint8_t *entry, const struct entry_shape *shape,
+			   struct relocation *relocation)
 {
-	uint32_t string_shift = relocation->shift[PART_STRINGS];
-	uint32_t entry_shift = relocation->shift[PART_ENTRIES];
-	struct abstract_entry *abstract = copy;
-	struct inlined_entry *inlined = copy;
-	struct block_entry *block = copy;
-	struct variable_entry *variable = copy;
-	struct base_type_entry *base_type = copy;
-
-	switch (abbreviation) {
-	case ABBREV_PARENT_FUNCTION:
-		relocate_function(copy, relocation);
-		return sizeof(struct parent_function_entry);
-	case ABBREV_ABSTRACT:
-		abstract->name += string_shift;
-		abstract->file = file_map_number(&relocation->files, abstract->file);
-		return sizeof *abstract;
-	case ABBREV_INLINED:
-		inlined->origin += entry_shift;
-		inlined->ranges = relocate_list(inlined->ranges, PART_RANGES, relocation);
-		inlined->call_file = file_map_number(&relocation->files, inlined->call_file);
-		return sizeof *inlined;
-	case ABBREV_BLOCK:
-		block->ranges = relocate_list(block->ranges, PART_RANGES, relocation);
-		return sizeof *block;
-	case ABBREV_NAMESAKE:
-	case ABBREV_PARAMETER:
-	case ABBREV_VARIABLE:
-		variable->name += string_shift;
-		variable->type += entry_shift;
-		variable->locations =
-			relocate_list(variable->locations, PART_LOCATIONS, relocation);
-		return sizeof *variable;
-	case ABBREV_BASE_TYPE:
-		base_type->name += string_shift;
-		return sizeof *base_type;
-	case ABBREV_POINTER_TYPE:
-		return sizeof(struct pointer_type_entry);
-	default:
-		return 1;
-	}
+	if (shape->name)
+		shift_field(entry + shape->name, PART_STRINGS, relocation);
+	if (shape->linkage_name)
+		shift_field(entry + shape->linkage_name, PART_STRINGS, relocation);
+	if (shape->reference)
+		shift_field(entry + shape->reference, PART_ENTRIES, relocation);
+	if (shape->file)
+		relocate_file_field(entry + shape->file, relocation);
+	if (shape->low_pc)
+		store_u64(entry + shape->low_pc, relocation->function->start);
+	if (shape->ranges)
+		relocate_list(entry + shape->ranges, PART_RANGES, relocation);
+	if (shape->locations)
+		relocate_list(entry + shape->locations, PART_LOCATIONS, relocation);
 }
 
-OUT_OF_LINE static void relocate_entries(uint8_t *to, const uint8_t *from, uint32_t size,
+/* Returns the 32 bits that follow the head. */
+OUT_OF_LINE static uint32_t relocate_entries(uint8_t *to, const uint8_t *from, uint32_t size,
+					     struct relocation *relocation)
+{
+	for (size_t i = 0; i < size; i += entry_shapes[from[i]].size)
+		if (from[i] != ABBREV_END_OF_CHILDREN)
+			relocate_entry(to + i, &entry_shapes[from[i]], relocation);
+	return load_u32(to + FILLER_HEAD_SIZE);
+}
+
+static inline uint32_t relocate_function(struct function_entry *entry,
+					 const struct function_entry *from,
 					 struct relocation *relocation)
 {
-	for (size_t i = 0; i < size;)
-		i += relocate_entry(to + i, from[i], relocation);
+	uint32_t name = from->name + relocation->shift[PART_STRINGS];
+
+	entry->name = name;
+	entry->file = file_map_number(&relocation->files, from->file);
+	entry->low_pc = relocation->function->start;
+	return name;
 }
 
 void entries_publish(uint8_t *at, uint32_t spare, struct relocation *relocation)
 {
 	const uint8_t *from = function_part(relocation->function, PART_ENTRIES);
 	uint32_t size = function_part_size(relocation->function, PART_ENTRIES);
+	uint64_t after_head =
+		*from == ABBREV_FUNCTION
+			? relocate_function((void *)at, (const void *)from, relocation)
+			: relocate_entries(at, from, size, relocation);
 
-	if (*from == ABBREV_FUNCTION)
-		relocate_function((struct function_entry *)at, relocation);
-	else
-		relocate_entries(at, from, size, relocation);
 	put_filler(at + size, spare + FILLER_HEAD_SIZE);
-
-	/* The store also covers three bytes of the name that follows the head. */
-	uint64_t name = load_u32(from + FILLER_HEAD_SIZE) + relocation->shift[PART_STRINGS];
-
-	publish_u64(at, *from | (uint64_t)load_u32(from + 1) << 8 | name << 8 * FILLER_HEAD_SIZE);
+	/* The store also covers three bytes that follow the head. */
+	publish_u64(at,
+		    *from | (uint64_t)load_u32(from + 1) << 8 | after_head << 8 * FILLER_HEAD_SIZE);
 }
 
 void entries_erase(uint8_t *at, uint32_t size)

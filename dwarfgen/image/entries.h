@@ -12,11 +12,9 @@ enum { FILLER_HEAD_SIZE = 5 };
 /* The unit's header and entry; and the smallest filler, with the end of the unit's children. */
 enum { ENTRIES_HEAD_SIZE = 45, ENTRIES_TAIL_SIZE = FILLER_HEAD_SIZE + 1 };
 
-extern const uint8_t entries_abbreviations[];
-extern const size_t entries_abbreviations_size;
-
 /* Writes a unit with no function. */
-void entries_init_unit(uint8_t *unit, uint32_t size, uint32_t line_unit_offset);
+void entries_init_unit(uint8_t *unit, uint32_t size, uint32_t line_unit_offset,
+		       enum dialect dialect);
 void entries_set_name(uint8_t *unit, uint32_t file); /* An offset in .debug_line_str. */
 void entries_set_range(uint8_t *unit, uint64_t start, uint64_t end);
 

@@ -8,7 +8,8 @@
 #include "dwarfgen/image/files.h"
 
 enum part {
-	PART_STRINGS,	/* .strtab, which is also .debug_str. The function's name comes first. */
+	PART_STRINGS,	/* .strtab, which is also .debug_str. The name first, then any linkage name.
+			 */
 	PART_FRAMES,	/* .eh_frame */
 	PART_ENTRIES,	/* .debug_info */
 	PART_LINES,	/* .debug_line */
@@ -23,6 +24,14 @@ enum part {
 #define FOR_EACH_PART(part)                                                                        \
 	_Pragma("GCC unroll 8") for (int part = 0; (part) < PART_COUNT; (part)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The kinds of entries that a function needs of its image. Each includes those before it. */
+enum dialect {
+	DIALECT_BASIC,
+	DIALECT_EXTENDED,  /* Blocks, defined types and return types. */
+	DIALECT_CPLUSPLUS, /* Namespaces and linkage names, in a unit of that language. */
+	DIALECT_COUNT
+};
 
 struct part_offsets {
 	uint32_t of[PART_COUNT];

@@ -27,10 +27,10 @@ struct index_pool {
 	char strings[];
 };
 
-/* Where the name of an inlining id is among the function's strings. */
+/* Where the name of an inlining id is among the function's strings. A block has the function's. */
 static uint32_t name_offset(const struct function *function, uint32_t inlined)
 {
-	if (!inlined)
+	if (!inlined || !inline_notes(function_note(function))[inlined - 1].name)
 		return 0;
 	return inline_notes(function_note(function))[inlined - 1].name -
 	       function_part_offset(function, PART_STRINGS);
@@ -56,6 +56,8 @@ static bool suits_an_index(const char *name)
 
 size_t gdb_index_size(const struct function *function)
 {
+	if (function_note(function)->dialect == DIALECT_CPLUSPLUS)
+		return 0;
 	for (uint32_t id = 0; id <= function_note(function)->inline_count; id++)
 		if (!suits_an_index(function_name(function) + name_offset(function, id)))
 			return 0;

@@ -2,6 +2,7 @@
 
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/cfi/write.h"
+#include "dwarfgen/image/abbreviations.h"
 #include "dwarfgen/image/entries.h"
 #include "dwarfgen/image/gdb-index.h"
 #include "dwarfgen/image/lines.h"
@@ -130,7 +131,7 @@ static void lay_out(struct layout *layout, const struct capacity *capacity)
 			part_head_size(part, layout->file_count) + capacity->parts[part];
 	sizes[SECTION_INFO] += ENTRIES_TAIL_SIZE;
 	sizes[SECTION_SYMTAB] = (1 + capacity->functions) * sizeof(Elf64_Sym);
-	sizes[SECTION_ABBREV] = entries_abbreviations_size;
+	sizes[SECTION_ABBREV] = abbreviations_size[capacity->dialect];
 	sizes[SECTION_LINE_STR] = sizeof NO_FILE_NAME + capacity->file_bytes;
 	sizes[SECTION_STR] = 0;
 
@@ -175,6 +176,7 @@ static void init_headers(struct image *image, const struct layout *layout,
 			    EV_CURRENT},
 		.e_type = ET_DYN, /* lldb takes an ET_EXEC for the program itself. */
 		.e_machine = target->elf_machine,
+		.e_flags = target->elf_flags,
 		.e_version = EV_CURRENT,
 		.e_shoff = sizeof(Elf64_Ehdr),
 		.e_ehsize = sizeof(Elf64_Ehdr),
@@ -191,8 +193,8 @@ static void init_headers(struct image *image, const struct layout *layout,
 	image->symbols =
 		memset(image->bytes + layout->offsets[SECTION_SYMTAB], 0, sizeof(Elf64_Sym));
 	image->symbols++;
-	memcpy(image->bytes + layout->offsets[SECTION_ABBREV], entries_abbreviations,
-	       entries_abbreviations_size);
+	*(uint8_t *)mempcpy(image->bytes + layout->offsets[SECTION_ABBREV], abbreviation_tables,
+			    layout->sizes[SECTION_ABBREV] - 1) = 0;
 }
 
 /* Zeros read as empty lists. */
@@ -229,7 +231,8 @@ static void init_parts(struct image *image, const struct layout *layout,
 	memcpy(parts[PART_FRAMES], cie, CFI_COMMON_CIE_SIZE);
 	memcpy(parts[PART_STRINGS], &section_names, sizeof section_names);
 	memcpy(parts[PART_NOTES], &notes_header, sizeof notes_header);
-	entries_init_unit(parts[PART_ENTRIES], (uint32_t)layout->sizes[SECTION_INFO], 0);
+	entries_init_unit(parts[PART_ENTRIES], (uint32_t)layout->sizes[SECTION_INFO], 0,
+			  capacity->dialect);
 }
 
 static void init_files(struct image *image, const struct layout *layout)
@@ -275,6 +278,7 @@ OUT_OF_LINE void image_init(struct image *image, void *memory, const struct capa
 	image->size = layout.object_size;
 	image->count = 0;
 	image->text_section = SECTION_TEXT;
+	image->dialect = (uint8_t)capacity->dialect;
 	image->limit = (uint32_t)capacity->functions;
 	init_headers(image, &layout, target);
 	init_parts(image, &layout, capacity, target);
@@ -303,6 +307,7 @@ void image_add_unit_capacity(struct capacity *whole, const struct capacity *unit
 {
 	whole->functions += unit->functions;
 	whole->files = max_u64(whole->files, unit->files);
+	whole->dialect = max_u64(whole->dialect, unit->dialect);
 	whole->file_bytes += unit->file_bytes;
 	FOR_EACH_PART (part)
 		whole->parts[part] += unit->parts[part];
@@ -333,7 +338,7 @@ void image_open_unit(struct image *image, const struct capacity *unit, uint64_t 
 	image->part_limits[PART_ENTRIES] =
 		(uint32_t)(ENTRIES_HEAD_SIZE + unit->parts[PART_ENTRIES]);
 	entries_init_unit(parts[PART_ENTRIES], image->part_limits[PART_ENTRIES] + ENTRIES_TAIL_SIZE,
-			  line_offset);
+			  line_offset, unit->dialect);
 	entries_set_range(parts[PART_ENTRIES], start, end);
 
 	parts[PART_LINES] = image->bytes + line->sh_offset + line_offset;
@@ -421,7 +426,7 @@ FLATTEN bool image_has_room(struct image *image, struct relocation *relocation)
 	const struct function *function = relocation->function;
 	const uint32_t *used = image->table.offsets[image->count].of;
 
-	if (image->count == image->limit)
+	if (image->count == image->limit || function_note(function)->dialect > image->dialect)
 		return false;
 	FOR_EACH_PART (part)
 		if (used[part] + function_part_size(function, part) > image->part_limits[part])
@@ -475,7 +480,7 @@ FLATTEN void image_append(struct image *image, struct relocation *relocation)
 		     function->start - function->encoded_start);
 	notes_relocate((struct function_note *)(parts[PART_NOTES] + used[PART_NOTES]), relocation);
 	image->symbols[image->count++] = (Elf64_Sym){
-		.st_name = used[PART_STRINGS],
+		.st_name = used[PART_STRINGS] + function_symbol_offset(function),
 		.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
 		.st_shndx = image->text_section,
 		.st_value = function->start,
@@ -511,6 +516,7 @@ struct capacity image_usage(const struct image *image)
 {
 	struct capacity usage = {
 		.functions = image->count,
+		.dialect = image->dialect,
 		.files = image->files.count - 1,
 		.file_bytes = image->files.strings_size - sizeof NO_FILE_NAME,
 	};

@@ -16,6 +16,7 @@ struct image {
 	uint32_t count, limit; /* Of functions, erased ones included. */
 	uint32_t part_limits[PART_COUNT];
 	uint16_t text_section; /* That of the next function. */
+	uint8_t dialect;       /* enum dialect */
 	Elf64_Sym *symbols;    /* Of the functions, by index. */
 	Elf64_Shdr *sections;
 	struct file_table files;

@@ -2,6 +2,7 @@
 
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/image/calls.h"
+#include "dwarfgen/image/description.h"
 
 enum { LINE_BASE = -5, LINE_RANGE = 14, OPCODE_BASE = DW_LNS_set_isa + 1 };
 enum { FILE_NUMBER_WIDTH = 2 };
@@ -192,17 +193,45 @@ OUT_OF_LINE static uint32_t prologue_line(const struct jitreg_code *code)
 
 		if (!position.line)
 			continue;
-		while (STEP_OUT_OF_INLINED(&position, code->inlines))
-			continue;
+		do
+			position.inlined = CALL_OF(position.inlined, code->inlines);
+		while (STEP_OUT_OF_INLINED(&position, code->inlines));
 		return code->line ?: position.line;
 	}
 	return 0;
 }
 
-void lines_write(struct writer *out, const struct jitreg_code *code,
-		 const struct function_note *note)
+/* Whether an id is the function, or a block of it that is in the same file. */
+static bool is_own_source(const struct jitreg_code *code, uint32_t id)
 {
-	enum { LONGEST_POSITION = 64 }; /* With the opcodes that open and close a sequence. */
+	if (!id || CALL_OF(id, code->inlines))
+		return !id;
+
+	const char *file = description_file(code, id);
+
+	return file && code->file && strcmp(file, code->file) == 0;
+}
+
+/* Returns where the next opcode goes. A prologue ends at the first row from its size on. */
+static uint8_t *put_up_to_body(uint8_t *at, struct line_machine *machine,
+			       const struct jitreg_code *code, struct jitreg_position position,
+			       uint16_t file)
+{
+	if (position.offset < code->prologue_size) {
+		at = put_position(at, machine, (uintptr_t)code->start, &position, file);
+		position.offset = (uint32_t)code->prologue_size;
+	}
+	*at = DW_LNS_set_prologue_end;
+	return put_position(at + 1, machine, (uintptr_t)code->start, &position, file);
+}
+
+/* has_prologue is a constant, so that other code does not pay for it. */
+static inline void write_rows(struct writer *out, const struct jitreg_code *code,
+			      const struct function_note *note, bool has_prologue)
+{
+	/* With the opcodes that open and close a sequence, and a row for a prologue's end. */
+	const size_t longest_position = has_prologue ? 96 : 64;
+	bool is_in_prologue = has_prologue;
 	struct jitreg_position entry = {.line = code->line};
 	const struct jitreg_position *position = &entry;
 	struct line_machine machine = {0};
@@ -216,17 +245,25 @@ void lines_write(struct writer *out, const struct jitreg_code *code,
 
 		if (end == position->offset)
 			continue;
-		if (UNLIKELY(!position->offset && !position->line && !position->inlined)) {
+		if (UNLIKELY(!position->offset && !position->line &&
+			     is_own_source(code, position->inlined))) {
 			entry.line = prologue_line(code);
+			entry.inlined = position->inlined;
 			position = &entry;
 		}
 
-		uint8_t *at = writer_room(out, LONGEST_POSITION);
+		uint8_t *at = writer_room(out, longest_position);
+		uint16_t file = note_file(note, position->inlined);
 
 		if (!at)
 			return;
-		at = put_position(at, &machine, (uintptr_t)code->start, position,
-				  note_file(note, position->inlined));
+		if (is_in_prologue && end > code->prologue_size && file != NO_FILE &&
+		    position->line) {
+			at = put_up_to_body(at, &machine, code, *position, file);
+			is_in_prologue = false;
+		} else {
+			at = put_position(at, &machine, (uintptr_t)code->start, position, file);
+		}
 		if (end == code->size && machine.in_sequence)
 			at = put_sequence_end(at, &machine, (uint32_t)end);
 		writer_commit(out, at);
@@ -234,12 +271,31 @@ void lines_write(struct writer *out, const struct jitreg_code *code,
 			break;
 	}
 
+	if (has_prologue && !is_in_prologue)
+		return;
+
 	struct sequence_start *head = (struct sequence_start *)(out->bytes + first);
 
 	/* A breakpoint on the name then sits on the one instruction that is sure to run. */
 	head->flag = DW_LNS_set_prologue_end;
 	if (machine.is_plain)
 		head->second_flag = PLAIN_MARK;
+}
+
+FLATTEN OUT_OF_LINE static void write_rows_with_prologue(struct writer *out,
+							 const struct jitreg_code *code,
+							 const struct function_note *note)
+{
+	write_rows(out, code, note, true);
+}
+
+void lines_write(struct writer *out, const struct jitreg_code *code,
+		 const struct function_note *note)
+{
+	if (UNLIKELY(code->prologue_size))
+		write_rows_with_prologue(out, code, note);
+	else
+		write_rows(out, code, note, false);
 }
 
 static inline void relocate_file(uint8_t *operand, struct relocation *relocation)
@@ -255,7 +311,8 @@ static uint8_t *next_opcode(uint8_t *at)
 
 	if (opcode == DW_LNS_extended_op)
 		return at + 1 + *at;
-	if (opcode < OPCODE_BASE && opcode != DW_LNS_set_basic_block)
+	if (opcode < OPCODE_BASE && opcode != DW_LNS_set_basic_block &&
+	    opcode != DW_LNS_set_prologue_end)
 		while (*at++ & 0x80)
 			continue;
 	return at;
@@ -349,6 +406,8 @@ bool lines_next(struct line_cursor *cursor, struct jitreg_position *position)
 		} else if (opcode == DW_LNS_set_isa) {
 			id = id << 8 | (uint32_t)reader_uleb(&cursor->in);
 			state->inlined = id;
+		} else if (opcode == DW_LNS_set_prologue_end) {
+			cursor->is_past_prologue = true;
 		} else if (opcode == DW_LNS_set_file) {
 			reader_uleb(&cursor->in);
 		} else if (opcode == DW_LNS_extended_op && ends_sequence(&cursor->in)) {

@@ -35,6 +35,7 @@ void lines_erase(uint8_t *at, uint32_t size);
 struct line_cursor {
 	struct reader in;
 	uint32_t code_size;
+	bool is_past_prologue; /* As of the last position. */
 	struct jitreg_position state;
 };
 

@@ -1,4 +1,4 @@
-/* Variables that share a name within one function or inlined call.
+/* Variables that share a name within one function, inlined call or block.
  *
  * A debugger takes the first that it finds, live or not. So the scope is cut into stretches, each
  * of which becomes a lexical block with only one variable of each such name. */

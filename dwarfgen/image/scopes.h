@@ -1,12 +1,13 @@
-/* Writes a description's tree of scopes as .debug_info entries: the function, the calls inlined
- * in it with the ranges that each covers, and the variables of each. */
+/* Writes a description's tree of scopes as .debug_info entries: the function, the calls and
+ * blocks in it with the ranges that each covers, and the variables of each. */
 #ifndef DWARFGEN_IMAGE_SCOPES_H
 #define DWARFGEN_IMAGE_SCOPES_H
 
 #include "dwarfgen/image/deopt-section.h"
 
-/* name is the offset of the function's name. A failure is left in one of the parts. */
+/* name is the offset of the function's name. Sets the note's dialect. A failure is left in one of
+ * the parts. */
 void scopes_write(struct writer parts[PART_COUNT], const struct jitreg_code *code,
-		  const struct function_note *note, uint32_t name);
+		  struct function_note *note, uint32_t name, size_t name_length);
 
 #endif

@@ -18,7 +18,8 @@ static uint64_t gap_before(const struct symbol_source *source, size_t index)
 	uint64_t free_page = align_up(function_end(&source->functions[index - 1]), SMALLEST_PAGE);
 	uint64_t start = source->functions[index].start;
 
-	if (source->is_embedded[index] != source->is_embedded[index - 1])
+	if (source->is_embedded[index] != source->is_embedded[index - 1] ||
+	    (source->follows_hole && source->follows_hole[index]))
 		return UINT64_MAX;
 	return start > free_page ? start - free_page : 0;
 }
@@ -37,6 +38,11 @@ static uint64_t find_least_gap(const struct symbol_source *source)
 	return 0;
 }
 
+static bool is_cplusplus(const struct function *function)
+{
+	return function_note(function)->dialect == DIALECT_CPLUSPLUS;
+}
+
 /* Returns where the unit that starts at first ends, at the latest at limit. */
 static size_t measure_unit(const struct function *functions, size_t first, size_t limit,
 			   struct capacity *capacity)
@@ -47,6 +53,7 @@ static size_t measure_unit(const struct function *functions, size_t first, size_
 	do
 		capacity_measure(&meter, &functions[end++]);
 	while (end < limit && end - first < UNIT_FUNCTIONS &&
+	       is_cplusplus(&functions[end]) == is_cplusplus(&functions[first]) &&
 	       meter.total.files + function_note(&functions[end])->inline_count < UNIT_FILES);
 	*capacity = meter.total;
 	return end;

@@ -12,6 +12,7 @@ struct symbol_source {
 	const struct function *functions; /* In order of address, and at least one. */
 	const bool *is_embedded;	  /* For each: another ELF file has a section there. */
 	size_t count;
+	const bool *follows_hole; /* NULL, or for each: another file has code just before it. */
 };
 
 /* The file is image->bytes, to free(). Fails with -ENOMEM, or with -E2BIG if the code needs too

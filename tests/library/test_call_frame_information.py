@@ -149,7 +149,9 @@ def test_personality_and_lsda_are_kept_through_a_move(register, tmp_path, lsda, 
     (add_fde(cie(), 0, 10, b"\x07\xff\x01"), "register that does not exist"),
     (add_fde(cie(), 0, 10, b"\x0f\x7f"), "middle of an instruction"),
     (add_fde(add_fde(cie(), START, 10, b""), START + 9, 10, b""), "overlaps another FDE"),
-    (add_fde(add_fde(cie(), START, 10, b""), START - 9, 5, b""), "outside the code"),
+    (add_fde(add_fde(cie(), START, 10, b""), START - 9, 10, b""), "outside the code"),
+    (add_fde(add_fde(cie(), START + 100, 10, b""), START - 9, 9, b""),
+     "has several FDEs, and none is for the code's 100 bytes at 0x500000"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_bad_records_are_refused_with_the_reason(build, tmp_path, section, reason):
     (tmp_path / "bytes").write_bytes(section)
@@ -157,7 +159,7 @@ def test_bad_records_are_refused_with_the_reason(build, tmp_path, section, reaso
                      cwd=tmp_path,
                      check=False)
     assert done.returncode == 99
-    assert 'jitreg_add "bytes": eh_frame: ' in done.stderr and reason in done.stderr
+    assert 'jitreg_add "bytes": eh_frame' in done.stderr and reason in done.stderr
 
 
 HOT_FUNCTIONS = """

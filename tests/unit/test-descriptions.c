@@ -165,7 +165,7 @@ TEST(bad_ids_and_cycles_are_refused)
 {
 	assert_refused(CODE(POSITIONS({.offset = 9}, {.offset = 8})), EINVAL, "out of order");
 	assert_refused(CODE(POSITIONS({.inlined = 1})), EINVAL, "positions[0].inlined is 1");
-	assert_refused(CODE(INLINES({.name = NULL})), EINVAL, "inlines[0].name is NULL");
+	assert_refused(CODE(INLINES({.call_line = 3})), EINVAL, "inlines[0].name is NULL");
 	assert_refused(CODE(INLINES({"a", .parent = 2})), EINVAL, "inlines[0].parent is 2, but");
 	assert_refused(CODE(INLINES({"a", .parent = 1})), EINVAL, "cycle");
 	assert_refused(CODE(INLINES({.name = "a"}, {"b", .parent = 3}, {"c", .parent = 2})), EINVAL,
@@ -180,7 +180,7 @@ TEST(bad_ids_and_cycles_are_refused)
 TEST(bad_variables_are_refused)
 {
 	assert_refused(CODE(VARIABLES({.name = ""})), EINVAL, "variables[0].name is empty");
-	assert_refused(CODE(VARIABLES({"x", .type = 12})), EINVAL, "variables[0].type is 12");
+	assert_refused(CODE(VARIABLES({"x", .type = 13})), EINVAL, "variables[0].type is 13");
 	assert_refused(CODE(VARIABLES({"x", .inlined = 1})), EINVAL, "variables[0].inlined is 1");
 	assert_refused(CODE(VARIABLES({"x", .location_count = 1})), EINVAL, "locations is NULL");
 	assert_refused(CODE(LOCATED({.end = 401})), EINVAL, "variables[0].locations[0].end is 401");

@@ -1,6 +1,6 @@
 #include "tools/support/terms.h"
 
-#include "dwarfgen/image/variables.h"
+#include "dwarfgen/image/used-types.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -33,11 +33,19 @@ const char *deopt_kind_term(uint32_t kind)
 
 const char *type_term(uint32_t type)
 {
-	static const char *const terms[] = {"int64",  "int32",	"int16",  "int8",
-					    "uint64", "uint32", "uint16", "uint8",
-					    "double", "float",	"bool",	  "pointer"};
+	static const char *const terms[] = {"int64",  "int32",	 "int16", "int8",   "uint64",
+					    "uint32", "uint16",	 "uint8", "double", "float",
+					    "bool",   "pointer", "char"};
 
 	return PICK(terms, type);
+}
+
+const char *form_term(uint32_t form)
+{
+	static const char *const terms[] = {"struct",  "union", "array",   "vector",
+					    "pointer", "enum",	"typedef", "host"};
+
+	return PICK(terms, form);
 }
 
 __attribute__((format(printf, 1, 2))) static struct term term_of(const char *format, ...)
@@ -53,22 +61,11 @@ __attribute__((format(printf, 1, 2))) static struct term term_of(const char *for
 
 struct term register_term(const struct architecture *target, uint32_t number)
 {
-	static const char *const x64_names[] = {"rax", "rdx", "rcx", "rbx",
-						"rsi", "rdi", "rbp", "rsp"};
-
-	if (target == &architecture_x86_64) {
-		if (number < COUNT_OF(x64_names))
-			return term_of("%s", x64_names[number]);
-		if (number <= JITREG_X64_RIP)
-			return number == JITREG_X64_RIP ? term_of("rip") : term_of("r%u", number);
-		if (number <= JITREG_X64_XMM15)
-			return term_of("xmm%u", number - JITREG_X64_XMM0);
-		if (number >= JITREG_X64_XMM16 && number <= JITREG_X64_XMM31)
-			return term_of("xmm%u", number - JITREG_X64_XMM16 + 16);
-	} else if (number <= JITREG_A64_SP) {
-		return number == JITREG_A64_SP ? term_of("sp") : term_of("x%u", number);
-	} else if (number >= JITREG_A64_V0 && number <= JITREG_A64_V31) {
-		return term_of("v%u", number - JITREG_A64_V0);
+	for (const struct register_names *names = target->register_names; *names->prefix; names++) {
+		if (!names->count && number == names->first)
+			return term_of("%s", names->prefix);
+		if (number - names->first < names->count)
+			return term_of("%s%u", names->prefix, number - names->first + names->index);
 	}
 	return term_of("register%u", number);
 }
@@ -95,8 +92,17 @@ struct term rule_term(const struct architecture *target, const struct unwind_rul
 	}
 }
 
+struct term type_reference_term(uint32_t type)
+{
+	return type < JITREG_TYPE_DEFINED ? term_of("%s", type_term(type))
+					  : term_of("#%u", type - JITREG_TYPE_DEFINED);
+}
+
 static struct term constant_term(int64_t bits, uint32_t type)
 {
+	if (type >= JITREG_TYPE_DEFINED)
+		return term_of("0x%" PRIx64, bits);
+
 	int unused_bits = 64 - 8 * type_shapes[type].size;
 	union {
 		int64_t bits;
@@ -104,7 +110,7 @@ static struct term constant_term(int64_t bits, uint32_t type)
 		float narrow;
 	} value = {bits};
 
-	if (type <= JITREG_TYPE_INT8)
+	if (type <= JITREG_TYPE_INT8 || type == JITREG_TYPE_CHAR)
 		return term_of("%" PRId64, (int64_t)((uint64_t)bits << unused_bits) >> unused_bits);
 	if (type == JITREG_TYPE_DOUBLE)
 		return term_of("%.17g", value.wide);

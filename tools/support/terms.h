@@ -10,10 +10,14 @@ const char *kind_term(uint32_t kind);
 const char *unwind_term(uint32_t unwind);
 const char *deopt_kind_term(uint32_t kind);
 const char *type_term(uint32_t type);
+const char *form_term(uint32_t form);
 
 struct term {
 	char text[48];
 };
+
+/* "int32", or "#3" for the fourth of a description's types. */
+struct term type_reference_term(uint32_t type);
 
 /* "rbx", from a DWARF number. */
 struct term register_term(const struct architecture *target, uint32_t number);

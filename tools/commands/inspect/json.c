@@ -1,6 +1,7 @@
 /* One object, with a line for each function and address. docs/command.md specifies it. */
 #include "tools/commands/inspect/inspect.h"
 
+#include "dwarfgen/image/used-types.h"
 #include "tools/support/terms.h"
 #include "tools/support/text.h"
 
@@ -104,16 +105,55 @@ static void print_variables(const struct architecture *target, const struct jitr
 		printf("%s{\"name\":", comma(i));
 		print_json(stdout, variable->name);
 		printf(",\"type\":\"%s\",\"argument\":%s,\"inlined\":%u,\"locations\":[",
-		       type_term(variable->type), variable->is_argument ? "true" : "false",
-		       variable->inlined);
+		       type_reference_term(variable->type).text,
+		       variable->is_argument ? "true" : "false", variable->inlined);
 		for (size_t k = 0; k < variable->location_count; k++) {
 			const struct jitreg_location *at = &variable->locations[k];
 
 			printf("%s{\"start\":%u,\"end\":%u,\"%s\":\"%s\"}", comma(k), at->start,
 			       at->end, at->place == JITREG_PLACE_CONSTANT ? "constant" : "place",
-			       location_term(target, at, variable->type).text);
+			       location_term(target, at, type_underlying(code, variable->type))
+				       .text);
 		}
 		fputs("]}", stdout);
+	}
+	putchar(']');
+}
+
+static void print_members(const struct jitreg_definition *type)
+{
+	fputs(",\"members\":[", stdout);
+	for (size_t i = 0; i < type->member_count; i++) {
+		const struct jitreg_member *member = &type->members[i];
+
+		printf("%s{\"name\":", comma(i));
+		print_json(stdout, member->name);
+		if (type->form == JITREG_FORM_ENUM)
+			printf(",\"value\":\"%" PRId64 "\"}", member->value);
+		else
+			printf(",\"type\":\"%s\",\"offset\":%" PRId64 ",\"bits\":%u}",
+			       type_reference_term(member->type).text, member->value, member->bits);
+	}
+	putchar(']');
+}
+
+static void print_types(const struct jitreg_code *code)
+{
+	fputs(",\"return_type\":", stdout);
+	print_json(stdout,
+		   code->has_return_type ? type_reference_term(code->return_type).text : NULL);
+	fputs(",\"types\":[", stdout);
+	for (uint32_t i = 0; i < code->type_count; i++) {
+		const struct jitreg_definition *type = &code->types[i];
+
+		printf("%s{\"form\":\"%s\",\"name\":", comma(i), form_term(type->form));
+		print_json(stdout, type->name);
+		fputs(",\"type\":", stdout);
+		print_json(stdout,
+			   form_has_type(type->form) ? type_reference_term(type->type).text : NULL);
+		printf(",\"size\":%u,\"count\":%u", type->size, type->count);
+		print_members(type);
+		putchar('}');
 	}
 	putchar(']');
 }
@@ -136,6 +176,9 @@ static void print_function(struct shown_function *shown, size_t index)
 	print_unwind(shown);
 	print_deopts(code);
 	print_variables(shown->target, code);
+	print_types(code);
+	printf(",\"prologue_size\":%zu,\"linkage_name\":", code->prologue_size);
+	print_json(stdout, code->linkage_name);
 	putchar('}');
 }
 

@@ -1,6 +1,7 @@
 #include "tools/commands/inspect/inspect.h"
 
 #include "dwarfgen/image/description.h"
+#include "dwarfgen/image/used-types.h"
 #include "tools/support/terms.h"
 #include "tools/support/text.h"
 
@@ -61,6 +62,24 @@ static void print_lines(const struct jitreg_code *code)
 	}
 }
 
+static void print_inline(const struct jitreg_code *code, uint32_t id)
+{
+	const struct jitreg_inline *call = &code->inlines[id - 1];
+
+	if (call->name)
+		print_text(stdout, call->name);
+	else
+		printf("(block %u)", id);
+	putchar(' ');
+	print_source(call->file, call->line, 0);
+	if (call->name) {
+		fputs(", called at ", stdout);
+		print_source(description_file(code, call->parent), call->call_line,
+			     call->call_column);
+	}
+	putchar('\n');
+}
+
 static void print_inlines(const struct jitreg_code *code)
 {
 	/* By inlining id. */
@@ -76,16 +95,8 @@ static void print_inlines(const struct jitreg_code *code)
 	if (code->inline_count)
 		puts("  Inlined calls");
 	for (uint32_t id = links[0].first_child; id;) {
-		const struct jitreg_inline *call = &code->inlines[id - 1];
-
 		printf("%*s", 4 + 2 * depth, "");
-		print_text(stdout, call->name);
-		putchar(' ');
-		print_source(call->file, call->line, 0);
-		fputs(", called at ", stdout);
-		print_source(description_file(code, call->parent), call->call_line,
-			     call->call_column);
-		putchar('\n');
+		print_inline(code, id);
 		if (links[id].first_child) {
 			id = links[id].first_child;
 			depth++;
@@ -143,17 +154,66 @@ static void print_variables(const struct architecture *target, const struct jitr
 
 		fputs(i ? "    " : "  Variables\n    ", stdout);
 		print_text(stdout, variable->name);
-		printf(": %s %s of ", type_term(variable->type),
+		printf(": %s %s of ", type_reference_term(variable->type).text,
 		       variable->is_argument ? "argument" : "local");
 		print_text(stdout, innermost_frame(code, variable->inlined, 0, 0).name);
+		if (variable->inlined && !code->inlines[variable->inlined - 1].name)
+			printf(", in block %u", variable->inlined);
 		putchar('\n');
 		for (size_t k = 0; k < variable->location_count; k++) {
 			const struct jitreg_location *at = &variable->locations[k];
 
 			printf("      +%u to +%u  %s\n", at->start, at->end,
-			       location_term(target, at, variable->type).text);
+			       location_term(target, at, type_underlying(code, variable->type))
+				       .text);
 		}
 	}
+}
+
+static void print_member(const struct jitreg_member *member, bool in_enum)
+{
+	fputs("      ", stdout);
+	print_text(stdout, member->name ?: "(anonymous)");
+	if (in_enum)
+		printf(" = %" PRId64 "\n", member->value);
+	else if (member->bits)
+		printf(": %s, %u bits at bit %" PRId64 "\n", type_reference_term(member->type).text,
+		       member->bits, member->value);
+	else
+		printf(": %s at +%" PRId64 "\n", type_reference_term(member->type).text,
+		       member->value);
+}
+
+static void print_types(const struct jitreg_code *code)
+{
+	for (uint32_t i = 0; i < code->type_count; i++) {
+		const struct jitreg_definition *type = &code->types[i];
+
+		printf("%s    #%u %s%s", i ? "" : "  Types\n", i, form_term(type->form),
+		       type->name ? " " : "");
+		print_text(stdout, type->name ?: "");
+		if (type->count)
+			printf(": %u of %s\n", type->count, type_reference_term(type->type).text);
+		else if (form_has_type(type->form))
+			printf(": %s\n", type_reference_term(type->type).text);
+		else
+			printf(": %u bytes\n", type->size);
+		for (size_t k = 0; k < type->member_count; k++)
+			print_member(&type->members[k], type->form == JITREG_FORM_ENUM);
+	}
+}
+
+static void print_signature(const struct jitreg_code *code)
+{
+	if (code->linkage_name) {
+		fputs("  Linkage name ", stdout);
+		print_text(stdout, code->linkage_name);
+		putchar('\n');
+	}
+	if (code->prologue_size)
+		printf("  Prologue of %zu bytes\n", code->prologue_size);
+	if (code->has_return_type)
+		printf("  Returns %s\n", type_reference_term(code->return_type).text);
 }
 
 static void print_function(struct shown_function *shown, size_t index)
@@ -166,11 +226,13 @@ static void print_function(struct shown_function *shown, size_t index)
 	putchar(' ');
 	print_source(code->file, code->line, 0);
 	printf("\n  Kind %s, %zu bytes at %p\n", kind_term(code->kind), code->size, code->start);
+	print_signature(code);
 	print_lines(code);
 	print_inlines(code);
 	print_unwind(shown);
 	print_deopts(code);
 	print_variables(shown->target, code);
+	print_types(code);
 }
 
 static bool follows_functions;

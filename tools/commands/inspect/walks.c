@@ -34,8 +34,10 @@ bool next_unwind_row(struct unwind_rows *rows, struct unwind_row *row)
 struct source_frame innermost_frame(const struct jitreg_code *code, uint32_t inlined, uint32_t line,
 				    uint32_t column)
 {
-	return (struct source_frame){inlined ? code->inlines[inlined - 1].name : code->name,
-				     description_file(code, inlined), line, column, inlined};
+	uint32_t call = CALL_OF(inlined, code->inlines);
+
+	return (struct source_frame){call ? code->inlines[call - 1].name : code->name,
+				     description_file(code, inlined), line, column, call};
 }
 
 bool next_outer_frame(const struct jitreg_code *code, struct source_frame *frame)

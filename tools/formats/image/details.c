@@ -1,6 +1,8 @@
 #include "tools/formats/image/details.h"
 
+#include "dwarfgen/image/abbreviations.h"
 #include "dwarfgen/image/description.h"
+#include "dwarfgen/image/entries.h"
 #include "dwarfgen/image/lines.h"
 
 #include <errno.h>
@@ -70,29 +72,56 @@ static void index_lines(struct image_details *details, struct reader section)
 	}
 }
 
-static int index_entries(struct image_details *details, Dwarf_Die unit)
+/* Takes an entry, or a filler with what it covers. NULL if it is damaged. */
+static const uint8_t *take_entry(struct reader *in)
 {
-	Dwarf_Error *error = &details->dwarf.error;
-	Dwarf_Die next;
-	int status = dwarf_child(unit, &next, error);
+	const uint8_t *entry = in->at;
+	uint8_t abbreviation = reader_u8(in);
 
-	while (status == DW_DLV_OK) {
-		Dwarf_Die entry = next;
-		Dwarf_Addr start = 0;
+	if (abbreviation == ABBREV_FILLER)
+		reader_take(in, reader_u32(in));
+	else if (abbreviation < ABBREV_COUNT && entry_shapes[abbreviation].size)
+		reader_take(in, entry_shapes[abbreviation].size - 1);
+	else
+		return NULL;
+	return in->failed ? NULL : entry;
+}
 
-		status = dwarf_lowpc(entry, &start, error);
+/* A function's entries end where its own, and the namespaces around that, are closed. */
+static bool index_entries(struct image_details *details, uint64_t unit_offset)
+{
+	struct reader section = details->entries;
 
-		struct function_dwarf *function = function_starting_at(details, start);
+	reader_take(&section, unit_offset);
 
-		if (status == DW_DLV_OK && function) {
+	const uint8_t *unit_start = section.at;
+	struct reader in = reader_part(&section, reader_u32(&section));
+	const uint8_t *own = NULL;
+	size_t depth = 0;
+
+	reader_take(&in, ENTRIES_HEAD_SIZE - sizeof(uint32_t));
+	for (const uint8_t *first = in.at, *entry; (entry = take_entry(&in));) {
+		if (*entry == ABBREV_END_OF_CHILDREN && !depth--)
+			return true;
+		depth += entry_shapes[*entry].has_children;
+		own = entry_shapes[*entry].low_pc ? entry : own;
+		if (depth || (!own && *entry != ABBREV_FILLER))
+			continue;
+
+		struct function_dwarf *function =
+			own ? function_starting_at(details,
+						   ((const struct function_entry *)own)->low_pc)
+			    : NULL;
+
+		if (function) {
 			function->unit = (uint32_t)details->units.count - 1;
-			status = dwarf_dieoffset(entry, &function->entry, error);
+			function->unit_start = unit_start;
+			function->entries = reader_over(first, (size_t)(in.at - first));
 		}
-		if (status != DW_DLV_ERROR)
-			status = dwarf_siblingof_b(details->dwarf.debug, entry, true, &next, error);
-		dwarf_dealloc_die(entry);
+		first = in.at;
+		own = NULL;
 	}
-	return status == DW_DLV_ERROR ? status : DW_DLV_OK;
+	return false;
 }
 
 static int index_unit(struct image_details *details, Dwarf_Die unit, struct reader lines)
@@ -115,7 +144,12 @@ static int index_unit(struct image_details *details, Dwarf_Die unit, struct read
 		return DW_DLV_ERROR;
 	ARRAY_PUSH(&details->units, files);
 	index_lines(details, lines);
-	return index_entries(details, unit);
+
+	Dwarf_Off size;
+
+	if (dwarf_die_CU_offset_range(unit, &offset, &size, error) != DW_DLV_OK)
+		return DW_DLV_ERROR;
+	return index_entries(details, offset) ? DW_DLV_OK : DW_DLV_ERROR;
 }
 
 /* DW_DLV_NO_ENTRY after the last. */
@@ -156,19 +190,19 @@ static bool lists_are_whole(struct reader in)
 int image_details_init(struct image_details *details, const struct image_reader *image,
 		       struct problem *problem)
 {
-	struct reader range_lists = {0};
 	struct reader lines;
 
 	*details = (struct image_details){
 		.image = image,
 		.functions = allocate(image->functions.count, sizeof *details->functions),
 	};
-	if (image_section(image, ".debug_line", &lines, problem))
+	if (image_section(image, ".debug_line", &lines, problem) ||
+	    image_section(image, ".debug_info", &details->entries, problem))
 		return -EINVAL;
 	/* These two may be absent. */
-	image_section(image, ".debug_rnglists", &range_lists, problem);
+	image_section(image, ".debug_rnglists", &details->range_lists, problem);
 	image_section(image, ".debug_loclists", &details->location_lists, problem);
-	if (!lists_are_whole(range_lists) || !lists_are_whole(details->location_lists))
+	if (!lists_are_whole(details->range_lists) || !lists_are_whole(details->location_lists))
 		return refuse(problem, EINVAL, "has damaged lists of ranges or locations");
 
 	int status = dwarf_session_init(&details->dwarf, image->elf);
@@ -195,6 +229,22 @@ void image_details_deinit(struct image_details *details)
 	free(details->deopts.items);
 	free(details->variables.items);
 	free(details->locations.items);
+	free(details->types.items);
+	free(details->members.items);
+	free(details->type_places.items);
+	intern_deinit(&details->names);
+}
+
+const char *intern_joined(struct image_details *details, const char *first, const char *second)
+{
+	char *joined = allocate(strlen(first) + strlen(second) + 1, 1);
+
+	stpcpy(stpcpy(joined, first), second);
+
+	const char *kept = intern_string(&details->names, joined);
+
+	free(joined);
+	return kept;
 }
 
 static const char *file_name(const struct image_details *details,
@@ -202,8 +252,9 @@ static const char *file_name(const struct image_details *details,
 {
 	const struct unit_files *files = &details->units.items[dwarf->unit];
 
-	return dwarf->entry && number != NO_FILE && number < files->count ? files->names[number]
-									  : NULL;
+	return dwarf->unit_start && number != NO_FILE && number < files->count
+		       ? files->names[number]
+		       : NULL;
 }
 
 static void read_notes(struct image_details *details, const struct image_function *function,
@@ -248,15 +299,20 @@ int image_describe(struct image_details *details, const struct image_function *f
 		&details->functions[function - details->image->functions.items];
 	struct line_cursor cursor = cursor_over(dwarf->lines, function->size);
 	struct problem reason;
+	size_t prologue_size = SIZE_MAX;
 
 	details->positions.count = 0;
-	for (struct jitreg_position position; lines_next(&cursor, &position);)
+	for (struct jitreg_position position; lines_next(&cursor, &position);) {
 		ARRAY_PUSH(&details->positions, position);
+		if (cursor.is_past_prologue)
+			prologue_size = min_u64(prologue_size, position.offset);
+	}
 	read_notes(details, function, dwarf);
 	*code = (struct jitreg_code){
 		.start = (const void *)function->start,
 		.size = function->size,
 		.name = function->name,
+		.prologue_size = prologue_size < function->size ? prologue_size : 0,
 		.kind = function->note.kind,
 		.file = file_name(details, dwarf, function->note.file),
 		.line = function->note.line,
@@ -273,10 +329,10 @@ int image_describe(struct image_details *details, const struct image_function *f
 	/* The variables' reader relies on the rest, so that is checked first. */
 	int error = description_check(details->image->target, code, &reason);
 
-	if (!error && with_variables && dwarf->entry && reader_left(&details->location_lists) &&
-	    !image_read_variables(details, dwarf->entry, code))
+	if (!error && with_variables && dwarf->unit_start &&
+	    !image_read_variables(details, dwarf, code))
 		return refuse_dwarf(details, problem);
-	if (!error && code->variable_count)
+	if (!error && (code->variable_count || description_has_types(code)))
 		error = description_check(details->image->target, code, &reason);
 	code->unwind = function->note.unwind;
 	if (!error)

@@ -1,58 +1,21 @@
-/* Reads back what dwarfgen/image/variables.c writes. Each function returns false for damaged DWARF.
- */
-#include "tools/formats/image/details.h"
-
+/* Reads back what dwarfgen/image/scopes.c writes. Each function returns false for damaged DWARF. */
+#include "dwarfgen/image/abbreviations.h"
 #include "dwarfgen/image/description.h"
-#include "dwarfgen/image/entry-layout.h"
-#include "dwarfgen/image/variables.h"
 #include "tools/code/positions.h"
+#include "tools/formats/image/types.h"
 
-enum { IN_BLOCK = 1 << 30 };
+/* An entry whose children are being read. */
+struct open_entry {
+	uint32_t inlined;
+	bool is_stretch;    /* Its variables are copies. */
+	const char *prefix; /* The namespaces so far, as in "ns::". */
+};
 
 struct search {
 	struct image_details *details;
-	const struct jitreg_code *code;
-	Dwarf_Debug debug;
-	Dwarf_Error *error;
-	Dwarf_Off next_entry;
-	ARRAY(uint32_t)
-	scopes; /* The open ones: an inlining id, with IN_BLOCK for a block in it. */
+	struct jitreg_code *code;
+	ARRAY(struct open_entry) open;
 };
-
-static bool read_constant(struct search *search, Dwarf_Die entry, Dwarf_Half name,
-			  Dwarf_Unsigned *value)
-{
-	Dwarf_Attribute attribute;
-
-	if (dwarf_attr(entry, name, &attribute, search->error) != DW_DLV_OK)
-		return false;
-
-	bool is_offset = name == DW_AT_type || name == DW_AT_location;
-	int status = is_offset ? dwarf_global_formref(attribute, value, search->error)
-			       : dwarf_formudata(attribute, value, search->error);
-
-	dwarf_dealloc_attribute(attribute);
-	return status == DW_DLV_OK;
-}
-
-static bool read_type(struct search *search, Dwarf_Die variable, uint32_t *type)
-{
-	Dwarf_Unsigned offset;
-	Dwarf_Unsigned encoding = 0; /* A pointer has none. */
-	Dwarf_Unsigned size = 0;
-	Dwarf_Die entry;
-
-	if (!read_constant(search, variable, DW_AT_type, &offset) ||
-	    dwarf_offdie_b(search->debug, offset, true, &entry, search->error) != DW_DLV_OK)
-		return false;
-	if (read_constant(search, entry, DW_AT_byte_size, &size))
-		read_constant(search, entry, DW_AT_encoding, &encoding);
-	dwarf_dealloc_die(entry);
-	for (*type = 0; *type <= JITREG_TYPE_POINTER; ++*type)
-		if (type_shapes[*type].encoding == encoding && type_shapes[*type].size == size)
-			return !*search->error;
-	return false;
-}
 
 static bool read_place(struct reader in, struct jitreg_location *location)
 {
@@ -79,7 +42,6 @@ static bool read_place(struct reader in, struct jitreg_location *location)
 	return !in.failed && !reader_left(&in);
 }
 
-/* libdwarf reads past the section, crashes and leaks on a damaged list, so it never sees one. */
 static bool read_list(struct image_details *details, uint64_t offset)
 {
 	struct reader in = details->location_lists;
@@ -101,155 +63,92 @@ static bool read_list(struct image_details *details, uint64_t offset)
 	return kind == DW_LLE_end_of_list && !in.failed;
 }
 
-static bool read_variable(struct search *search, Dwarf_Die entry, bool is_argument, uint32_t id)
+static bool read_variable(struct image_details *details, const struct variable_entry *entry,
+			  uint32_t inlined)
 {
-	struct jitreg_variable variable = {.is_argument = is_argument, .inlined = id};
-	size_t before = search->details->locations.count;
-	Dwarf_Unsigned list;
-	char *name;
+	size_t before = details->locations.count;
 
-	if (dwarf_diename(entry, &name, search->error) != DW_DLV_OK ||
-	    !read_type(search, entry, &variable.type) ||
-	    !read_constant(search, entry, DW_AT_location, &list) ||
-	    !read_list(search->details, list))
+	if (!read_list(details, entry->locations))
 		return false;
-	variable.name = name;
-	variable.location_count = search->details->locations.count - before;
-	ARRAY_PUSH(&search->details->variables, variable);
-	return search->details->locations.count <= LIMIT_ELEMENTS;
+	ARRAY_PUSH(&details->variables,
+		   (struct jitreg_variable){
+			   .name = image_string(details->image, entry->name),
+			   .type = entry->type,
+			   .is_argument = entry->abbreviation == ABBREV_PARAMETER,
+			   .inlined = inlined,
+			   .location_count = details->locations.count - before,
+		   });
+	return details->locations.count <= LIMIT_ELEMENTS;
 }
 
-/* The offset of one instruction of an inlined call. Its list opens with the function's address. */
-static bool read_first_offset(struct search *search, Dwarf_Die call, Dwarf_Unsigned *offset)
+/* Of the calls and blocks that the first of these ranges is in, the child of parent. 0 for none. */
+static uint32_t inlining_id(const struct search *search, uint32_t ranges, uint32_t parent)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Rnglists_Head list;
-	Dwarf_Unsigned place;
-	Dwarf_Unsigned unused;
-	Dwarf_Bool unavailable;
-	unsigned size;
-	unsigned kind;
+	const struct jitreg_code *code = search->code;
+	struct reader in = search->details->range_lists;
 
-	if (dwarf_attr(call, DW_AT_ranges, &attribute, search->error) != DW_DLV_OK)
-		return false;
-
-	bool intact = dwarf_global_formref(attribute, &place, search->error) == DW_DLV_OK &&
-		      dwarf_rnglists_get_rle_head(attribute, DW_FORM_sec_offset, place, &list,
-						  &unused, &unused, search->error) == DW_DLV_OK;
-
-	if (intact) {
-		intact = dwarf_get_rnglists_entry_fields_a(list, 1, &size, &kind, offset, &unused,
-							   &unavailable, &unused, &unused,
-							   search->error) == DW_DLV_OK;
-		dwarf_dealloc_rnglists_head(list);
-	}
-	dwarf_dealloc_attribute(attribute);
-	return intact;
-}
-
-/* Of the calls that such an instruction is in, it is the one that parent makes. 0 if none is. */
-static uint32_t inlining_id(struct search *search, Dwarf_Die call, uint32_t parent)
-{
-	Dwarf_Unsigned offset;
-
-	if (!read_first_offset(search, call, &offset))
+	reader_take(&in, (uint64_t)ranges + sizeof(struct list_head));
+	if (reader_u8(&in) != DW_RLE_offset_pair)
 		return 0;
 
-	uint32_t id =
-		position_at(search->code->positions, search->code->position_count, offset).inlined;
+	uint32_t id = position_at(code->positions, code->position_count, reader_uleb(&in)).inlined;
 
-	while (id && search->code->inlines[id - 1].parent != parent)
-		id = search->code->inlines[id - 1].parent;
+	while (id && code->inlines[id - 1].parent != parent)
+		id = code->inlines[id - 1].parent;
 	return id;
 }
 
-/* libdwarf finds the sibling of an entry by passing over all that is under it. With these sizes,
- * each entry is visited once, however deep it is. 0 for a tag that no function has under it. */
-static size_t entry_size(Dwarf_Half tag)
+static bool read_entry(struct search *search, const uint8_t *entry, uint32_t offset)
 {
-	switch (tag) {
-	case DW_TAG_formal_parameter:
-	case DW_TAG_variable:
-	case TAG_NAMESAKE:
-		return sizeof(struct variable_entry);
-	case DW_TAG_lexical_block:
-		return sizeof(struct block_entry);
-	case DW_TAG_inlined_subroutine:
-		return sizeof(struct inlined_entry);
-	case DW_TAG_base_type:
-		return sizeof(struct base_type_entry);
-	case DW_TAG_pointer_type:
-		return sizeof(struct pointer_type_entry);
-	default:
-		return 0;
+	enum { MOST_OPEN_ENTRIES = 2 * LIMIT_INLINE_DEPTH + 20 };
+	struct image_details *details = search->details;
+	const struct entry_shape *shape = &entry_shapes[*entry];
+	struct open_entry scope = search->open.items[search->open.count - 1];
+
+	if (*entry == ABBREV_END_OF_CHILDREN)
+		return --search->open.count;
+	if (shape->locations)
+		return scope.is_stretch ||
+		       read_variable(details, (const void *)entry, scope.inlined);
+	if (shape->low_pc && shape->reference) {
+		search->code->has_return_type = true;
+		search->code->return_type = load_u32(entry + shape->reference);
 	}
-}
-
-static bool read_entry(struct search *search, Dwarf_Die entry)
-{
-	uint32_t scope = search->scopes.items[search->scopes.count - 1];
-	Dwarf_Half tag;
-
-	if (dwarf_tag(entry, &tag, search->error) != DW_DLV_OK || !entry_size(tag))
-		return false;
-	search->next_entry += entry_size(tag);
-	/* A block's variables are copies. */
-	if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable || tag == TAG_NAMESAKE)
-		return scope & IN_BLOCK ||
-		       read_variable(search, entry, tag == DW_TAG_formal_parameter, scope);
-	if (tag == DW_TAG_lexical_block)
-		ARRAY_PUSH(&search->scopes, scope | IN_BLOCK);
-	if (tag != DW_TAG_inlined_subroutine)
-		return true;
-	scope = inlining_id(search, entry, scope & ~IN_BLOCK);
-	ARRAY_PUSH(&search->scopes, scope);
-	return scope;
-}
-
-static bool read_scopes(struct search *search)
-{
-	ARRAY_PUSH(&search->scopes, 0);
-	for (;;) {
-		Dwarf_Die entry;
-		int status = dwarf_offdie_b(search->debug, search->next_entry, true, &entry,
-					    search->error);
-
-		if (status == DW_DLV_NO_ENTRY) { /* The zero that ends a scope. */
-			if (!--search->scopes.count)
-				return true;
-			search->next_entry++;
-			continue;
-		}
-		if (status != DW_DLV_OK)
-			return false;
-
-		bool intact = read_entry(search, entry);
-
-		dwarf_dealloc_die(entry);
-		if (!intact)
+	scope.is_stretch = *entry == ABBREV_STRETCH;
+	if (shape->ranges && !scope.is_stretch) {
+		scope.inlined = inlining_id(search, load_u32(entry + shape->ranges), scope.inlined);
+		if (!scope.inlined)
 			return false;
 	}
+	if (*entry == ABBREV_NAMESPACE) {
+		const char *name = image_string(details->image, load_u32(entry + shape->name));
+
+		if (strlen(scope.prefix) > LIMIT_STRING_SIZE)
+			return false;
+		scope.prefix = intern_joined(
+			details, intern_joined(details, scope.prefix, name ?: ""), "::");
+	}
+	if (shape->has_children)
+		ARRAY_PUSH(&search->open, scope);
+	return search->open.count <= MOST_OPEN_ENTRIES &&
+	       image_types_add(details, entry, offset, scope.prefix);
 }
 
-bool image_read_variables(struct image_details *details, Dwarf_Off entry, struct jitreg_code *code)
+bool image_read_variables(struct image_details *details, const struct function_dwarf *dwarf,
+			  struct jitreg_code *code)
 {
-	struct search search = {details,
-				code,
-				details->dwarf.debug,
-				&details->dwarf.error,
-				entry + sizeof(struct parent_function_entry),
-				.scopes = {0}};
-	Dwarf_Die function;
+	struct search search = {.details = details, .code = code};
+	bool intact = true;
 
 	details->variables.count = details->locations.count = 0;
-	if (dwarf_offdie_b(search.debug, entry, true, &function, search.error) != DW_DLV_OK)
-		return false;
-
-	bool intact =
-		dwarf_die_abbrev_code(function) != ABBREV_PARENT_FUNCTION || read_scopes(&search);
-
-	dwarf_dealloc_die(function);
-	free(search.scopes.items);
+	image_types_clear(details);
+	ARRAY_PUSH(&search.open, (struct open_entry){.prefix = ""});
+	/* The index has found these entries whole. Only damage puts a filler among them. */
+	for (const uint8_t *entry = dwarf->entries.at; intact && entry < dwarf->entries.end;
+	     entry += entry_shapes[*entry].size)
+		intact = *entry != ABBREV_FILLER &&
+			 read_entry(&search, entry, (uint32_t)(entry - dwarf->unit_start));
+	free(search.open.items);
 	ARRAY_RESERVE(&details->locations, 0);
 	for (size_t i = 0, first = 0; i < details->variables.count; i++) {
 		details->variables.items[i].locations = details->locations.items + first;
@@ -257,5 +156,5 @@ bool image_read_variables(struct image_details *details, Dwarf_Off entry, struct
 	}
 	code->variables = details->variables.items;
 	code->variable_count = details->variables.count;
-	return intact;
+	return intact && image_types_resolve(details, code);
 }
