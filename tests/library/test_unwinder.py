@@ -79,12 +79,25 @@ def test_a_forked_child_throws_and_adds(scenario):
     scenario("in_forked_child")
 
 
-@only("libgcc")
-def test_another_jit_between_our_functions_hides_none(scenario):
+def test_neither_another_jits_tables_nor_ours_hide_the_other(scenario):
     scenario("beside_another_jit")
 
 
-def test_a_static_libgcc_is_told_as_well_as_the_one_that_glibc_opens(build):
+@pytest.mark.parametrize("name", ["own_rules_before_ours", "own_rules_after_ours"])
+def test_code_keeps_the_rules_and_the_personality_that_its_jit_registered(scenario, name):
+    scenario(name)
+
+
+def test_a_private_libgcc_is_served_as_well_as_the_one_that_glibc_opens(build):
     program = build("library/throws.cc", "-static-libgcc", "-static-libstdc++", link="static")
-    for name in "while_code_changes", "backtrace_3":
+    for name in ["while_code_changes", "backtrace_3", "handler_in_jit_code", "beside_another_jit",
+                 "own_rules_before_ours", "own_rules_after_ours"]:
         tools.run(program, name)
+
+
+def test_a_program_with_no_loader_gets_its_rules_registered(build):
+    platform = platforms.Platform("aarch64", build)
+    program = platform.build("library/throws.cc", "-static")
+    for name in ["before_and_after_enabling", "random_changes", "while_code_changes",
+                 "own_rules_before_ours"]:
+        platform.run(program, name)

@@ -5,8 +5,10 @@
 #include <atomic>
 #include <cerrno>
 #include <csetjmp>
+#include <dlfcn.h>
 #include <exception>
 #include <execinfo.h>
+#include <list>
 #include <pthread.h>
 #include <string>
 #include <sys/wait.h>
@@ -184,6 +186,8 @@ static void while_code_changes()
 		jitreg_position positions[4];
 		jitreg_code again = describe_function(slot(i % 60 * 100), "again", 1, positions);
 
+		/* Other rules each time, which differ only behind the call. */
+		again.step_count -= i / 60 % 3;
 		change_at_random(live, 1, 2);
 		check(jitreg_add(&again));
 	}
@@ -302,7 +306,9 @@ static std::string eh_frame_with_handler(char *start, char *lsda)
 	using namespace std::string_literals;
 #if defined(__x86_64__)
 	std::string column = "\x10", rules = "\x0c\x07\x20\x90\x01\x86\x02";
-#else
+#elif defined(__riscv)
+	std::string column = "\x01", rules = "\x0c\x02\x20\x81\x03\x88\x04";
+#elif defined(__aarch64__)
 	std::string column = "\x1e", rules = "\x0c\x1f\x20\x9e\x03\x9d\x04";
 #endif
 	std::string cie = record("\0\0\0\0\1zPLR\0\1\x78"s + column + "\x0b\0"s +
@@ -339,22 +345,79 @@ static void handler_in_jit_code()
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 extern "C" void __register_frame(const void *);
 
+/* Makes functions that catch, as one table. */
+static void register_as_another_jit(std::initializer_list<size_t> numbers)
+{
+	static std::list<std::string> tables;
+	bool is_llvm = dlsym(RTLD_DEFAULT, "__unw_add_dynamic_fde");
+	std::string &table = *tables.emplace(tables.end());
+	std::vector<size_t> fdes;
+
+	for (size_t number : numbers) {
+		std::string records = eh_frame_with_handler(slot(number), slot(number) + CODE_SIZE);
+
+		write_function(slot(number), 7);
+		slot(number)[CODE_SIZE] = AT_ADD;
+		fdes.push_back(table.size() + 4 + (uint8_t)records[0]);
+		table += records;
+	}
+	table += bytes_of<uint32_t>(0);
+	for (size_t offset : is_llvm ? fdes : std::vector<size_t>{0})
+		__register_frame(table.data() + offset);
+}
+
+static bool catches(size_t number)
+{
+	try {
+		return ((function_t)slot(number))(throw_it, 1) == 1007;
+	} catch (long) {
+		return false;
+	}
+}
+
+/* Each one's code lies between that of the other, on shared pages and on far ones. */
 static void beside_another_jit()
 {
-	static std::string theirs;
+	const size_t count = 600;
 
-	spacing = 8192;
 	enable();
-	add_numbered(slot(0), 0);
-	add_numbered(slot(2), 2);
-	write_function(slot(1), 7);
-	slot(1)[CODE_SIZE] = AT_ADD;
-	theirs = eh_frame_with_handler(slot(1), slot(1) + CODE_SIZE) + bytes_of<uint32_t>(0);
-	__register_frame(theirs.data());
-	for (int round = 0; round < 2; round++) {
-		EXPECT(((function_t)slot(1))(throw_it, 1) == 1007);
-		EXPECT(passes_through(slot(0)) && passes_through(slot(2)));
+	for (size_t step : {(size_t)SLOT_SIZE, (size_t)9000}) {
+		size_t first = step == SLOT_SIZE ? 0 : count;
+
+		spacing = step;
+		for (size_t i = first; i < first + 2 * count; i += 2)
+			add_numbered(slot(i), 0);
+		register_as_another_jit({first + 1, first + 5});
+		register_as_another_jit({first + 2 * count - 9});
+		for (int round = 0; round < 2; round++) {
+			EXPECT(catches(first + 1) && catches(first + 5));
+			EXPECT(catches(first + 2 * count - 9));
+			for (size_t i = first; i < first + 2 * count; i += 2)
+				EXPECT(passes_through(slot(i)));
+		}
 	}
+}
+
+static void own_rules_before_ours()
+{
+	enable();
+	register_as_another_jit({0, 1});
+	for (int round = 0; round < 2; round++) {
+		add_numbered(slot(1), 7);
+		EXPECT(catches(0) && catches(1));
+		check(jitreg_remove(slot(1)));
+		EXPECT(catches(0) && catches(1));
+	}
+}
+
+static void own_rules_after_ours()
+{
+	enable();
+	EXPECT(passes_through((char *)add_numbered(slot(0), 7)));
+	register_as_another_jit({0});
+	EXPECT(catches(0));
+	check(jitreg_remove(slot(0)));
+	EXPECT(catches(0));
 }
 
 int main(int argc, char **argv)
@@ -367,6 +430,7 @@ int main(int argc, char **argv)
 	       SCENARIO(while_code_changes) || SCENARIO(backtrace_3) || SCENARIO(cancellation) ||
 	       SCENARIO(handler_in_jit_code) || SCENARIO(not_enabled) ||
 	       SCENARIO(in_forked_child) || SCENARIO(forced_unwinding) ||
-	       SCENARIO(beside_another_jit));
+	       SCENARIO(beside_another_jit) || SCENARIO(own_rules_before_ours) ||
+	       SCENARIO(own_rules_after_ours));
 	return 0;
 }
