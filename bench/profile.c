@@ -3,6 +3,8 @@
  * A slowdown of under 1% drowns in the noise of two timings. So the program does nothing but read
  * the clock, under a stack of JIT frames, and adds up the gaps, with a profiler on and off by
  * turns.
+ *
+ * It also times jitreg_deoptimized() with the profiler on.
  */
 #include "dwarfgen/formats/profile.h"
 #include "bench/chain.h"
@@ -153,6 +155,42 @@ static void print_figures(void *const *rest)
 	printf("\n");
 }
 
+/* CPU time of the whole process, so the profiler's own thread counts too. */
+static void time_deopts(void *const *rest)
+{
+	enum { EVENTS = 1 << 23, ORDER = 1 << 16, POINTS_IN_CODE = 20, MOST_POINTS = 4000 };
+	static const uint32_t point_counts[] = {1, 100, 1000, MOST_POINTS};
+	static char code[MOST_POINTS / POINTS_IN_CODE][256];
+	static uint32_t order[ORDER];
+	struct jitreg_deopt points[POINTS_IN_CODE];
+
+	(void)rest;
+	for (uint32_t i = 0; i < POINTS_IN_CODE; i++)
+		points[i] = (struct jitreg_deopt){.id = i, .offset = i, .reason = "trace exit"};
+	for (size_t i = 0; i < COUNT_OF(code); i++)
+		if (jitreg_add(&(struct jitreg_code){.start = code[i],
+						     .size = sizeof code[i],
+						     .name = "trace",
+						     .deopts = points,
+						     .deopt_count = POINTS_IN_CODE}))
+			abort();
+	for (size_t row = 0; row < COUNT_OF(point_counts); row++) {
+		for (size_t i = 0; i < ORDER; i++)
+			order[i] = random_below(point_counts[row]);
+		if (!turn_ours(true))
+			abort();
+
+		double start = cpu_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+		for (size_t i = 0; i < EVENTS; i++)
+			jitreg_deoptimized(code[order[i % ORDER] / POINTS_IN_CODE],
+					   order[i % ORDER] % POINTS_IN_CODE, NULL);
+		turn_ours(false);
+		printf("A deopt under 20 frames, among %4u points: %5.1f ns\n", point_counts[row],
+		       (cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - start) / EVENTS);
+	}
+}
+
 int main(void)
 {
 	static const int depths[] = {20, DEEPEST};
@@ -161,6 +199,8 @@ int main(void)
 
 	for (int i = 0; i < DEEPEST; i++)
 		add_link(chain[i] = write_link(links + (size_t)i * LINK_SLOT));
+	chain[DEEPEST] = time_deopts;
+	((link_function *)chain[DEEPEST - depths[0]])(chain + DEEPEST - depths[0] + 1);
 	chain[DEEPEST] = print_figures;
 	printf("At 1 kHz    slowdown  own thread  stacks/s  for 1000/s     perf  ratio\n");
 	for (size_t i = 0; i < COUNT_OF(depths); i++) {

@@ -2,10 +2,13 @@
 
 #include "jitreg/base/error.h"
 #include "jitreg/base/lock.h"
+#include "jitreg/base/sandbox.h"
 #include "jitreg/outputs/outputs.h"
+#include "jitreg/outputs/thread.h"
+#include "jitreg/walk/program-file.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <limits.h>
 
 bool has_read_environment;
 
@@ -46,6 +49,7 @@ static int enable(unsigned set, const struct output **failed, struct problem *pr
 	if (result)
 		return result;
 	registry_lock();
+	outputs_begin_change();
 	result = start_all(set, failed, problem);
 	registry_unlock();
 	return result;
@@ -63,7 +67,7 @@ int jitreg_enable(unsigned set)
 	return result ? fail(result, "jitreg_enable", failed ? failed->name : NULL, &problem) : 0;
 }
 
-static void obey_word(const char *word, size_t length, bool may_complain)
+static void obey_word(const char *word, size_t length, unsigned allowed, bool may_complain)
 {
 	char shown[40] = "";
 	struct problem problem;
@@ -73,20 +77,20 @@ static void obey_word(const char *word, size_t length, bool may_complain)
 		if (strlen(known[i]->name) != length ||
 		    strncasecmp(word, known[i]->name, length) != 0)
 			continue;
-		if (enable(1U << i, &failed, &problem) && may_complain)
+		if (allowed & 1U << i && enable(1U << i, &failed, &problem) && may_complain)
 			output_say_it_is_off(failed, &problem);
 		return;
 	}
 	for (size_t i = 0; i < min_u64(length, sizeof shown - 1); i++)
 		shown[i] = word[i] > ' ' && word[i] <= '~' ? word[i] : '?';
 	if (may_complain)
-		dprintf(2, "jitreg: JITREG has \"%s\", but the outputs are %s\n", shown,
-			"perfmap, jitdump, unwinder and profile");
+		output_say((const char *[]){"JITREG has \"", shown, "\", but the outputs are ",
+					    "perfmap, jitdump, unwinder and profile", NULL});
 }
 
 /* Threads that come at once all do this, so that none adds code ahead of the outputs. Waiting for
  * the first instead could deadlock: it may be in dlopen, and the others in a constructor. */
-void read_environment(void)
+static void obey_words(unsigned allowed)
 {
 	static const char separators[] = ", \t\r\n";
 	static bool has_begun;
@@ -96,8 +100,41 @@ void read_environment(void)
 	while (words && *(words += strspn(words, separators))) {
 		size_t length = strcspn(words, separators);
 
-		obey_word(words, length, is_first);
+		obey_word(words, length, allowed, is_first);
 		words += length;
 	}
 	__atomic_store_n(&has_read_environment, true, __ATOMIC_RELEASE);
+}
+
+void read_environment(void)
+{
+	obey_words(UINT_MAX);
+}
+
+/* Opening the unwinders takes more stack than an add may, so it is done at load time if it can be.
+ */
+__attribute__((constructor)) static void prepare_early(void)
+{
+	const char *words = secure_getenv("JITREG");
+	struct problem ignored;
+
+	if (words && strcasestr(words, unwinder_output.name))
+		unwinder_output.prepare(&ignored);
+}
+
+/* The unwinder output needs no system call once it is on, so $JITREG gets its last chance here. */
+void jitreg_sandbox(void)
+{
+	if (!__atomic_load_n(&has_read_environment, __ATOMIC_ACQUIRE))
+		obey_words(JITREG_OUTPUT_UNWINDER);
+	/* A walk looks a few things up in /proc, once. */
+	program_path();
+	jitreg_backtrace((void *[1]){0}, 1, NULL);
+	registry_lock();
+	outputs_begin_change();
+	for (unsigned set = outputs.with_files; set; set &= set - 1)
+		output_stop(known[__builtin_ctz(set)]);
+	output_threads_stop_all();
+	__atomic_store_n(&sandbox_flag, true, __ATOMIC_RELAXED);
+	registry_unlock();
 }

@@ -3,25 +3,39 @@
 #include "jitreg/base/memory.h"
 #include "jitreg/debugger/announce.h"
 #include "jitreg/outputs/outputs.h"
+#include "jitreg/outputs/thread.h"
 #include "jitreg/store/map.h"
 
 #include <pthread.h>
 
-static void unlock_in_child(void)
+static void after_fork_in_child(void)
 {
 	retire_forget_readers();
-	outputs_forked();
-	registry_unlock();
+	lock_after_fork_in_child();
 }
 
 __attribute__((constructor)) static void guard_forks(void)
 {
-	pthread_atfork(registry_lock, registry_unlock, unlock_in_child);
+	pthread_atfork(lock_before_fork, lock_after_fork_in_parent, after_fork_in_child);
+}
+
+/* A child that has come this far gets its files. No thread of ours outlives this. */
+static void finish_outputs(void)
+{
+	bool has_work = __atomic_load_n(&outputs.with_files, __ATOMIC_RELAXED) ||
+			output_threads_were_started();
+
+	if (!has_work || !registry_lock_at_exit())
+		return;
+	outputs_begin_change();
+	output_stop(&profile_output);
+	output_threads_stop_all();
+	registry_unlock();
 }
 
 /* For a static copy inside a module that is unloaded; the shared library stays loaded. This runs at
  * exit too, so registered code is left as it is: other threads may still run it, and crash. */
-__attribute__((destructor)) static void leave_if_unused(void)
+static void leave_if_unused(void)
 {
 	if (!registry_try_lock())
 		return;
@@ -31,4 +45,10 @@ __attribute__((destructor)) static void leave_if_unused(void)
 		memory_trim();
 	}
 	registry_unlock();
+}
+
+__attribute__((destructor)) static void leave(void)
+{
+	finish_outputs();
+	leave_if_unused();
 }

@@ -1,6 +1,7 @@
 #include "jitreg/debugger/deopt-log.h"
 
 #include "dwarfgen/image/calls.h"
+#include "jitreg/base/pin.h"
 #include "jitreg/store/map.h"
 
 enum { LONGEST_STRING = 500 };
@@ -106,19 +107,46 @@ static struct deopt_event *choose_record(uint64_t key, uint64_t *found_state)
 	return oldest;
 }
 
-/* A state has half of its key, so a count never goes to a record that changed hands meanwhile. */
-static const struct deopt_event *record(const struct function *function,
-					const struct deopt_note *point)
+static uint64_t next_sequence(void)
 {
-	uint64_t sequence = __atomic_add_fetch(&debug_block.deopt_total, 1, __ATOMIC_RELAXED);
+	return __atomic_add_fetch(&debug_block.deopt_total, 1, __ATOMIC_RELAXED);
+}
+
+/* A state has half of its key, so a count never goes to a record that changed hands meanwhile. */
+static bool count_again(struct deopt_event *event, uint64_t state)
+{
+	return replace_state(event, state, state + ((state & COUNT_MASK) < COUNT_MASK));
+}
+
+const struct deopt_event *deopt_log_repeat(struct deopt_place place)
+{
+	struct deopt_event *event = &debug_block.deopts[place.index];
+	uint64_t state;
+
+	do {
+		state = __atomic_load_n(&event->state, __ATOMIC_ACQUIRE);
+		if (state >> 32 != place.tag || !(state & COUNT_MASK))
+			return NULL;
+	} while (!count_again(event, state));
+	__atomic_store_n(&event->sequence, next_sequence(), __ATOMIC_RELAXED);
+	return event;
+}
+
+void deopt_log_skip(void)
+{
+	next_sequence();
+}
+
+static struct deopt_entry record(const struct function *function, const struct deopt_note *point)
+{
+	uint64_t sequence = next_sequence();
 	uint64_t key = key_of(function, point);
 	struct deopt_event *event;
 	uint64_t state = 0;
 
 	while ((event = choose_record(key, &state))) {
 		if (state && __atomic_load_n(&event->key, __ATOMIC_RELAXED) == key) {
-			if (!replace_state(event, state,
-					   state + ((state & COUNT_MASK) < COUNT_MASK)))
+			if (!count_again(event, state))
 				continue;
 			__atomic_store_n(&event->sequence, sequence, __ATOMIC_RELAXED);
 			break;
@@ -131,7 +159,12 @@ static const struct deopt_event *record(const struct function *function,
 			break;
 		}
 	}
-	return event;
+	return (struct deopt_entry){
+		.event = event,
+		.place = {(uint32_t)(key >> 32),
+			  event ? (uint32_t)(event - debug_block.deopts) : 0},
+		.code_size = function->size,
+	};
 }
 
 static const struct deopt_note *find_point(const struct function *function, uint32_t id)
@@ -148,21 +181,23 @@ static const struct deopt_note *find_point(const struct function *function, uint
 	return NULL;
 }
 
-bool deopt_log_add(uint64_t start, uint32_t id, const struct deopt_event **event)
+bool deopt_log_add(uint64_t start, uint32_t id, struct deopt_entry *entry)
 {
-	unsigned ticket = reader_enter();
-	struct span span;
-	const struct group *group = map_find_start(start, &span);
 	const struct deopt_note *point = NULL;
+	struct span span;
+	struct pin pin;
 
-	*event = NULL;
-	if (group) {
+	pin_begin(&pin);
+
+	const struct group *group = map_find_pinned(start, &span, &pin);
+
+	if (group && span.start == start) {
 		struct function function = group_function(group, &span);
 
 		point = find_point(&function, id);
 		if (point)
-			*event = record(&function, point);
+			*entry = record(&function, point);
 	}
-	reader_leave(ticket);
+	pin_end(&pin);
 	return point;
 }

@@ -9,7 +9,26 @@
 
 #include <stdbool.h>
 
-/* False if there is no such point. The event is NULL if every record is being written. */
-bool deopt_log_add(uint64_t start, uint32_t id, const struct deopt_event **event);
+/* Where a point's record was, and what tells that it is still there. */
+struct deopt_place {
+	uint32_t tag;
+	uint32_t index;
+};
+
+struct deopt_entry {
+	const struct deopt_event *event; /* NULL if every record is being written. */
+	struct deopt_place place;
+	uint32_t code_size;
+};
+
+/* False if there is no such point. */
+bool deopt_log_add(uint64_t start, uint32_t id, struct deopt_entry *entry);
+
+/* The quick way, for a point that is known to be unchanged. NULL, with nothing counted, if the
+ * record has gone to another point. */
+const struct deopt_event *deopt_log_repeat(struct deopt_place place);
+
+/* Counts an event in the total alone. */
+void deopt_log_skip(void);
 
 #endif

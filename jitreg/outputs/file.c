@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -40,14 +40,36 @@ int held_file_open(struct held_file *file, const char *path, int flags)
 	return result;
 }
 
-int64_t held_file_size(const struct held_file *file)
+/* Once a file's times have been read, as fstat() does, the kernel must update them at the next
+ * write, which doubles its cost. Old kernels and sandboxes refuse statx(). */
+static int read_status(int fd, struct stat *status)
 {
-	struct stat status;
+#ifdef STATX_INO
+	struct statx brief;
 
-	if (fstat(file->fd, &status) || status.st_dev != file->device ||
+	if (!syscall(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE, &brief)) {
+		status->st_dev = makedev(brief.stx_dev_major, brief.stx_dev_minor);
+		status->st_ino = brief.stx_ino;
+		status->st_size = (off_t)brief.stx_size;
+		return 0;
+	}
+#endif
+	return (int)syscall(SYS_fstat, fd, status);
+}
+
+static int64_t size_through(int fd, const struct held_file *file)
+{
+	struct stat status = {0};
+
+	if (read_status(fd, &status) || status.st_dev != file->device ||
 	    status.st_ino != file->inode)
 		return -EBADF;
 	return status.st_size;
+}
+
+int64_t held_file_size(const struct held_file *file)
+{
+	return size_through(file->fd, file);
 }
 
 void held_file_close(struct held_file *file)
@@ -55,6 +77,24 @@ void held_file_close(struct held_file *file)
 	if (held_file_size(file) >= 0)
 		syscall(SYS_close, file->fd);
 	file->fd = -1;
+}
+
+/* Runtimes open their maps early, so the low numbers are enough. */
+enum other_writer held_file_other_writer(const struct held_file *file)
+{
+	enum { DESCRIPTORS = 1024 };
+	enum other_writer found = OTHER_WRITER_NONE;
+
+	for (int fd = 0; fd < DESCRIPTORS; fd++) {
+		int flags = fd == file->fd ? -1 : fcntl(fd, F_GETFL);
+
+		if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY || size_through(fd, file) < 0)
+			continue;
+		if (!(flags & O_APPEND))
+			return OTHER_WRITER_OVERWRITES;
+		found = OTHER_WRITER_APPENDS;
+	}
+	return found;
 }
 
 int output_file_name(struct output_file *file, struct problem *problem, const char *format, ...)
@@ -69,96 +109,110 @@ int output_file_name(struct output_file *file, struct problem *problem, const ch
 	return length < PATH_MAX ? 0 : output_file_refuse(file, -ENAMETOOLONG, problem);
 }
 
+/* A second name could be a trap, to make us append to a file that matters. */
+static bool is_plain_and_ours(const struct stat *status)
+{
+	return S_ISREG(status->st_mode) && status->st_uid == geteuid() && status->st_nlink == 1;
+}
+
+static bool open_existing(struct held_file *file, const char *path, int flags)
+{
+	struct stat status;
+
+	if (lstat(path, &status) || !is_plain_and_ours(&status) ||
+	    held_file_open(file, path, flags | O_NONBLOCK))
+		return false;
+	if (file->device == status.st_dev && file->inode == status.st_ino)
+		return true;
+	held_file_close(file);
+	return false;
+}
+
 static bool remove_leftover(const char *path)
 {
 	struct held_file old;
-	struct stat status;
 
-	if (lstat(path, &status) || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
-	    held_file_open(&old, path, O_RDONLY | O_NONBLOCK))
+	if (!open_existing(&old, path, O_RDONLY))
 		return false;
 
 	bool is_removed = fgetxattr(old.fd, our_mark, NULL, 0) >= 0 &&
-			  !flock(old.fd, LOCK_EX | LOCK_NB) && !unlink(path);
+			  !flock(old.fd, LOCK_EX | LOCK_NB) && !held_file_other_writer(&old) &&
+			  !unlink(path);
 
 	held_file_close(&old);
 	return is_removed;
 }
 
-int output_file_create(struct output_file *file, enum leftover leftover, struct problem *problem)
+int output_file_create(struct output_file *file, enum taken_name taken, struct problem *problem)
 {
-	const int flags = O_RDWR | O_CREAT | O_EXCL;
-	int result = held_file_open(&file->held, file->path, flags);
+	const int flags = O_RDWR | O_APPEND;
+	int result = held_file_open(&file->held, file->path, flags | O_CREAT | O_EXCL);
 
-	if (result == -EEXIST && leftover == LEFTOVER_REPLACE && remove_leftover(file->path))
-		result = held_file_open(&file->held, file->path, flags);
+	if (result == -EEXIST && taken != TAKEN_REFUSE && remove_leftover(file->path))
+		result = held_file_open(&file->held, file->path, flags | O_CREAT | O_EXCL);
+	file->is_new = !result;
+	file->begun = file->done = 0;
+	if (result == -EEXIST && taken == TAKEN_SHARE &&
+	    open_existing(&file->held, file->path, flags))
+		result = 0;
 	if (result)
 		return output_file_refuse(file, result, problem);
 	/* Where a file system has no locks or attributes, leftovers count as another writer's. */
-	if (leftover == LEFTOVER_REPLACE && !flock(file->held.fd, LOCK_EX | LOCK_NB))
+	if (taken != TAKEN_REFUSE && !flock(file->held.fd, LOCK_SH | LOCK_NB) && file->is_new)
 		fsetxattr(file->held.fd, our_mark, "", 0, 0);
 	return 0;
 }
 
 void output_file_remove(const struct output_file *file)
 {
-	unlink(file->path);
+	if (file->is_new)
+		unlink(file->path);
 }
 
-/* Past its limit on file size, the kernel would end the program with SIGXFSZ. */
-static int check_reach(const struct output_file *file, uint64_t end)
+/* Takes back the part of an append for which the disk had room, unless more has followed it. */
+static void take_back(const struct output_file *file, long written)
+{
+	off_t end = lseek(file->held.fd, 0, SEEK_CUR);
+
+	if (end == held_file_size(&file->held))
+		syscall(SYS_ftruncate, file->held.fd, end - written);
+}
+
+int output_file_append_shared(const struct output_file *file, uint64_t file_size, const void *bytes,
+			      size_t size)
 {
 	struct rlimit limit;
 
-	if (held_file_size(&file->held) < 0)
-		return -EBADF;
-	return getrlimit(RLIMIT_FSIZE, &limit) || end <= limit.rlim_cur ? 0 : -EFBIG;
+	/* Past this limit, the kernel would end the program with SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && file_size + size > limit.rlim_cur)
+		return -EFBIG;
+
+	long written = syscall(SYS_write, file->held.fd, bytes, size);
+
+	if (written < 0)
+		return -errno;
+	if ((size_t)written == size)
+		return 0;
+	take_back(file, written);
+	return -ENOSPC;
 }
 
-static int write_parts(const struct output_file *file, uint64_t offset, const struct iovec *parts,
-		       size_t count, size_t size)
+int output_file_append(struct output_file *file, const void *bytes, size_t size)
 {
-	int result = check_reach(file, offset + size);
-	long written = result ? 0 : syscall(SYS_pwritev, file->held.fd, parts, count, offset, 0L);
+	uint64_t least = __atomic_load_n(&file->done, __ATOMIC_SEQ_CST);
+	int64_t found = held_file_size(&file->held);
+	uint64_t most = __atomic_fetch_add(&file->begun, size, __ATOMIC_SEQ_CST);
 
-	return result ?: written < 0 ? -errno : (size_t)written < size ? -ENOSPC : 0;
-}
-
-int output_file_write(const struct output_file *file, uint64_t offset, const void *bytes,
-		      size_t size)
-{
-	return write_parts(file, offset, &(struct iovec){(void *)bytes, size}, 1, size);
-}
-
-int output_file_reserve(const struct output_file *file, uint64_t offset, uint64_t size)
-{
-	return check_reach(file, offset + size)
-		       ?: (syscall(SYS_fallocate, file->held.fd, 0, offset, size) ? -errno : 0);
-}
-
-/* In large writes, for which the kernel takes large pages. */
-int output_file_write_zeros(const struct output_file *file, uint64_t offset, uint64_t size)
-{
-	static uint8_t zeros[1 << 16];
-	struct iovec parts[32];
-	int result = 0;
-
-	for (uint64_t done = 0; !result && size; offset += done, size -= done) {
-		size_t count = 0;
-
-		for (done = 0; done < size && count < COUNT_OF(parts);
-		     done += parts[count++].iov_len)
-			parts[count] = (struct iovec){zeros, min_u64(size - done, sizeof zeros)};
-		result = write_parts(file, offset, parts, count, done);
-	}
-	return result;
-}
-
-int output_file_trim(const struct output_file *file, uint64_t size)
-{
-	if (held_file_size(&file->held) < (int64_t)size)
+	if (found < 0)
+		return (int)found;
+	if ((uint64_t)found < least || (uint64_t)found > most)
 		return -ESTALE;
-	return ftruncate(file->held.fd, (off_t)size) ? -errno : 0;
+
+	int result = output_file_append_shared(file, most, bytes, size);
+
+	if (!result)
+		__atomic_fetch_add(&file->done, size, __ATOMIC_SEQ_CST);
+	return result;
 }
 
 int output_file_refuse(const struct output_file *file, int result, struct problem *problem)

@@ -1,5 +1,6 @@
-/* A file that an output makes in someone else's process. It is private and close-on-exec, and it
- * is always new: no symlink is followed, and another writer's file is never touched.
+/* A file that an output makes in someone else's process. It is private and close-on-exec, and no
+ * symlink is followed. It only grows, by write(2): a store to a mapping would be a SIGBUS once
+ * somebody has cut the file short.
  *
  * No call here raises a signal or is a cancellation point. */
 #ifndef JITREG_OUTPUTS_FILE_H
@@ -22,12 +23,19 @@ struct held_file {
 /* Returns 0 or a negative errno value. */
 int held_file_open(struct held_file *file, const char *path, int flags);
 
-/* -EBADF if the descriptor is no longer this file's. Async-signal-safe. */
+/* -EBADF if the descriptor is no longer this file's. Both are async-signal-safe. */
 int64_t held_file_size(const struct held_file *file);
 void held_file_close(struct held_file *file);
 
+/* What the other descriptors of this process do with the file. */
+enum other_writer { OTHER_WRITER_NONE, OTHER_WRITER_APPENDS, OTHER_WRITER_OVERWRITES };
+
+enum other_writer held_file_other_writer(const struct held_file *file);
+
 struct output_file {
 	struct held_file held;
+	bool is_new;	      /* We have made it. */
+	uint64_t begun, done; /* The bytes of the appends that have begun, and have ended. */
 	char path[PATH_MAX];
 };
 
@@ -35,33 +43,28 @@ struct output_file {
 __attribute__((format(printf, 3, 4))) int
 output_file_name(struct output_file *file, struct problem *problem, const char *format, ...);
 
-/* For a name that perf expects, a file that jitreg wrote and has let go is replaced: it comes from
- * before an exec, or from an earlier process with this id. */
-enum leftover { LEFTOVER_KEEP, LEFTOVER_REPLACE };
+/* What to do if the name is taken. A leftover is a file that jitreg wrote and has let go: it comes
+ * from before an exec, or from an earlier process with this id. */
+enum taken_name {
+	TAKEN_REFUSE,
+	TAKEN_REPLACE_LEFTOVER,
+	TAKEN_SHARE /* Replaces a leftover, and opens any other plain file of this user. */
+};
 
-int output_file_create(struct output_file *file, enum leftover leftover, struct problem *problem);
+int output_file_create(struct output_file *file, enum taken_name taken, struct problem *problem);
+
+/* Only if it is new. */
 void output_file_remove(const struct output_file *file);
 
-/* These return 0 or a negative errno value. Async-signal-safe, but for errno. */
-int output_file_write(const struct output_file *file, uint64_t offset, const void *bytes,
-		      size_t size);
+/* Appends all of the bytes or none, and returns 0 or a negative errno value: -ESTALE if another
+ * writer has changed the file. Threads may call it at once. Async-signal-safe, but for errno. */
+int output_file_append(struct output_file *file, const void *bytes, size_t size);
 
-/* A store to a mapped page that the disk has no room for is a SIGBUS, and both of these prevent it.
- * The first leaves what is there, and the second is the faster. */
-int output_file_reserve(const struct output_file *file, uint64_t offset, uint64_t size);
-int output_file_write_zeros(const struct output_file *file, uint64_t offset, uint64_t size);
+/* The same for a shared file, whose size the caller has just had from held_file_size(). */
+int output_file_append_shared(const struct output_file *file, uint64_t file_size, const void *bytes,
+			      size_t size);
 
-/* It never makes the file longer. */
-int output_file_trim(const struct output_file *file, uint64_t size);
-
-/* The first eight bytes go last, so after a kill the place has either zeros there or everything. */
-static inline void store_records(uint8_t *place, const uint8_t *records, size_t size)
-{
-	memcpy(place + sizeof(uint64_t), records + sizeof(uint64_t), size - sizeof(uint64_t));
-	publish_u64(place, load_u64(records));
-}
-
-/* Puts a result of the calls above into words, and returns it. -ESTALE is for another writer. */
+/* Puts a result of the calls above into words, and returns it. */
 int output_file_refuse(const struct output_file *file, int result, struct problem *problem);
 
 #endif

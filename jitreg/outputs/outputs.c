@@ -1,23 +1,23 @@
 #include "jitreg/outputs/outputs.h"
 
+#include "jitreg/base/sandbox.h"
+#include "jitreg/outputs/child.h"
 #include "jitreg/store/map.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 struct outputs_state outputs;
+
+/* The lock guards it. It is not on the stack, of which an add has little. */
+static struct problem last_problem;
 
 /* The output of the lowest bit. */
 static const struct output *first_of(unsigned set)
 {
 	return outputs.on[__builtin_ctz(set)];
-}
-
-static void stop(unsigned set)
-{
-	outputs.enabled &= ~set;
-	for (; set; set &= set - 1)
-		if (first_of(set)->stop)
-			first_of(set)->stop();
 }
 
 bool output_is_on(const struct output *output)
@@ -27,18 +27,47 @@ bool output_is_on(const struct output *output)
 
 void output_stop(const struct output *output)
 {
-	stop(outputs.enabled & output->bit);
+	if (!output_is_on(output))
+		return;
+	outputs.enabled &= ~output->bit;
+	outputs.with_files &= ~output->bit;
+	output->stop();
+}
+
+void output_say(const char *const *parts)
+{
+	enum { MOST_PARTS = 6 };
+	struct iovec line[MOST_PARTS + 2] = {{"jitreg: ", strlen("jitreg: ")}};
+	size_t count = 1;
+
+	for (; *parts && count <= MOST_PARTS; parts++)
+		line[count++] = (struct iovec){(void *)*parts, strlen(*parts)};
+	line[count++] = (struct iovec){"\n", 1};
+	if (!is_sandboxed())
+		syscall(SYS_writev, STDERR_FILENO, line, count);
 }
 
 void output_say_it_is_off(const struct output *output, const struct problem *problem)
 {
-	dprintf(2, "jitreg: the %s output is off: %s\n", output->name, problem->text);
+	output_say((const char *[]){"the ", output->name, " output is off: ", problem->text, NULL});
 }
 
 void output_fail(const struct output *output, const struct problem *problem)
 {
+	/* A signal handler has forked during this change. The child has no file yet to fail. */
+	if (output->disown && !outputs.pid)
+		return;
 	output_stop(output);
 	output_say_it_is_off(output, problem);
+}
+
+void output_batch_empty(struct writer *batch)
+{
+	batch->size = 0;
+	if (batch->capacity > 16 * (size_t)OUTPUT_BATCH_SIZE) {
+		writer_deinit(batch);
+		writer_init(batch, NULL, 0);
+	}
 }
 
 struct overlaps {
@@ -81,7 +110,7 @@ int output_replay(const struct output *output, struct problem *problem)
 
 		result = output->add(&function, (const void *)span.start, problem);
 	}
-	return !result && output->flush ? output->flush(problem) : result;
+	return result;
 }
 
 void outputs_list_overlaps(struct writer *spans, const struct function *functions, size_t count)
@@ -99,24 +128,21 @@ void outputs_list_overlaps(struct writer *spans, const struct function *function
 
 void outputs_add(uint64_t start, const void *bytes)
 {
-	struct problem problem;
 	struct span span;
 	const struct group *group = map_find(start, &span);
 	struct function function = group_function(group, &span);
 
 	for (unsigned set = outputs.enabled; set; set &= set - 1)
-		if (first_of(set)->add && first_of(set)->add(&function, bytes, &problem))
-			output_fail(first_of(set), &problem);
+		if (first_of(set)->add && first_of(set)->add(&function, bytes, &last_problem))
+			output_fail(first_of(set), &last_problem);
 }
 
 void outputs_remove(uint64_t start, uint64_t end, bool is_replaced)
 {
-	struct problem problem;
-
 	for (unsigned set = outputs.enabled; set; set &= set - 1)
 		if (first_of(set)->remove &&
-		    first_of(set)->remove(start, end, is_replaced, &problem))
-			output_fail(first_of(set), &problem);
+		    first_of(set)->remove(start, end, is_replaced, &last_problem))
+			output_fail(first_of(set), &last_problem);
 }
 
 void outputs_remove_range(uint64_t start, uint64_t end)
@@ -130,29 +156,17 @@ void outputs_remove_range(uint64_t start, uint64_t end)
 
 void outputs_flush(void)
 {
-	struct problem problem;
-
 	for (unsigned set = outputs.enabled; set; set &= set - 1)
-		if (first_of(set)->flush && first_of(set)->flush(&problem))
-			output_fail(first_of(set), &problem);
+		if (first_of(set)->flush && first_of(set)->flush(&last_problem))
+			output_fail(first_of(set), &last_problem);
 }
 
 void outputs_begin_change(void)
 {
-	struct problem problem;
-
+	child_restart_outputs();
 	for (unsigned set = outputs.enabled; set; set &= set - 1)
-		if (first_of(set)->begin_change && first_of(set)->begin_change(&problem))
-			output_fail(first_of(set), &problem);
-}
-
-void outputs_forked(void)
-{
-	struct problem problem;
-
-	for (unsigned set = outputs.enabled; set; set &= set - 1)
-		if (first_of(set)->forked && first_of(set)->forked(&problem))
-			output_fail(first_of(set), &problem);
+		if (first_of(set)->begin_change && first_of(set)->begin_change(&last_problem))
+			output_fail(first_of(set), &last_problem);
 }
 
 void output_cancel(const struct output *output)
@@ -164,13 +178,24 @@ void output_cancel(const struct output *output)
 
 int output_start(const struct output *output, struct problem *problem)
 {
+	if (output->disown && is_sandboxed())
+		return refuse(problem, EPERM,
+			      "it needs a file, which jitreg_sandbox() has forbidden");
+
 	int result = output->start ? output->start(problem) : 0;
 
 	if (result)
 		return result;
 	outputs.on[__builtin_ctz(output->bit)] = output;
 	outputs.enabled |= output->bit;
+	if (output->disown) {
+		outputs.with_files |= output->bit;
+		outputs.pid = getpid();
+		child_watch_forks();
+	}
 	result = output_replay(output, problem);
+	if (!result && output->flush)
+		result = output->flush(problem);
 	if (result)
 		output_cancel(output);
 	return result;

@@ -3,7 +3,10 @@
  * An output that is on has been told of all registered code. It is called under the registry's
  * lock, so it must not call the public functions that take it.
  * A call that fails returns refuse(): the output is then stopped, and the reason goes to the caller
- * of jitreg_enable(), or else to stderr. */
+ * of jitreg_enable(), or else to stderr.
+ *
+ * A forked child restarts the outputs that have files, but only once it is clear that it runs on:
+ * at its first change, at exit(), or when it has not executed another program for a while. */
 #ifndef JITREG_OUTPUTS_OUTPUTS_H
 #define JITREG_OUTPUTS_OUTPUTS_H
 
@@ -37,8 +40,9 @@ struct output {
 	/* Ends each replay, and each change. */
 	int (*flush)(struct problem *problem);
 
-	/* In the child of a fork. It may call output_replay(). */
-	int (*forked)(struct problem *problem);
+	/* Outputs with a file have this. In a forked child it lets go of the parent's file, quickly
+	 * and with async-signal-safe calls. stop() and start() follow if the child runs on. */
+	void (*disown)(void);
 
 	/* Comes before stop() if jitreg_enable() fails after start(). */
 	void (*cancel)(void);
@@ -54,19 +58,30 @@ int output_start(const struct output *output, struct problem *problem);
 void output_cancel(const struct output *output);
 void output_stop(const struct output *output);
 
-/* Calls add() for all registered code, then flush(). Needs the lock. */
+/* Calls add() for all registered code. Needs the lock. */
 int output_replay(const struct output *output, struct problem *problem);
 
 /* Stops an output that has failed outside of its calls, and says why. Needs the lock. */
 void output_fail(const struct output *output, const struct problem *problem);
 
+/* A line on stderr, from up to six parts and a NULL. It needs far less stack than printf(). */
+void output_say(const char *const *parts);
 void output_say_it_is_off(const struct output *output, const struct problem *problem);
+
+/* Outputs collect records in a writer, and write them at a flush() or when they pass this size. */
+enum { OUTPUT_BATCH_SIZE = 1 << 16 };
+
+/* Also gives back the memory that one very large function took. */
+void output_batch_empty(struct writer *batch);
 
 /* The rest is for the registry. */
 
 extern struct outputs_state {
 	unsigned enabled;	    /* Of enum jitreg_output. */
 	const struct output *on[4]; /* By bit. */
+	unsigned with_files;	    /* Those of the enabled ones that have a file, */
+	int pid;		    /* and the process whose files they are, or 0. */
+	bool is_restarting;	    /* start() is called for a forked child. */
 } outputs __attribute__((visibility("hidden")));
 
 /* These need the lock. */
@@ -88,6 +103,5 @@ void outputs_remove(uint64_t start, uint64_t end, bool is_replaced);
 /* Comes before the functions that overlap the range leave the map. */
 void outputs_remove_range(uint64_t start, uint64_t end);
 void outputs_flush(void);
-void outputs_forked(void);
 
 #endif

@@ -1,4 +1,8 @@
-"""The library inside someone else's process: threads, fork, unloading and system calls."""
+"""The library inside someone else's process: threads, unloading, stack and memory."""
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
 from harness import programs, sanitizers, tools
@@ -50,3 +54,46 @@ def test_registering_from_cpp_makes_system_calls_only_for_memory(build):
     if done.returncode == 77:
         tools.missing("seccomp")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_any_number_of_modules_with_the_static_library_can_be_open(build, tmp_path):
+    module = build("library/unloaded.c", "-DMODULE", "-shared", "-fPIC", link="static")
+    assert "STATIC_TLS" not in tools.run(tools.tool("readelf"), "-d", module).stdout
+    copies = [shutil.copy(module, tmp_path / f"{i}.so") for i in range(40)]
+    assert tools.run(build("library/unloaded.c", link=None), "--together", *copies).stdout == "40\n"
+
+
+def test_a_closed_module_stays_for_as_long_as_the_unwinder_calls_it(build):
+    module = build("library/unloaded.c", "-DMODULE", "-shared", "-fPIC", link="static")
+    tools.run(build("library/unloaded.c", link=None), module,
+              env={**os.environ, "JITREG": "unwinder"})
+
+
+@pytest.fixture
+def with_every_output(tmp_path):
+    yield {"cwd": tmp_path, "env": {**os.environ, "JITREG": "perfmap,jitdump,unwinder,profile"}}
+    for dump in tmp_path.glob("jit-*.dump"):
+        Path(f"/tmp/perf-{dump.stem[4:]}.map").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("source", ["", "signals"])
+@pytest.mark.parametrize("arguments, failures", [([], 0), (["limited"], 3)])
+def test_an_add_needs_6_kib_of_stack_with_inference_and_every_output(
+        build, with_every_output, source, arguments, failures):
+    sanitizers.skip("a sanitizer's frames are larger")
+    with_every_output["env"]["JITREG_PROFILE_SOURCE"] = source
+    # A lazy loader's stub saves every vector register on the stack.
+    done = tools.run(build("library/painted-stack.c", "-Wl,-z,now"), *arguments,
+                     **with_every_output)
+    assert done.stderr.count("File too large") == len(done.stderr.splitlines()) == failures
+    assert 2048 < int(done.stdout) <= 6 * 1024
+
+
+@pytest.mark.parametrize("source, scenario", [
+    ("profiled.c", "deopts"), ("profiled.c", "fork"), ("library/perf-files.c", "odd"),
+    ("library/throws.cc", "handler_in_jit_code")])
+def test_valgrind_finds_nothing(build, with_every_output, source, scenario):
+    sanitizers.skip("valgrind cannot run a program that has a sanitizer")
+    done = tools.run(tools.tool("valgrind"), "-q", "--leak-check=full", "--error-exitcode=1",
+                     build(source), scenario, **with_every_output)
+    assert not done.stderr

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, platforms, programs, tools
+from harness import command, platforms, programs, sanitizers, tools
 
 MANY = [f"f{i}" for i in range(5000)]
 SPINS = {f"spin{i}" for i in range(4)}
@@ -126,13 +126,13 @@ def test_no_name_outlives_an_exec(start):
     errors = finish(process)[1]
     for path in process.files.map, process.files.dump:
         if "user.jitreg" not in os.listxattr(path):
-            pytest.skip(f"{path.parent} has no extended attributes")
+            tools.missing(f"extended attributes in {path.parent}")
     assert not errors
     assert process.files.names() == ["f0", "f1", "f2", "f3"]
 
 
-@pytest.mark.parametrize("which", ["map", "dump"])
-@pytest.mark.parametrize("kind", ["file", "symlink"])
+@pytest.mark.parametrize("which, kind", [("map", "symlink"), ("map", "link"), ("dump", "symlink"),
+                                         ("dump", "file")])
 def test_another_writers_file_is_refused_and_nothing_is_half_done(start, tmp_path, which, kind):
     process = start("enable", JITREG="")
     assert process.stdout.readline() == "ready\n"
@@ -140,22 +140,81 @@ def test_another_writers_file_is_refused_and_nothing_is_half_done(start, tmp_pat
     if kind == "symlink":
         taken.symlink_to(tmp_path / "target")
     taken.write_text("theirs")
+    if kind == "link":
+        os.link(taken, f"{taken}.link")
     assert f"{taken.name}: another file has that name" in go_on(process)
     assert process.stdout.readline() == "ready\n"
     assert taken.read_text() == "theirs"
     assert [path for path in (process.files.map, process.files.dump) if path.exists()] == [taken]
     taken.unlink()
+    Path(f"{taken}.link").unlink(missing_ok=True)
     assert finish(process) == ("enabled\n", "")
     assert process.files.names() == ["f0"]
 
 
-def test_a_writer_who_comes_later_harms_neither_side(start):
+def test_a_cut_dump_is_given_up_and_a_cut_map_is_written_again(start):
     process = start("pause")
     assert process.stdout.readline() == "ready\n"
-    for path in process.files.map, process.files.dump:
-        path.write_text("theirs")
+    process.files.map.write_text("1 1 theirs")
+    process.files.dump.write_text("theirs")
+    assert re.fullmatch("jitreg: the jitdump .*another writer has changed it\n", finish(process)[1])
+    assert process.files.dump.read_text() == "theirs"
+    assert set(process.files.in_map()) == {"theirs", *MANY}
+
+
+def test_no_file_is_written_through_a_mapping_so_none_can_raise_sigbus(start, tmp_path):
+    process = start("pause", JITREG="perfmap,jitdump,profile")
+    assert process.stdout.readline() == "ready\n"
+    mappings = Path(f"/proc/{process.pid}/maps").read_text().splitlines()
+    assert [line.split()[1] for line in mappings if re.search(r"\.(map|dump|prof)$", line)] == [
+        "r-xp"]
+    for path in process.files.map, *tmp_path.iterdir():
+        os.truncate(path, 0)
     assert finish(process)[1].count("another writer has changed it") == 2
-    assert process.files.map.read_text() == process.files.dump.read_text() == "theirs"
+
+
+@pytest.mark.parametrize("variables, names", [
+    ({}, ["theirs0", "f0", "theirs1", "f1", "theirs2", "f2"]),
+    ({"WE_ARE_FIRST": "1"}, ["f0", "theirs1", "f1", "theirs2", "f2"])])
+def test_the_map_is_shared_with_a_writer_that_appends(start, variables, names):
+    process = start("share", MODE="a", **variables)
+    assert finish(process) == ("", "")
+    assert process.files.in_map() == names
+
+
+def test_the_map_is_left_to_a_writer_that_would_write_over_our_lines(start):
+    process = start("share", MODE="w")
+    assert "another writer" in finish(process)[1]
+    assert process.files.in_map() == ["theirs0", "theirs1", "theirs2"]
+
+
+def test_the_map_is_shared_with_cpython(files_of):
+    script = ("import ctypes, os, struct, sys\n"
+              "name = ctypes.create_string_buffer(b'ours')\n"
+              "code = struct.pack('4Q', 4096, 1, 0, ctypes.addressof(name)).ljust(1024, b'\\0')\n"
+              "sizes = struct.pack('8I', 32, 152, 16, 16, 32, 40, 40, 24)\n"
+              "def before(): pass\n"
+              "def after(): pass\n"
+              "before()\n"
+              "assert not ctypes.CDLL(sys.argv[1]).jitreg_add_sized(code, 1, sizes)\n"
+              "after()\n"
+              "print(os.getpid())\n")
+    sanitizers.skip("Python cannot load a library that has a sanitizer")
+    python = tools.tool(os.environ.get("PYTHON_WITH_PERF"), "python3.15")
+    done = tools.run(python, "-X", "perf", "-c", script,
+                     programs.LIBRARIES / "libjitreg.so", env={**os.environ, "JITREG": "perfmap"})
+    names = files_of(int(done.stdout)).in_map()
+    assert not done.stderr
+    assert [name for name in names if re.search("before|ours|after", name)][-3:] == [
+        "py::before:<string>", "ours", "py::after:<string>"]
+
+
+def test_the_dumps_memory_stays_bounded_under_churn(start):
+    sanitizers.skip("a sanitizer keeps freed memory")
+    process = start("churn", JITREG="jitdump")
+    growth, errors = finish(process)
+    process.files.dump.unlink()
+    assert int(growth) < 1024 and not errors
 
 
 def test_a_limit_on_file_size_turns_the_outputs_off_at_a_whole_function(start):

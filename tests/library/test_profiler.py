@@ -40,6 +40,25 @@ def program(build):
 
 
 @pytest.fixture
+def source(request, monkeypatch, program, tmp_path_factory):
+    """Makes the profiler use perf events, or the signals that it falls back on."""
+    monkeypatch.setenv("JITREG_PROFILE_SOURCE", request.param)
+    trial = tmp_path_factory.mktemp("trial") / "trial.prof"
+    if "perf event" in tools.run(program, "deopts",
+                                 env={**os.environ, "JITREG_PROFILE": str(trial)}).stderr:
+        tools.missing("the right to use perf events")
+    return request.param
+
+
+def with_source(*names):
+    return lambda test: pytest.mark.usefixtures("source")(
+        pytest.mark.parametrize("source", names, indirect=True)(test))
+
+
+with_each_source = with_source("perf", "signals")
+
+
+@pytest.fixture
 def record(program, tmp_path):
     def record(*arguments, status=0):
         done = command.jitreg("record", "-o", "out.prof", "--", program, *arguments, cwd=tmp_path,
@@ -52,6 +71,7 @@ def record(program, tmp_path):
 
 
 @pytest.mark.parametrize("scenario", ["dense", "reused"])
+@with_each_source
 def test_each_sample_is_named_by_the_code_that_was_there(record, scenario):
     profile = record(scenario)
     assert profile.spins() == {"spin0", "spin1", "spin2", "spin3"} and not profile.messages
@@ -100,6 +120,7 @@ def test_freed_code_has_no_name(record):
     assert profile.total("(unknown)") and not profile.spins()
 
 
+@with_each_source
 def test_all_cpu_time_of_all_threads_is_sampled_or_counted_as_lost(record, tmp_path):
     profile = record("threads")
     assert profile.spins() == {"spin0", "spin1", "spin2"}
@@ -110,6 +131,7 @@ def test_all_cpu_time_of_all_threads_is_sampled_or_counted_as_lost(record, tmp_p
     assert sorted(map(len, filter(None, alone))) == [1, 1, 1]
 
 
+@with_each_source
 def test_profiles_stay_whole_while_threads_change_code_and_fork(build, tmp_path):
     forks = "thread" not in sanitizers.NAMES  # See NO_CHILDREN.
     assert not tools.run(build("library/profile-churn.c"), *["fork"] * forks, cwd=tmp_path).stderr
@@ -120,23 +142,32 @@ def test_profiles_stay_whole_while_threads_change_code_and_fork(build, tmp_path)
         assert each.names_all_frames() and not re.search("skipped|cut short", each.messages)
 
 
+@with_each_source
 def test_the_process_ends_with_its_last_thread(record):
     sanitizers.skip("ThreadSanitizer has a thread of its own that never ends", "thread")
     profile = record("thread-exit")
     assert profile.total("spin0") and "no end" not in profile.messages
 
 
+@with_source("perf")
+def test_a_thread_with_signals_blocked_is_sampled(record):
+    assert record("blocked").total("spin1") > 150
+
+
+@with_source("signals")
 def test_time_with_signals_blocked_is_lost_and_goes_to_no_function(record, tmp_path):
     profile = record("blocked")
     assert profile.spins() == {"spin0"} and profile.lost >= 290
     assert "lost" in command.jitreg("report", tmp_path / "out.prof").stdout
 
 
+@with_each_source
 def test_the_programs_own_sigprof_works_as_before(record):
     profile = record("sigprof")
     assert profile.output == "1\n" and profile.total("spin0")
 
 
+@with_source("signals")
 def test_the_profiler_says_so_and_stops_if_the_program_takes_its_signal(program, tmp_path):
     with subprocess.Popen([program, "sigurg", "seen"], cwd=tmp_path, text=True,
                           env={**os.environ, "JITREG_PROFILE": "out.prof"},
@@ -144,21 +175,27 @@ def test_the_profiler_says_so_and_stops_if_the_program_takes_its_signal(program,
         message = process.stderr.readline()
         (tmp_path / "seen").touch()
         assert process.stdout.read() == "1\n"
-    assert re.fullmatch("jitreg: the profile output is off: .*handler for SIGURG\n", message)
+    assert re.fullmatch("jitreg: the profile output is off: .*SIGURG, which the program handles\n", message)
 
 
-def test_start_and_stop_bound_the_profile_and_name_their_errors(program, tmp_path):
+@with_each_source
+def test_start_and_stop_bound_the_profile_and_name_their_errors(program, tmp_path, source):
+    with_signals_taken = {
+        "perf": "ok",
+        "signals": "start: without perf events it needs SIGURG, which the program handles"}
     assert tools.run(program, "calls", cwd=tmp_path).stdout.replace(
         "jitreg_profile_", "").splitlines() == [
         "stop: the profiler is off", "start: hertz is 10001, past the limit of 10000", "ok",
         "start: the profiler is on", "ok",
         "start: cannot write first.prof: another file has that name", "ok", "ok", "ok", "ok",
-        "start: it needs SIGURG or SIGPROF, but the program handles both", "0"]
+        with_signals_taken[source], "0"]
+    (tmp_path / "last.prof").unlink(missing_ok=source == "signals")
     first, *others = map(Profile, sorted(tmp_path.glob("*.prof"), key=lambda path: len(path.name)))
     assert first.json["interval_ns"] == 2000000 and first.spins() == {"spin0"}
     assert [each.spins() for each in others] == [{"spin2"}, {"spin3"}]
 
 
+@with_each_source
 def test_the_variable_profiles_a_static_program_and_its_forked_child(build, tmp_path):
     sanitizers.skip(NO_CHILDREN, "thread")
     done = tools.run(build("profiled.c", "-ldl", link="static"), "fork",
@@ -175,6 +212,7 @@ def test_a_recorded_programs_child_writes_beside_it(record, tmp_path):
     assert Profile(tmp_path / f"out-{child}.prof").spins() == {"spin0"}
 
 
+@with_each_source
 def test_neither_sleeps_nor_an_executed_program_get_a_signal(record):
     assert record("exec").spins() == {"spin0"}
 
@@ -185,6 +223,7 @@ def test_a_failed_write_ends_the_profile_but_not_the_program(record):
     assert profile.total("spin0") and "cut short" not in profile.messages
 
 
+@with_each_source
 def test_libraries_that_take_turns_at_an_address_keep_their_own_names(record, tmp_path):
     for name in "one", "two":
         tools.run(tools.tool("cc"), "-shared", "-fPIC", f"-DBUSY=busy_{name}", "-Wl,--build-id",
@@ -198,6 +237,63 @@ def test_libraries_that_take_turns_at_an_address_keep_their_own_names(record, tm
     (tmp_path / "two.so").write_bytes((tmp_path / "one.so").read_bytes())
     changed = Profile(tmp_path / "out.prof")
     assert "build id" in changed.messages and changed.total("[two.so]")
+
+
+@pytest.fixture
+def record_host(build, tmp_path):
+    sanitizers.skip("a sanitizer has its own ways with stacks and signals")
+
+    def record(scenario, **options):
+        command.jitreg("record", "-o", "out.prof", build("library/profiled-hosts.c"), scenario,
+                       cwd=tmp_path, **options)
+        return Profile(tmp_path / "out.prof")
+
+    return record
+
+
+@with_each_source
+def test_nothing_is_written_below_a_green_threads_stack(record_host):
+    assert record_host("green").total("spin0")
+
+
+@with_each_source
+@pytest.mark.parametrize("scenario", ["traps", "stranger"])
+def test_a_thread_is_sampled_only_if_none_of_its_stacks_is_touched(record_host, scenario, source):
+    profile = record_host(scenario)
+    if source == "perf":
+        assert profile.total("spin0")
+    else:
+        assert not profile.total("spin0") and "without perf events" in profile.messages
+
+
+@with_each_source
+def test_a_program_that_resets_every_signal_lives_and_is_sampled(record_host):
+    assert record_host("reset").total("spin0")
+
+
+@with_source("perf")
+def test_a_program_that_takes_every_signal_gets_none_and_is_sampled(record_host):
+    assert record_host("take").total("spin0")
+
+
+@with_each_source
+def test_a_deep_stack_is_whole(record_host):
+    stacks = [names for names, _ in record_host("deep").stacks if "spin0" in names]
+    assert stacks and all(names.count("descend") == 501 and "main" in names for names in stacks)
+
+
+@with_source("perf")
+def test_threads_that_run_are_sampled_among_hundreds_that_wait(record_host):
+    assert record_host("crowd").spins() == {f"spin{i}" for i in range(8)}
+
+
+@with_source("perf")
+def test_libraries_may_be_closed_while_their_samples_wait(build, tmp_path):
+    tools.run(tools.tool("cc"), "-shared", "-fPIC", "-DBUSY=busy", "-o", tmp_path / "one.so",
+              programs.PROGRAMS / "library/profiled-library.c")
+    command.jitreg("record", "-F", "10000", "-o", "out.prof", build("library/profiled-hosts.c"),
+                   "closing", cwd=tmp_path)
+    assert Profile(tmp_path / "out.prof").total("main")
 
 
 def check_deopts(profile):
@@ -218,6 +314,16 @@ def test_deopts_have_their_inlined_frames_and_their_callers(record, tmp_path):
     check_deopts(record("deopts"))
     text = command.jitreg("report", "--deopts", tmp_path / "out.prof").stdout
     assert re.search("DEOPT LOOP.*not a number.*leaf.*middle.*outer.*call_bailing.*f1", text, re.S)
+
+
+def test_a_flood_of_deopts_has_exact_counts_and_some_stacks(record, tmp_path):
+    sites = record("flood").json["deopts"]
+    assert sorted((site["frames"][0]["name"], site["frames"][0]["line"], site["count"])
+                  for site in sites) == [(name, line, 10 * line) for name in ("first", "second")
+                                         for line in range(1, 301)]
+    callers = [each for site in sites for each in site["callers"] if each["frames"]]
+    assert {each["frames"][0]["name"] for each in callers} == {"call_bailing"}
+    assert 100 < sum(each["count"] for each in callers) < sum(s["count"] for s in sites) / 50
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV])
@@ -254,11 +360,13 @@ def test_a_cut_or_damaged_profile_gives_a_message_and_no_crash(record, tmp_path)
         return command.jitreg("report", path, status=status).stderr
 
     assert "inside its header" in report(data[:12], 1)
-    assert "version 2" in report(data[:8] + b"\2" + data[9:], 1)
+    assert "version 3" in report(data[:8] + b"\3" + data[9:], 1)
     assert "not a profile" in report(b"hello\n", 1)
     assert "cut short" in report(data[:-3]) and Profile(path).total("spin0") == whole.total("spin0")
     assert "skipped" not in report(data[:24] + struct.pack("<IIQ", 99, 16, 0) + data[24:])
     assert "1 damaged record" in report(data[:24] + struct.pack("<IIQ", 1, 16, 0) + data[24:])
+    assert "cut short or damaged" in report(data[:24] + bytes(8) + data[24:])
+    assert not report(data + bytes(4096))
     seeded = random.Random(1)
     for damaged in map(bytearray, [data, with_deopts] * 15):
         for _ in range(10):
@@ -285,7 +393,7 @@ def test_record_names_its_file_and_follows_a_wrapper_into_another_folder(program
 
 @pytest.mark.parametrize("arguments, status, message", [
     ([], 2, "name the program"), (["-F", "0", "true"], 2, "from 1 to 10000"),
-    (["./absent"], 127, "cannot run"), (["true"], 1, "uses libjitreg"),
+    (["./absent"], 127, "cannot run"),
     (["-o", "absent/out.prof", "true"], 1, "cannot write")])
 def test_record_says_what_is_wrong(tmp_path, arguments, status, message):
     assert message in command.jitreg("record", *arguments, cwd=tmp_path, status=status).stderr

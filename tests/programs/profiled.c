@@ -35,6 +35,7 @@ static void run_freed_code(char *memory)
 
 static void *run_thread(void *code)
 {
+	check(jitreg_enable(0)); /* Without perf events, a thread has to call the library. */
 	burn(code, 300);
 	return NULL;
 }
@@ -107,12 +108,12 @@ static void start_and_stop(char *memory)
 	say(jitreg_profile_stop());
 	burn(add_spin(memory, 1), 20);
 	say(jitreg_profile_start("first.prof", 0));
-	signal(SIGURG, count_signal);
 	for (int i = 0; i < 2; i++) {
 		say(jitreg_enable(JITREG_OUTPUT_PROFILE));
 		burn(add_spin(memory, 2 + i), 100);
 		say(jitreg_profile_stop());
 	}
+	signal(SIGURG, count_signal);
 	signal(SIGPROF, count_signal);
 	say(jitreg_profile_start("last.prof", 0));
 	printf("%d\n", signal_count);
@@ -201,6 +202,30 @@ static void deoptimize(char *memory)
 	call_bailing(9);
 }
 
+/* Point n is taken n + 1 times in each round, and the code is replaced half way. */
+static void flood_with_deopts(char *memory)
+{
+	enum { POINTS = 300, ROUNDS = 10 };
+	static struct jitreg_deopt points[POINTS];
+	struct jitreg_position positions[4];
+	struct jitreg_code code = describe_function(memory, "first", 10, positions);
+
+	for (uint32_t i = 0; i < POINTS; i++)
+		points[i] = (struct jitreg_deopt){.id = i, .reason = "exit", .line = i + 1};
+	code.deopts = points;
+	code.deopt_count = POINTS;
+	write_function(memory, 0);
+	bailing = memory;
+	for (int round = 0; round < 2 * ROUNDS; round++) {
+		if (round % ROUNDS == 0)
+			check(jitreg_add(&code));
+		code.name = "second";
+		for (long first = POINTS; first--;)
+			for (long id = first; id < POINTS; id++)
+				call_bailing(id);
+	}
+}
+
 static void end_by_signal(char *memory)
 {
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -216,14 +241,15 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(char *memory);
 	} scenarios[] = {
-		{"dense", run_dense},	     {"reused", run_moved_and_reused},
-		{"recompiled", recompile},   {"freed", run_freed_code},
-		{"threads", run_threads},    {"thread-exit", leave_first_thread},
-		{"blocked", block_signals},  {"sigprof", use_sigprof},
-		{"sigurg", take_the_signal}, {"calls", start_and_stop},
-		{"fork", fork_and_run},	     {"exec", sleep_and_execute},
-		{"full", fill_the_disk},     {"libraries", open_libraries},
-		{"deopts", deoptimize},	     {"signal", end_by_signal},
+		{"dense", run_dense},	      {"reused", run_moved_and_reused},
+		{"recompiled", recompile},    {"freed", run_freed_code},
+		{"threads", run_threads},     {"thread-exit", leave_first_thread},
+		{"blocked", block_signals},   {"sigprof", use_sigprof},
+		{"sigurg", take_the_signal},  {"calls", start_and_stop},
+		{"fork", fork_and_run},	      {"exec", sleep_and_execute},
+		{"full", fill_the_disk},      {"libraries", open_libraries},
+		{"deopts", deoptimize},	      {"signal", end_by_signal},
+		{"flood", flood_with_deopts},
 	};
 
 	operands = argv + 2;

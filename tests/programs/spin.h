@@ -25,7 +25,20 @@ static const struct jitreg_step spin_steps[] = {
 	{17, JITREG_STEP_CFA, JITREG_X64_RSP, 8},
 	{17, JITREG_STEP_RESTORED, JITREG_X64_RBP, 0},
 };
-#else
+#elif defined(__riscv)
+enum { AT_FIRST_LOOP = 8, AT_SECOND_LOOP = 12, AT_SPIN_END = 16, SPIN_SIZE = 22 };
+
+/* addi sp, sp, -16; sd s0, 0(sp); li s0, 0; mv a1, a0; 1: addi a0, a0, -1; bnez a0, 1b;
+ * 2: addi a1, a1, -1; bnez a1, 2b; ld s0, 0(sp); addi sp, sp, 16; ret */
+static const uint16_t spin_code[] = {0x1141, 0xe022, 0x4401, 0x85aa, 0x157d, 0xfd7d,
+				     0x15fd, 0xfdfd, 0x6402, 0x0141, 0x8082};
+static const struct jitreg_step spin_steps[] = {
+	{2, JITREG_STEP_CFA, JITREG_RV64_SP, 16},
+	{4, JITREG_STEP_SAVED, JITREG_RV64_FP, -16},
+	{20, JITREG_STEP_CFA, JITREG_RV64_SP, 0},
+	{20, JITREG_STEP_RESTORED, JITREG_RV64_FP, 0},
+};
+#elif defined(__aarch64__)
 enum { AT_FIRST_LOOP = 12, AT_SECOND_LOOP = 20, AT_SPIN_END = 28, SPIN_SIZE = 36 };
 
 /* str x29, [sp, #-16]!; mov x29, #0; mov x1, x0; 1: subs x0, x0, #1; b.ne 1b;

@@ -79,6 +79,41 @@ static void the_log_lets_go_of_what_was_longest_ago(void **state)
 		assert_int_equal(count_of(id), id > POINTS - (DEOPT_LOG_CAPACITY - 1));
 }
 
+static void points_that_crowd_the_log_keep_the_total_exact_and_take_turns(void **state)
+{
+	enum { TURNS = 256 };
+	uint64_t newest = 0;
+
+	(void)state;
+	for (uint32_t i = 0; i < TURNS * POINTS; i++)
+		assert_int_equal(jitreg_deoptimized(code, 1 + i % POINTS, NULL), 0);
+	assert_int_equal(debug_block.deopt_total, TURNS * POINTS);
+	for (size_t i = 0; i < DEOPT_LOG_CAPACITY; i++)
+		newest += debug_block.deopts[i].sequence > (uint64_t)(TURNS - 2) * POINTS;
+	assert_int_equal(newest, DEOPT_LOG_CAPACITY);
+}
+
+static void a_point_that_was_taken_goes_with_its_code(void **state)
+{
+	static char large[1 << 20];
+	const struct jitreg_deopt point = {.id = 1};
+
+	(void)state;
+	jitreg_add(&(struct jitreg_code){.start = large,
+					 .size = sizeof large,
+					 .name = "l",
+					 .deopts = &point,
+					 .deopt_count = 1});
+	for (int i = 0; i < 2; i++) {
+		assert_int_equal(jitreg_deoptimized(code, 1, NULL), 0);
+		assert_int_equal(jitreg_deoptimized(large, 1, NULL), 0);
+	}
+	jitreg_remove_range(large + sizeof large / 2, 1);
+	assert_int_equal(jitreg_deoptimized(large, 1, NULL), -ENOENT);
+	jitreg_remove(code);
+	assert_int_equal(jitreg_deoptimized(code, 1, NULL), -ENOENT);
+}
+
 static void other_code_at_the_same_address_is_another_event(void **state)
 {
 	(void)state;
@@ -161,6 +196,10 @@ int main(void)
 		cmocka_unit_test_setup(the_log_lets_go_of_what_was_longest_ago, empty_the_log),
 		cmocka_unit_test_setup(other_code_at_the_same_address_is_another_event,
 				       empty_the_log),
+		cmocka_unit_test_setup(
+			points_that_crowd_the_log_keep_the_total_exact_and_take_turns,
+			empty_the_log),
+		cmocka_unit_test_setup(a_point_that_was_taken_goes_with_its_code, empty_the_log),
 		cmocka_unit_test_setup(long_names_and_deep_stacks_are_cut, empty_the_log),
 		cmocka_unit_test_setup(threads_lose_no_count, empty_the_log),
 		cmocka_unit_test(a_source_is_stored_once_under_its_name),

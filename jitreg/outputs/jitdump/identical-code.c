@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 1024 };
+/* The table takes 2 MiB at most, however many functions come and go. */
+enum { FIRST_CAPACITY = 1024, LARGEST_CAPACITY = 1 << 18 };
 
 /* A slot is 0, or the hash of the code with that of its first description in the low bits. */
 enum { DESCRIPTION_BITS = 20 };
@@ -31,7 +32,8 @@ static bool grow(struct twins *twins)
 {
 	struct twins larger = {NULL, twins->count, max_u64(2 * twins->capacity, FIRST_CAPACITY)};
 
-	larger.slots = malloc(larger.capacity * sizeof *larger.slots);
+	if (larger.capacity <= LARGEST_CAPACITY)
+		larger.slots = malloc(larger.capacity * sizeof *larger.slots);
 	if (!larger.slots)
 		return false;
 	/* Fresh pages that were read first would each fault twice. */
@@ -46,14 +48,16 @@ static bool grow(struct twins *twins)
 
 bool twins_check(struct twins *twins, uint64_t code, uint64_t description)
 {
-	if (twins->count >= twins->capacity / 2 && !grow(twins))
+	bool has_room = twins->count < twins->capacity / 2 || grow(twins);
+
+	if (!twins->slots)
 		return true;
 
 	uint64_t both = code >> DESCRIPTION_BITS << DESCRIPTION_BITS |
 			description >> (64 - DESCRIPTION_BITS);
 	uint64_t *first = find_slot(twins, code);
 
-	if (!*first) {
+	if (!*first && has_room) {
 		*first = both;
 		twins->count++;
 	}

@@ -13,7 +13,7 @@ struct twins {
 /* Fetches what twins_check() will need into the cache. */
 void twins_expect(const struct twins *twins, uint64_t code);
 
-/* Both arguments are hashes. Also true if there is no memory to remember the function in. */
+/* Both arguments are hashes. Also true if there is no room to remember the function in. */
 bool twins_check(struct twins *twins, uint64_t code, uint64_t description);
 void twins_deinit(struct twins *twins);
 

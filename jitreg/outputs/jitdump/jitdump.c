@@ -1,21 +1,19 @@
 /* JITREG_OUTPUT_JITDUMP: jit-PID.dump, from which perf inject makes a library of each function.
  *
- * A function's records appear at once, when the size of the first is stored. Removals need no
+ * The records of one change are appended together. Removals need no
  * record, and moves are loads, since a move record loses the unwind rules. */
 #include "dwarfgen/formats/jitdump.h"
 #include "dwarfgen/arch/architecture.h"
 #include "dwarfgen/image/lines.h"
-#include "jitreg/base/lock.h"
 #include "jitreg/base/safe-read.h"
+#include "jitreg/outputs/file.h"
 #include "jitreg/outputs/jitdump/frames.h"
 #include "jitreg/outputs/jitdump/identical-code.h"
-#include "jitreg/outputs/mapped-file.h"
 #include "jitreg/outputs/outputs.h"
+#include "jitreg/outputs/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,26 +21,13 @@
 #define NOWHERE (UINT64_C(1) << 62)
 
 static struct {
-	struct mapped_file out;
+	struct output_file file;
 	void *marker; /* perf finds the file by an executable mapping. */
 	struct writer records, code;
 	struct twins twins;
 	uint64_t time, load_count;
 	uint32_t pid;
 } dump;
-
-static _Thread_local struct {
-	uint32_t pid, id;
-} this_thread;
-
-static uint32_t thread_id(void)
-{
-	if (this_thread.pid != dump.pid) {
-		this_thread.pid = dump.pid;
-		this_thread.id = (uint32_t)syscall(SYS_gettid);
-	}
-	return this_thread.id;
-}
 
 /* perf sorts by time, and the later of two mappings wins. */
 static void advance_time(void)
@@ -77,23 +62,18 @@ static int refuse_buffer(const struct writer *buffer, struct problem *problem)
 		       : refuse_no_memory(problem);
 }
 
-static int commit_records(struct problem *problem)
+static int flush(struct problem *problem)
 {
-	const uint8_t *records = dump.records.bytes;
-	size_t size = dump.records.size;
-	int result;
-
 	if (dump.records.error)
 		return refuse_buffer(&dump.records, problem);
 
-	uint8_t *room = mapped_file_room(&dump.out, size, &result);
+	int result = dump.records.size
+			     ? output_file_append(&dump.file, dump.records.bytes, dump.records.size)
+			     : 0;
 
-	if (!room)
-		return output_file_refuse(&dump.out.file, result, problem);
-	store_records(room, records, size);
-	dump.out.size += size;
-	dump.records.size = 0;
-	return 0;
+	output_batch_empty(&dump.records);
+	output_batch_empty(&dump.code);
+	return result ? output_file_refuse(&dump.file, result, problem) : 0;
 }
 
 struct line_writer {
@@ -196,7 +176,8 @@ static void copy_code(const uint8_t *bytes, size_t size)
 
 static void write_load(const struct function *function, uint64_t start, uint64_t size)
 {
-	struct jitdump_load load = {.pid = dump.pid, .thread = thread_id(), .size = size};
+	struct jitdump_load load = {
+		.pid = dump.pid, .thread = (uint32_t)own_thread_id(), .size = size};
 	size_t offset = begin_record(sizeof load);
 
 	load.vma = load.start = start;
@@ -208,7 +189,8 @@ static void write_load(const struct function *function, uint64_t start, uint64_t
 
 static void write_move(const struct function *function, uint64_t from)
 {
-	struct jitdump_move move = {.pid = dump.pid, .thread = thread_id(), .from = from};
+	struct jitdump_move move = {
+		.pid = dump.pid, .thread = (uint32_t)own_thread_id(), .from = from};
 
 	move.vma = move.to = function->start;
 	move.size = function->size;
@@ -217,11 +199,9 @@ static void write_move(const struct function *function, uint64_t from)
 	end_record(begin_record(sizeof move), JIT_CODE_MOVE, &move, sizeof move);
 }
 
-/* Begins the function's records afresh. Returns a hash of its name and lines. */
+/* Returns a hash of its name and lines. */
 static uint64_t write_function(const struct function *function, uint64_t start, uint64_t size)
 {
-	dump.records.size = 0;
-
 	uint64_t hash = write_lines(function, start);
 
 	if (function_part_size(function, PART_FRAMES))
@@ -250,37 +230,39 @@ static int add(const struct function *function, const void *bytes, struct proble
 		return refuse_buffer(&dump.code, problem);
 
 	uint64_t code = hash_bytes(0, dump.code.bytes, function->size);
+	size_t before = dump.records.size;
 
 	twins_expect(&dump.twins, code);
 	advance_time();
 	if (twins_check(&dump.twins, code,
-			write_function(function, function->start, function->size)))
+			write_function(function, function->start, function->size))) {
+		dump.records.size = before;
 		write_twin(function);
+	}
 	dump.load_count++;
-	return commit_records(problem);
+	return dump.records.size < OUTPUT_BATCH_SIZE ? 0 : flush(problem);
 }
 
 static void cancel(void)
 {
-	output_file_remove(&dump.out.file);
+	output_file_remove(&dump.file);
 }
 
-static void release(void)
+static void disown(void)
+{
+	held_file_close(&dump.file.held);
+}
+
+static void stop(void)
 {
 	if (dump.marker)
 		munmap(dump.marker, 1);
-	mapped_file_close(&dump.out);
+	disown();
 	writer_deinit(&dump.records);
 	writer_deinit(&dump.code);
 	twins_deinit(&dump.twins);
 	dump.records = dump.code = (struct writer){0};
 	dump.marker = NULL;
-}
-
-static void stop(void)
-{
-	mapped_file_trim(&dump.out);
-	release();
 }
 
 static int write_header_and_map(struct problem *problem)
@@ -298,12 +280,12 @@ static int write_header_and_map(struct problem *problem)
 
 	writer_bytes(&dump.records, &header, sizeof header);
 
-	int result = commit_records(problem);
+	int result = flush(problem);
 
 	if (result)
 		return result;
 
-	void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump.out.file.held.fd, 0);
+	void *marker = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump.file.held.fd, 0);
 
 	if (marker == MAP_FAILED)
 		return refuse(problem, errno,
@@ -316,40 +298,21 @@ static int write_header_and_map(struct problem *problem)
 
 static int start(struct problem *problem)
 {
-	struct output_file *file = &dump.out.file;
+	struct output_file *file = &dump.file;
 	int result = output_file_name(file, problem, "%s/jit-%d.dump", output_folder(), getpid());
 
 	dump.pid = (uint32_t)getpid();
 	dump.load_count = 0;
 	if (!result)
-		result = output_file_create(file, LEFTOVER_REPLACE, problem);
+		result = output_file_create(file, TAKEN_REPLACE_LEFTOVER, problem);
 	if (result)
 		return result;
 	result = write_header_and_map(problem);
 	if (result) {
 		cancel();
-		release();
+		stop();
 	}
 	return result;
-}
-
-static int forked(struct problem *problem)
-{
-	release();
-
-	int result = start(problem);
-
-	return result ? result : output_replay(&jitdump_output, problem);
-}
-
-/* perf stops at the zeros anyway, if another thread is in the library at this moment. */
-__attribute__((destructor)) static void trim_at_exit(void)
-{
-	if (!outputs_are_on() || !registry_try_lock())
-		return;
-	if (dump.marker && dump.pid == (uint32_t)getpid())
-		mapped_file_trim(&dump.out);
-	registry_unlock();
 }
 
 const struct output jitdump_output = {
@@ -357,7 +320,8 @@ const struct output jitdump_output = {
 	.bit = JITREG_OUTPUT_JITDUMP,
 	.start = start,
 	.add = add,
-	.forked = forked,
+	.flush = flush,
+	.disown = disown,
 	.cancel = cancel,
 	.stop = stop,
 };

@@ -5,14 +5,13 @@
 #include "jitreg/jitreg.h"
 #include "jitreg/outputs/outputs.h"
 #include "jitreg/outputs/profile/code.h"
+#include "jitreg/outputs/profile/deopt-counts.h"
 #include "jitreg/outputs/profile/sampler.h"
 #include "jitreg/outputs/profile/writer.h"
+#include "jitreg/outputs/thread.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <unistd.h>
-
-enum { LARGEST_BATCH = 1 << 16 };
 
 /* What the next start() is asked for. */
 static struct request {
@@ -22,48 +21,69 @@ static struct request {
 } request;
 
 static struct {
-	struct profile_writer *writer;
-	/* The same, once it has all the code. Read without the lock. */
-	struct profile_writer *sampled;
+	struct output_file *file;
 	char first_path[PATH_MAX]; /* Forked children's names come from it. It may be empty. */
 	struct profile_header header;
 	struct writer events;	       /* Those of the current change. */
 	struct profile_remove removal; /* It is a move if an add follows. */
 	uint64_t lost_ticks;
+	bool is_inherited;
 } profile;
 
-static bool take_sample(uint32_t thread, uint32_t ticks, const void *ucontext)
-{
-	unsigned ticket = reader_enter();
-	struct profile_writer *writer = __atomic_load_n(&profile.sampled, __ATOMIC_ACQUIRE);
-	bool is_written = writer && profile_append_sample(writer, thread, ticks, ucontext);
+bool profile_wants_deopts;
 
-	reader_leave(ticket);
-	return is_written;
+static OUT_OF_LINE void write_deopt(uint64_t start, uint32_t id, const void *ucontext,
+				    const void *caller)
+{
+	int saved = errno;
+	uint64_t mask = block_signals(); /* A handler that jumps away would leak a buffer. */
+
+	profile_write_deopt(start, id, ucontext, caller);
+	restore_signals(mask);
+	errno = saved;
 }
 
 void profile_note_deopt(uint64_t start, uint32_t id, const void *ucontext, const void *caller)
 {
-	if (!__atomic_load_n(&profile.sampled, __ATOMIC_RELAXED))
-		return;
+	enum deopt_fate fate = deopt_counts_add(start, id);
 
-	int saved = errno;
-	unsigned ticket = reader_enter();
-	struct profile_writer *writer = __atomic_load_n(&profile.sampled, __ATOMIC_ACQUIRE);
-
-	if (writer)
-		profile_append_deopt(writer, start, id, ucontext, caller);
-	reader_leave(ticket);
-	errno = saved;
+	if (fate == DEOPT_NEEDS_STACK)
+		write_deopt(start, id, ucontext, caller);
+	else if (fate == DEOPT_NO_ROOM)
+		write_deopt(start, id, NULL, NULL);
 }
 
-static void note_lost_ticks(void)
+static int write_events(struct problem *problem)
 {
-	struct profile_lost lost = {{PROFILE_LOST, sizeof lost}, sampler_lost_ticks()};
+	if (profile.events.error)
+		return refuse_no_memory(problem);
+
+	int result = profile_writer_append(profile.events.bytes, profile.events.size);
+
+	output_batch_empty(&profile.events);
+	return result ? output_file_refuse(profile.file, result, problem) : 0;
+}
+
+/* Samples and counts name code by its address, so they go ahead of the change's own records. */
+static int begin_change(struct problem *problem)
+{
+	sampler_begin_change();
+	deopt_counts_take(&profile.events);
+	return write_events(problem);
+}
+
+static int write_totals(struct problem *problem)
+{
+	struct profile_lost lost = {{PROFILE_LOST, sizeof lost},
+				    sampler_lost_ticks(profile_writer_ticks()),
+				    sampler_source()};
 
 	if (lost.ticks != profile.lost_ticks)
-		stream_append(&profile.writer->stream, &lost, sizeof lost);
+		WRITER_PUSH(&profile.events, lost);
 	profile.lost_ticks = lost.ticks;
+	deopt_counts_take(&profile.events);
+	deopt_counts_allow_stacks(true);
+	return write_events(problem);
 }
 
 static void end(const struct problem *problem)
@@ -72,19 +92,6 @@ static void end(const struct problem *problem)
 		output_fail(&profile_output, problem);
 	else
 		output_stop(&profile_output);
-}
-
-static int write_events(struct problem *problem)
-{
-	if (profile.events.error)
-		return refuse_no_memory(problem);
-	if (profile.events.size)
-		stream_append(&profile.writer->stream, profile.events.bytes, profile.events.size);
-	profile.events.size = 0;
-
-	int result = stream_look_ahead(&profile.writer->stream);
-
-	return result ? output_file_refuse(&profile.writer->stream.file, result, problem) : 0;
 }
 
 static void write_removal(void)
@@ -104,7 +111,7 @@ static int add(const struct function *function, const void *bytes, struct proble
 	else
 		profile_write_code(&profile.events, function);
 	profile.removal.record.size = 0;
-	return profile.events.size < LARGEST_BATCH ? 0 : write_events(problem);
+	return profile.events.size < OUTPUT_BATCH_SIZE ? 0 : write_events(problem);
 }
 
 static int remove_code(uint64_t start, uint64_t end, bool is_replaced, struct problem *problem)
@@ -115,13 +122,13 @@ static int remove_code(uint64_t start, uint64_t end, bool is_replaced, struct pr
 		write_removal();
 	profile.removal = (struct profile_remove){
 		{PROFILE_REMOVE, sizeof profile.removal}, start, end - start};
-	return profile.events.size < LARGEST_BATCH ? 0 : write_events(problem);
+	return profile.events.size < OUTPUT_BATCH_SIZE ? 0 : write_events(problem);
 }
 
 /* The first one ends the replay, so samples can begin. */
 static int flush(struct problem *problem)
 {
-	static const struct sampler_hooks hooks = {take_sample, note_lost_ticks, end};
+	static const struct sampler_hooks hooks = {write_totals, end};
 
 	if (profile.removal.record.size)
 		write_removal();
@@ -130,8 +137,10 @@ static int flush(struct problem *problem)
 
 	if (result || sampler_is_on())
 		return result;
-	__atomic_store_n(&profile.sampled, profile.writer, __ATOMIC_RELEASE);
-	return sampler_start(profile.header.interval, &hooks, problem);
+	profile_writer_publish();
+	deopt_counts_allow_stacks(true);
+	__atomic_store_n(&profile_wants_deopts, true, __ATOMIC_RELEASE);
+	return sampler_start(profile.header.interval, outputs.is_restarting, &hooks, problem);
 }
 
 /* NAME-PID.prof, or else NAME-PID-2.prof and so on. */
@@ -149,7 +158,7 @@ static int create_numbered(struct output_file *file, const char *path, struct pr
 	for (int number = 0; result == -EEXIST && number <= LAST_NUMBER; number += number ? 1 : 2)
 		result = output_file_name(file, problem, "%s%.*s-%d%.0d%s", folder, length, name,
 					  getpid(), -number, ending)
-				 ?: output_file_create(file, LEFTOVER_KEEP, problem);
+				 ?: output_file_create(file, TAKEN_REFUSE, problem);
 	return result;
 }
 
@@ -157,31 +166,28 @@ static int create_file(struct output_file *file, struct request asked, struct pr
 {
 	int result = !asked.path ? -EEXIST
 				 : output_file_name(file, problem, "%s", asked.path)
-					   ?: output_file_create(file, LEFTOVER_KEEP, problem);
+					   ?: output_file_create(file, TAKEN_REFUSE, problem);
 
 	if (result == -EEXIST && (!asked.path || asked.may_rename))
 		result = create_numbered(file, profile.first_path, problem);
 	return result;
 }
 
-static int open_writer(struct request asked, struct problem *problem)
+static int open_file(struct problem *problem)
 {
-	struct profile_writer *writer = calloc(1, sizeof *writer);
+	profile.file = profile_writer_open();
 
-	if (!writer)
-		return refuse_no_memory(problem);
-
-	int result = create_file(&writer->stream.file, asked, problem);
+	int result = profile.file ? create_file(profile.file, request, problem)
+				  : refuse_no_memory(problem);
 
 	if (result) {
-		free(writer);
+		profile_writer_close();
+		__atomic_store_n(&profile_wants_deopts, false, __ATOMIC_RELAXED);
 		return result;
 	}
-	profile.writer = writer;
 	profile.lost_ticks = 0;
-	writer->pid = getpid();
-	profile.header.pid = (uint32_t)writer->pid;
-	writer_bytes(&profile.events, &profile.header, sizeof profile.header);
+	profile.header.pid = (uint32_t)getpid();
+	WRITER_PUSH(&profile.events, profile.header);
 	return 0;
 }
 
@@ -202,6 +208,9 @@ static int choose_hertz(struct problem *problem)
 
 static int start(struct problem *problem)
 {
+	if (outputs.is_restarting)
+		return open_file(problem);
+
 	int hertz = choose_hertz(problem);
 	const char *path = request.path ?: "";
 
@@ -214,61 +223,51 @@ static int start(struct problem *problem)
 	};
 	memcpy(profile.header.magic, PROFILE_MAGIC, sizeof profile.header.magic);
 	*(char *)mempcpy(profile.first_path, path, strnlen(path, PATH_MAX - 1)) = '\0';
-	return open_writer(request, problem);
+	deopt_counts_take(NULL);
+	return open_file(problem);
 }
 
-static void close_writer(struct retired *retired)
+/* A child's deopts are counted until it has a file for them. */
+static void disown(void)
 {
-	struct profile_writer *writer = (struct profile_writer *)retired;
-
-	if (writer->pid == getpid())
-		stream_trim(&writer->stream);
-	stream_close(&writer->stream);
-	free(writer);
-}
-
-static void release(void)
-{
-	sampler_stop();
-	__atomic_store_n(&profile.sampled, NULL, __ATOMIC_SEQ_CST);
-	if (profile.writer)
-		retire(&profile.writer->retired, close_writer);
-	profile.writer = NULL;
-	profile.removal.record.size = 0;
-	writer_deinit(&profile.events);
-	profile.events = (struct writer){0};
+	profile.is_inherited = true;
+	profile_writer_disown();
+	sampler_disown();
+	deopt_counts_take(NULL);
+	deopt_counts_allow_stacks(false);
 }
 
 static void stop(void)
 {
 	struct profile_record last = {PROFILE_END, sizeof last};
+	struct problem ignored;
 
-	if (sampler_is_on()) {
-		note_lost_ticks();
-		stream_append(&profile.writer->stream, &last, sizeof last);
-	}
-	release();
+	if (!profile.is_inherited)
+		__atomic_store_n(&profile_wants_deopts, false, __ATOMIC_RELAXED);
+	if (!profile.is_inherited && sampler_is_on() && !write_totals(&ignored))
+		profile_writer_append(&last, sizeof last);
+	sampler_stop();
+	profile_writer_close();
+	profile.is_inherited = false;
+	profile.removal.record.size = 0;
+	writer_deinit(&profile.events);
+	profile.events = (struct writer){0};
 }
 
 static void cancel(void)
 {
-	output_file_remove(&profile.writer->stream.file);
-}
-
-static int forked(struct problem *problem)
-{
-	release();
-	return open_writer((struct request){0}, problem) ?: output_replay(&profile_output, problem);
+	output_file_remove(profile.file);
 }
 
 const struct output profile_output = {
 	.name = "profile",
 	.bit = JITREG_OUTPUT_PROFILE,
 	.start = start,
+	.begin_change = begin_change,
 	.add = add,
 	.remove = remove_code,
 	.flush = flush,
-	.forked = forked,
+	.disown = disown,
 	.cancel = cancel,
 	.stop = stop,
 };
@@ -276,6 +275,7 @@ const struct output profile_output = {
 static int start_as_asked(struct request asked, struct problem *problem)
 {
 	registry_lock();
+	outputs_begin_change();
 	request = asked;
 
 	int result = output_is_on(&profile_output) ? refuse(problem, EALREADY, "the profiler is on")
@@ -299,6 +299,7 @@ int jitreg_profile_stop(void)
 	struct problem problem;
 
 	registry_lock();
+	outputs_begin_change();
 
 	bool was_on = output_is_on(&profile_output);
 
@@ -316,20 +317,5 @@ __attribute__((constructor)) static void start_if_recording(void)
 	struct problem problem;
 
 	if (path && *path && start_as_asked((struct request){path, true, 0}, &problem))
-		output_fail(&profile_output, &problem);
-}
-
-/* It must not wait for good: exit() may have been called by a handler, with the lock held. */
-__attribute__((destructor)) static void stop_at_exit(void)
-{
-	enum { MILLISECONDS = 200 };
-
-	if (!__atomic_load_n(&profile.sampled, __ATOMIC_ACQUIRE) ||
-	    profile.header.pid != (uint32_t)getpid())
-		return;
-	for (int waited = 0; !registry_try_lock(); poll(NULL, 0, 1))
-		if (++waited == MILLISECONDS)
-			return;
-	output_stop(&profile_output);
-	registry_unlock();
+		output_say_it_is_off(&profile_output, &problem);
 }

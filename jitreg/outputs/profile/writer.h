@@ -1,44 +1,43 @@
-/* The profile's records that have a stack, and the mappings of the native code in those stacks.
- *
- * The calls are async-signal-safe but for errno. They come after reader_enter(). */
+/* The profile's file, and its records that have a stack, with the mappings of the native code in
+ * those stacks. After a failure nothing more is appended. */
 #ifndef JITREG_OUTPUTS_PROFILE_WRITER_H
 #define JITREG_OUTPUTS_PROFILE_WRITER_H
 
-#include "dwarfgen/formats/profile.h"
-#include "jitreg/base/retire.h"
-#include "jitreg/outputs/profile/stream.h"
+#include "jitreg/base/host.h"
+#include "jitreg/outputs/file.h"
 
-enum { PROFILE_DEEPEST_STACK = 1024, PROFILE_MOST_LIBRARIES = 2048, LONGEST_BUILD_ID = 64 };
+/* These need the registry's lock. There is one writer at a time. */
 
-/* A handler's stack may be small, so records are built here. */
-struct profile_scratch {
-	uint8_t head[sizeof(struct profile_deopt)]; /* A shorter one ends where this does. */
-	void *pcs[PROFILE_DEEPEST_STACK];
-	struct profile_mapping mapping;
-	char id_and_path[LONGEST_BUILD_ID + PATH_MAX];
+/* Returns the file for the caller to create, or NULL if out of memory. */
+struct output_file *profile_writer_open(void);
+
+/* Lets stacks be written, once the file has the header and all the code. */
+void profile_writer_publish(void);
+
+/* Returns the first failure of any append, as a negative errno value. size may be 0. */
+int profile_writer_append(const void *records, size_t size);
+uint64_t profile_writer_ticks(void);
+
+/* In a forked child. Async-signal-safe. */
+void profile_writer_disown(void);
+void profile_writer_close(void);
+
+/* A thread's registers and the top of its stack, as they were a moment ago. */
+struct stack_copy {
+	struct registers registers;
+	const void *bytes;
+	size_t size;
+	bool may_have_closed_code; /* A library has been closed since then, or just before. */
 };
 
-/* A library whose mappings are the newest at its addresses. The key is 0 if that is not so. */
-struct written_library {
-	uint64_t key, start, end;
-};
+/* Such samples reach the file together, at the second call. */
+void profile_write_copied_sample(uint32_t thread, uint32_t ticks, const struct stack_copy *copy);
+void profile_flush_copied_samples(void);
 
-struct profile_writer {
-	struct retired retired;
-	struct stream stream;
-	pid_t pid;
-	uint64_t busy_scratches;
-	uint64_t library_count;
-	struct written_library libraries[PROFILE_MOST_LIBRARIES];
-	struct profile_scratch scratches[64];
-};
+/* These two need no lock, and are async-signal-safe but for errno. Signals must be blocked. */
+void profile_write_sample(uint32_t thread, uint32_t ticks, const void *ucontext);
 
-/* Both write the mappings that the stack needs first. False if the record is lost. */
-bool profile_append_sample(struct profile_writer *writer, uint32_t thread, uint32_t ticks,
-			   const void *ucontext);
-
-/* Without a context, the stack begins at the return address caller. */
-bool profile_append_deopt(struct profile_writer *writer, uint64_t start, uint32_t id,
-			  const void *ucontext, const void *caller);
+/* Without a context, the stack begins at the return address caller. With neither, there is none. */
+void profile_write_deopt(uint64_t start, uint32_t id, const void *ucontext, const void *caller);
 
 #endif

@@ -74,6 +74,55 @@ static void pause_between_adds(char *memory)
 	add_range(memory, 200, MANY);
 }
 
+/* Another runtime in the process, which has the map open in the mode that $MODE gives. */
+static void share_the_map(char *memory)
+{
+	char path[32];
+
+	snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+	if (getenv("WE_ARE_FIRST"))
+		add_range(memory, 0, 1);
+
+	FILE *theirs = fopen(path, getenv("MODE"));
+
+	for (int i = !!getenv("WE_ARE_FIRST"); i < 3; i++) {
+		fprintf(theirs, "%x 1 theirs%d\n", 0x1000 + i, i);
+		fflush(theirs);
+		add_range(memory, i, i + 1);
+	}
+	fclose(theirs);
+}
+
+static long resident_kilobytes(void)
+{
+	FILE *file = fopen("/proc/self/statm", "r");
+	char text[64] = "";
+
+	if (!fgets(text, sizeof text, file))
+		abort();
+	fclose(file);
+	return strtol(strchr(text, ' '), NULL, 10) * (getpagesize() / 1024);
+}
+
+/* Prints the memory that a million functions take, beyond what the first quarter took. */
+static void churn(char *memory)
+{
+	enum { BATCH = 1000, BATCHES = 1000 };
+	static struct jitreg_code codes[BATCH];
+	long before = 0;
+
+	for (long round = 0; round < BATCHES; round++) {
+		for (long i = 0; i < BATCH; i++) {
+			((long *)memory)[i] = round * BATCH + i;
+			codes[i] = (struct jitreg_code){
+				.start = memory + 8 * i, .size = 8, .name = "f"};
+		}
+		check(jitreg_add_many(codes, BATCH));
+		before = round == BATCHES / 4 ? resident_kilobytes() : before;
+	}
+	printf("%ld\n", resident_kilobytes() - before);
+}
+
 static void many(char *memory)
 {
 	add_range(memory, 0, MANY);
@@ -141,6 +190,8 @@ int main(int argc, char **argv)
 		{"enable", enable_twice},
 		{"pause", pause_between_adds},
 		{"many", many},
+		{"share", share_the_map},
+		{"churn", churn},
 		{"limited", limited},
 		{"descriptors", reuse_descriptors},
 		{"odd", odd_functions},

@@ -1,5 +1,6 @@
 /* Built with -DMODULE, a module that uses jitreg. Built without, a host with a JIT list of its own,
- * which opens and closes that module again and again, and then forks and walks the list. */
+ * which opens and closes that module again and again, and then forks and walks the list. After
+ * --together, it opens all the modules that follow, and closes none. */
 #ifdef MODULE
 #include "jit.h"
 
@@ -15,6 +16,7 @@ void use_jitreg(int leave_code)
 }
 #else
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,10 +48,23 @@ static void use(void (*use_jitreg)(int), int leave_code)
 		__lsan_enable();
 }
 
+static int open_together(char **paths)
+{
+	int count = 0;
+
+	for (void *module; *paths && (module = dlopen(*paths, RTLD_NOW)); paths++, count++)
+		use((void (*)(int))dlsym(module, "use_jitreg"), 1);
+	printf("%d\n", count);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	int status, entries = 0, with_code = 0;
+	void *pcs[4];
 
+	if (argc > 1 && !strcmp(argv[1], "--together"))
+		return open_together(argv + 2);
 	for (int round = 0; argc > 1 && round < 20; round++) {
 		void *module = dlopen(argv[1], RTLD_NOW);
 
@@ -58,6 +73,8 @@ int main(int argc, char **argv)
 		use((void (*)(int))dlsym(module, "use_jitreg"), round == 10);
 		dlclose(module);
 	}
+	if (backtrace(pcs, 4) < 2)
+		return 5;
 	if (!fork())
 		_exit(0);
 	if (wait(&status) < 0 || status)
