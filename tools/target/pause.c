@@ -9,7 +9,6 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -26,7 +25,6 @@ struct tracer {
 	pthread_t thread;
 	sem_t paused, released;
 	sigset_t old_mask;
-	int old_niceness;
 };
 
 struct seen_thread {
@@ -192,10 +190,6 @@ bool pause_begin(struct pause *pause, pid_t pid)
 	sigaddset(&job_control, SIGTTIN);
 	sigaddset(&job_control, SIGTTOU);
 	pthread_sigmask(SIG_BLOCK, &job_control, &tracer->old_mask);
-	/* On a busy machine, most of a pause would be our own wait for a processor. It takes a
-	 * right that the user may not have, and holds for this thread and the tracer only. */
-	tracer->old_niceness = getpriority(PRIO_PROCESS, 0);
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 	if (pthread_create(&tracer->thread, NULL, trace, tracer) != 0)
 		out_of_memory();
 	while (sem_wait(&tracer->paused) != 0)
@@ -211,7 +205,6 @@ void pause_release(struct pause *pause)
 		return;
 	sem_post(&tracer->released);
 	pthread_join(tracer->thread, NULL);
-	setpriority(PRIO_PROCESS, 0, tracer->old_niceness);
 	pthread_sigmask(SIG_SETMASK, &tracer->old_mask, NULL);
 	sem_destroy(&tracer->paused);
 	sem_destroy(&tracer->released);
