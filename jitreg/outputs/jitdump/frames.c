@@ -6,6 +6,7 @@
 #include "dwarfgen/image/frames.h"
 #include "jitreg/base/abi.h"
 #include "jitreg/base/error.h"
+#include "jitreg/fragments.h"
 
 #include <errno.h>
 
@@ -166,7 +167,7 @@ static ptrdiff_t measure_slack(struct jitreg_code code, struct problem *problem)
 	code.name = code.name ?: "unnamed";
 	draft_init(&draft, HOST_ARCHITECTURE);
 
-	ptrdiff_t result = draft_add(&draft, &code, problem)
+	ptrdiff_t result = draft_add_here(&draft, &code, problem)
 				   ?: slack_of(*draft_finish(&draft, &count), problem);
 
 	draft_deinit(&draft);
