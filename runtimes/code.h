@@ -32,7 +32,8 @@ struct unlisted_code {
 
 	bool lies_between;	       /* There is more in the mappings that hold listed code. */
 	const char *precompiled_files; /* A pattern of files that debuggers cannot read, or NULL. */
-	enum frame_chain chain;	       /* Of both. */
+	bool may_lack_rules;	/* Its own ELF file may be stripped of all unwind information. */
+	enum frame_chain chain; /* Of all three. */
 };
 
 struct runtime_code {

@@ -48,7 +48,8 @@ static bool describe_cpython(struct runtime_code *code, const struct label *labe
  * frame of the code that jumps to them. */
 static bool describe_javascriptcore(struct runtime_code *code, const struct label *label)
 {
-	static const struct unlisted_code unlisted = {.lies_between = true, .chain = CHAIN_KEPT};
+	static const struct unlisted_code unlisted = {
+		.lies_between = true, .may_lack_rules = true, .chain = CHAIN_KEPT};
 	char *tier = after_prefix(label->text, "JSC-"), *name;
 
 	if (!tier || !strstr(tier, ": "))
@@ -119,6 +120,11 @@ static bool describe_erlang(struct runtime_code *code, const struct label *label
 			code->entry =
 				strstr(name, "-CodeInfo") ? ENTRY_CALL_FRAMELESS : ENTRY_PROLOGUE;
 			code->chain = CHAIN_OPTIONAL;
+			/* An Erlang process's oldest frame returns to here, with no call before. */
+			if (after_prefix(name, "erts_beamasm:")) {
+				code->entry = ENTRY_JUMP;
+				code->chain = CHAIN_UNKNOWN;
+			}
 			return true;
 		}
 	}

@@ -20,7 +20,7 @@ WHOLE = {
     "java": (None, "JavaMain"),
     "node": ("chain.js", "libc_start"),
     "deno": ("chain.js", "JSEntry"),
-    "bun": (None, None),
+    "bun": (None, "libc_start"),
     "julia": ("chain.jl", "jl_toplevel_eval"),
     "dotnet": (None, "libc_start"),
 }
@@ -61,11 +61,13 @@ def assert_chain(name, frames):
     first = list(map(call_of, frames)).index("inner")
     calls = frames[first:first + len(CHAIN)]
     assert [call_of(frame) for frame in calls] == CHAIN, names
-    assert not beyond or any(beyond in each for each in names), names
+    assert any(beyond in each for each in names), names
     for frame in calls[1:] if source else []:
         assert (frame.file, frame.line) == (source, line_of(source, call_of(frame)))
     if name in ["mcjit", "jitlink", "node", "deno"]:
         assert calls[0].line == line_of(source, "inner")
+    if name == "erlang":
+        assert names[-1].startswith("erts_beamasm:normal_exit"), names
     if not source:
         assert [frame.line for frame in calls] == [0, 0, 0]
 
@@ -99,12 +101,13 @@ def test_lldb_has_them_too(name, start_debugger, monkeypatch, tmp_path):
         assert_chain(name, frames_of_loop(lldb))
 
 
-@pytest.mark.parametrize("name", at_hand(["mono"]))
+@pytest.mark.parametrize("name", at_hand(["mono", "bun"]))
 def test_the_files_of_a_core_are_found_and_read_to_their_end(name, gdb, tmp_path):
-    """Mono's map waits in a buffer."""
+    """Mono's map waits in a buffer, and Bun's jitdump has a name of its own."""
     with chain_runtimes.spinning(getattr(chain_runtimes, name), tmp_path) as process:
         program = os.readlink(f"/proc/{process.pid}/exe")
-        stock_runtimes.open_core(gdb, program, stock_runtimes.crash(process, tmp_path, "KILL"))
+        core = stock_runtimes.crash(process, tmp_path, "QUIT" if name == "bun" else "KILL")
+        stock_runtimes.open_core(gdb, program, core)
         gdb.command("jitreg load")
         assert_chain(name, frames_of_loop(gdb))
 

@@ -1,11 +1,7 @@
 #include "tools/code/complete.h"
 
-#include "runtimes/support/parse.h"
-#include "tools/native/symbols.h"
+#include "tools/code/unlisted.h"
 #include "tools/target/address-space.h"
-
-#include <fnmatch.h>
-#include <sys/stat.h>
 
 bool process_has_code_of(const struct address_space *space, const struct code_map *map)
 {
@@ -23,25 +19,6 @@ bool process_has_code_of(const struct address_space *space, const struct code_ma
 	return has_mapped || !has_generated;
 }
 
-static bool have_same_file(const struct mapping *a, const struct mapping *b)
-{
-	return a->path && b->path && strcmp(a->path, b->path) == 0;
-}
-
-/* A program or a library is a run of mappings that opens with the start of its file. */
-static bool is_in_module(const struct address_space *space, const struct mapping *mapping)
-{
-	while (mapping->file_offset && mapping > space->mappings.items &&
-	       have_same_file(mapping, mapping - 1))
-		mapping--;
-	return mapping->path && !mapping->file_offset;
-}
-
-static bool has_file_like(const struct mapping *mapping, const char *pattern)
-{
-	return pattern && mapping->path && fnmatch(pattern, basename(mapping->path), 0) == 0;
-}
-
 static void keep_if_mapped(struct code_map *map, struct mapped_code *code)
 {
 	const struct mapping *mapping = address_space_mapping(map->space, code->range.start);
@@ -52,49 +29,6 @@ static void keep_if_mapped(struct code_map *map, struct mapped_code *code)
 		code_map_remove(map, code);
 	else if (code->about.is_embedded)
 		code->about.is_embedded = is_in_module(map->space, mapping);
-}
-
-static void add_symbols_in(struct code_map *map, const struct mapping *mapping,
-			   const struct unlisted_code *unlisted)
-{
-	struct stat core = {0};
-	struct native_function function;
-
-	if (map->space->is_core)
-		fstat(map->space->fd, &core);
-
-	uint64_t size = mapping->end - mapping->start;
-	char *path = address_space_path(map->space, mapping->path);
-	struct native_identity identity = {path, .time = core.st_mtime,
-					   .mapped_size = mapping->file_offset + size};
-	struct native_symbols *symbols = native_symbols_create(&identity, NULL);
-
-	for (size_t i = 0; native_symbols_next(symbols, &i, &function);) {
-		const char *name = after_prefix(function.name, unlisted->symbol_prefix);
-		uint64_t offset = function.offset - mapping->file_offset;
-		struct runtime_code code = code_named(mapping->start + offset, function.size, name);
-
-		if (name && *name && offset < size) {
-			unlisted->describe_embedded(&code);
-			code_map_fill(map, &code);
-		}
-	}
-	native_symbols_destroy(symbols);
-	free(path);
-}
-
-static void add_embedded_code(struct code_map *map, const struct unlisted_code *unlisted)
-{
-	const struct address_space *space = map->space;
-
-	for (size_t i = 0, count = map->count; i < space->mappings.count && map->count == count;
-	     i++) {
-		const struct mapping *mapping = &space->mappings.items[i];
-
-		if (mapping->executable && has_file_like(mapping, unlisted->embedding_files) &&
-		    is_in_module(space, mapping))
-			add_symbols_in(map, mapping, unlisted);
-	}
 }
 
 static void add_copies_at(struct code_map *map, struct mapped_code **list, uint64_t distance)
@@ -154,51 +88,6 @@ static void add_return_point(struct code_map *map, const struct runtime_code *co
 	point.chain = code->chain;
 	point.is_embedded = code->is_embedded;
 	code_map_fill(map, &point);
-}
-
-static void add_unlisted_range(struct code_map *map, const struct runtime_code *model,
-			       uint64_t start, uint64_t end)
-{
-	for (struct runtime_code code = *model; start < end; start += code.code.size) {
-		code.code.start = (const void *)(uintptr_t)start;
-		code.code.size = min_u64(end - start, LIMIT_CODE_SIZE);
-		code_map_fill(map, &code);
-	}
-}
-
-/* Where it has no rule, a debugger makes up callers from the words on the stack. */
-static void add_unlisted_code(struct code_map *map, const struct unlisted_code *unlisted)
-{
-	const uint64_t most_size = (uint64_t)LIMIT_CODE_SIZE * 4;
-	struct mapped_code **list = code_map_list(map), **next = list;
-
-	for (size_t i = 0; i < map->space->mappings.count; i++) {
-		const struct mapping *mapping = &map->space->mappings.items[i];
-		bool is_precompiled = has_file_like(mapping, unlisted->precompiled_files);
-		uint64_t at = mapping->start;
-
-		while (*next && code_end(&(*next)->about) <= at)
-			next++;
-		if (!mapping->executable || mapping->end - at > most_size ||
-		    !(is_precompiled || (*next && (*next)->range.start < mapping->end &&
-					 (*next)->about.unlisted == unlisted)))
-			continue;
-
-		char *name = is_precompiled ? format_string("[%s]", basename(mapping->path))
-					    : copy_string("(unlisted code)");
-		struct runtime_code model = {{.name = name, .kind = JITREG_KIND_STUB},
-					     .entry = ENTRY_JUMP,
-					     .chain = unlisted->chain};
-
-		for (struct mapped_code **in = next; *in && (*in)->range.start < mapping->end;
-		     in++) {
-			add_unlisted_range(map, &model, at, (*in)->range.start);
-			at = code_end(&(*in)->about);
-		}
-		add_unlisted_range(map, &model, at, mapping->end);
-		free(name);
-	}
-	free(list);
 }
 
 static void complete_from_process(struct code_map *map)
