@@ -4,6 +4,7 @@
 #define TOOLS_CODE_MAP_H
 
 #include "dwarfgen/image/calls.h"
+#include "dwarfgen/image/description.h"
 #include "runtimes/events.h"
 #include "runtimes/support/intern.h"
 #include "tools/code/positions.h"
@@ -86,18 +87,32 @@ static inline struct jitreg_position mapped_code_position(const struct mapped_co
 			   address - code->range.start);
 }
 
+/* The id of the call that an id stands for or is a block of, which is 0 unless that is inlined. */
+static inline uint32_t mapped_code_call(const struct mapped_code *code, uint32_t id)
+{
+	return CALL_OF(id, code->about.code.inlines);
+}
+
 static inline bool mapped_code_step_out(const struct mapped_code *code, struct jitreg_position *at)
 {
+	at->inlined = mapped_code_call(code, at->inlined);
 	return STEP_OUT_OF_INLINED(at, code->about.code.inlines);
 }
 
-/* The name, file and line of the function that has an inlining id. */
+/* The name, file and line of the function that has an inlining id. A block in another file gives
+ * that file, and no line. */
 static inline struct jitreg_inline mapped_code_function(const struct mapped_code *code, uint32_t id)
 {
 	const struct jitreg_code *own = &code->about.code;
+	uint32_t call = mapped_code_call(code, id);
+	struct jitreg_inline function =
+		call ? own->inlines[call - 1]
+		     : (struct jitreg_inline){own->name, own->file, .line = own->line};
+	const char *file = description_file(own, id);
 
-	return id ? own->inlines[id - 1]
-		  : (struct jitreg_inline){own->name, own->file, .line = own->line};
+	if (file != function.file) /* They are interned. */
+		function = (struct jitreg_inline){.name = function.name, .file = file};
+	return function;
 }
 
 #endif
