@@ -87,7 +87,12 @@ static void fill_mapping(struct code_map *map, const struct mapping *mapping,
 	/* Any code in a stretch splits it, and the parts wait here. */
 	ARRAY(struct address_range) left = {0};
 
-	ARRAY_PUSH(&left, (struct address_range){mapping->start, mapping->end - mapping->start});
+	/* A program's entry point may be first, and gdb ends a backtrace in a function that starts
+	 * there. */
+	uint64_t start = mapping->start + model->is_embedded;
+
+	if (start < mapping->end)
+		ARRAY_PUSH(&left, (struct address_range){start, mapping->end - start});
 	while (left.count) {
 		struct address_range stretch = left.items[--left.count];
 		uint64_t end = stretch.start + stretch.size;
