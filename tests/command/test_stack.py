@@ -121,6 +121,17 @@ def test_another_jits_object_is_relocated_and_read(build, start_program):
         assert call_named(thread, name)["line"] == line_marked("command/relay.c", name)
 
 
+def test_dwarf_that_crashes_libdwarf_costs_only_the_lines(build, start_program, tmp_path):
+    """A list of ranges that claims more bytes than its section has."""
+    relay = build("command/relay.c", "-c", "-fno-stack-protector", link=None, sanitized=False)
+    (tmp_path / "lists").write_bytes(bytes.fromhex("08000000 0500 0800 00000000 ffff0000 0900"))
+    tools.run("objcopy", "-R", ".debug_rnglists", relay, tmp_path / "damaged")
+    tools.run("objcopy", f"--add-section=.debug_rnglists={tmp_path}/lists", tmp_path / "damaged")
+    sanitizers.skip("it would report libdwarf's fault", "address")
+    thread = first_thread(start_program(build("command/object-jit.c", link=None), "damaged"))
+    assert thread["complete"] and "relay" in names(thread)
+
+
 @platforms.on_x86_64
 def test_rules_that_count_from_the_text_as_luajits_do_are_read(build, start_program, tmp_path):
     source = tmp_path / "trace.s"

@@ -4,7 +4,7 @@ import struct
 import time
 from pathlib import Path
 
-from . import command, programs
+from . import command, programs, tools
 
 
 def states(pid):
@@ -55,9 +55,10 @@ def small_core(path):
         data = whole[offset:offset + stored]
         if start <= sp < start + stored:
             data, start, size = data[sp - start:], sp, size - (sp - start)
-        elif kind == 1 and b"\x7fELF" not in data and b"JITREGDB" not in data and stored > 4096:
-            data = b""
-        elif stored > 8192 and kind == 1:
+        elif kind == 1 and stored > 4096:
+            marks = [at for mark in (b"\x7fELF", b"JITREGDB") if (at := data.find(mark)) >= 0]
+            first = max(0, min(marks, default=0) - 8192) & -8
+            data, start, size = data[first:first + 90000] * bool(marks), start + first, size - first
             data = data[:len(data.rstrip(b"\0")) + 256 & -8]
         header += segment.pack(kind, flags, 64 + count * segment.size + len(body), start, 0,
                                len(data), size, align)
@@ -66,7 +67,14 @@ def small_core(path):
 
 
 def fuzz_seeds(folder, build):
-    relay = build("command/relay.c", "-c", "-fno-stack-protector", link=None, sanitized=False)
+    for version in "-gdwarf-4", "-gdwarf-5":
+        relay = build("command/relay.c", "-c", "-fno-stack-protector", version, link=None,
+                      sanitized=False)
+        tools.run("objcopy", "--change-section-address=.text=0x10000",
+                  "--change-section-address=.eh_frame=0x20000", relay, folder / "placed")
+        yield (folder / "placed").read_bytes()
+    tools.run(build("inspected.c"), "save", cwd=folder)
+    yield (folder / "symbols").read_bytes()
     for program, *arguments in [(build("command/stacked.c"), "mixed", "crash"),
                                 (build("command/object-jit.c", link=None), relay, "crash")]:
         core = programs.dump_core(folder, program, *arguments)

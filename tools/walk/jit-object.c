@@ -1,12 +1,16 @@
 #include "tools/walk/jit-object.h"
 
-#include "tools/formats/image/reader.h"
-#include "tools/native/demangle.h"
+#include "tools/code/positions.h"
+#include "tools/formats/image/details.h"
 #include "tools/native/relocate.h"
-#include "tools/native/source-lines.h"
 #include "tools/native/symbols.h"
-#include "tools/support/terms.h"
+#include "tools/native/untrusted-lines.h"
 #include "tools/target/elf-facts.h"
+#include "tools/walk/described-calls.h"
+
+struct found_calls {
+	uint32_t first, count;
+};
 
 struct jit_object {
 	void *bytes;
@@ -14,9 +18,12 @@ struct jit_object {
 	struct image_reader image;
 	uint64_t frames_base; /* What the addresses in its FDEs count from. */
 
-	bool is_read;
-	struct native_symbols *symbols;
-	struct source_lines *lines;
+	/* The rest is read on demand. */
+	bool has_details, lacks_lines;
+	struct image_details details;	/* Of ours. */
+	struct native_symbols *symbols; /* Of another's. */
+	struct intern_table found;	/* By address: where in calls its own are. */
+	struct runtime_calls calls;
 };
 
 static void init_foreign(struct jit_object *object, size_t size)
@@ -43,6 +50,7 @@ struct jit_object *jit_object_create(void *bytes, size_t size)
 	struct problem problem;
 
 	object->bytes = bytes;
+	object->found.value_size = sizeof(struct found_calls);
 	object->is_ours = image_reader_init(&object->image, bytes, size, &problem) == 0;
 	if (!object->is_ours) {
 		image_reader_deinit(&object->image);
@@ -53,7 +61,10 @@ struct jit_object *jit_object_create(void *bytes, size_t size)
 
 void jit_object_destroy(struct jit_object *object)
 {
-	source_lines_destroy(object->lines);
+	if (object->has_details)
+		image_details_deinit(&object->details);
+	intern_deinit(&object->found);
+	free(object->calls.list.items);
 	native_symbols_destroy(object->symbols);
 	image_reader_deinit(&object->image);
 	free(object->bytes);
@@ -92,30 +103,61 @@ void jit_object_code(const struct jit_object *object, uint64_t address, struct f
 	}
 }
 
-void jit_object_calls(struct jit_object *object, uint64_t address, struct runtime_calls *calls)
+static void find_our_calls(struct jit_object *object, const struct image_function *function,
+			   uint64_t address)
 {
-	const struct image_function *function = image_function_at(&object->image, address);
-	size_t first = calls->list.count;
+	struct problem problem;
+	struct jitreg_code code;
 
-	if (!object->is_read) {
-		object->is_read = true;
-		object->lines = source_lines_create(object->image.elf);
-		object->symbols = function ? NULL : native_symbols_of(object->image.elf, NULL);
+	if (!object->has_details)
+		object->lacks_lines =
+			image_details_init(&object->details, &object->image, &problem);
+	object->has_details = true;
+	if (object->lacks_lines ||
+	    image_describe(&object->details, function, false, &code, &problem))
+		code = (struct jitreg_code){.name = function->name, .kind = function->note.kind};
+
+	uint64_t offset = address - function->start;
+	struct jitreg_position at = position_at(code.positions, code.position_count, offset);
+
+	/* Up to its first position, code is at the line of its declaration. */
+	if (!code.position_count || offset < code.positions[0].offset)
+		at.line = code.line;
+	add_described_calls(&code, at, &object->calls);
+}
+
+static void find_foreign_calls(struct jit_object *object, uint64_t address)
+{
+	struct runtime_calls *calls = &object->calls;
+
+	if (!object->symbols)
+		object->symbols = native_symbols_of(object->image.elf, NULL);
+	if (object->lacks_lines || !untrusted_lines_find(object->image.elf, address, calls)) {
+		object->lacks_lines = true;
+		ARRAY_PUSH(&calls->list, (struct runtime_call){0});
 	}
-	source_lines_find(object->lines, address, calls);
 
-	struct runtime_call *own = &calls->list.items[calls->list.count - 1];
-	const char *name =
-		function ? function->name : native_symbols_name(object->symbols, address);
-	char *demangled = function ? demangle(name) : NULL;
+	const char *name = native_symbols_name(object->symbols, address);
 
 	if (name)
-		own->name = intern_string(calls->texts, demangled ?: name);
-	free(demangled);
-	for (size_t i = first; function && i < calls->list.count; i++) {
-		calls->list.items[i].kind = function->note.kind;
-		calls->list.items[i].tier =
-			function->note.kind ? kind_term(function->note.kind) : NULL;
+		calls->list.items[calls->list.count - 1].name = intern_string(calls->texts, name);
+}
+
+void jit_object_calls(struct jit_object *object, uint64_t address, struct runtime_calls *calls)
+{
+	struct found_calls *found = intern_value_of(&object->found, &address, sizeof address);
+
+	if (!found->count) {
+		const struct image_function *function = image_function_at(&object->image, address);
+
+		object->calls.texts = calls->texts;
+		found->first = object->calls.list.count;
+		if (function)
+			find_our_calls(object, function, address);
+		else
+			find_foreign_calls(object, address);
+		found->count = object->calls.list.count - found->first;
 	}
-	own->declared_line = function ? function->note.line : 0;
+	for (uint32_t i = 0; i < found->count; i++)
+		ARRAY_PUSH(&calls->list, object->calls.list.items[found->first + i]);
 }

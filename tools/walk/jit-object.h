@@ -16,7 +16,7 @@ bool jit_object_has_code(const struct jit_object *object, uint64_t address);
 void jit_object_code(const struct jit_object *object, uint64_t address, struct frame_code *code,
 		     struct cfi_fde *fde);
 
-/* Appends the calls at the address, innermost first. */
+/* Appends the calls at the address, innermost first. Their texts must go to one table each time. */
 void jit_object_calls(struct jit_object *object, uint64_t address, struct runtime_calls *calls);
 
 #endif

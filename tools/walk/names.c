@@ -1,10 +1,7 @@
 #include "tools/walk/names.h"
 
-#include "tools/code/map.h"
-#include "tools/native/demangle.h"
 #include "tools/native/source-lines.h"
 #include "tools/native/symbols.h"
-#include "tools/support/terms.h"
 #include "tools/walk/jit-objects.h"
 #include "tools/walk/walker-state.h"
 
@@ -60,33 +57,6 @@ static void name_native(struct walker *walker, struct stack_frame *frame,
 		ARRAY_PUSH(&calls->list, walker->named_calls.list.items[named->first_call + i]);
 	frame->runtime = named->internal_to;
 	frame->is_internal = named->internal_to;
-}
-
-uint32_t add_logged_calls(const struct mapped_code *code, uint64_t instruction,
-			  struct runtime_calls *calls)
-{
-	struct jitreg_position at = mapped_code_position(code, instruction);
-	uint32_t kind = code->about.code.kind, count = 0;
-
-	do {
-		struct jitreg_inline function = mapped_code_function(code, at.inlined);
-		char *demangled = function.name ? demangle(function.name) : NULL;
-
-		ARRAY_PUSH(&calls->list,
-			   (struct runtime_call){
-				   .name = intern_string(calls->texts, demangled ?: function.name),
-				   .file = intern_string(calls->texts, function.file),
-				   .line = at.line,
-				   .column = at.column,
-				   .declared_line = function.line,
-				   .tier = kind ? kind_term(kind) : NULL,
-				   .kind = kind,
-				   .is_inlined = at.inlined,
-			   });
-		free(demangled);
-		count++;
-	} while (mapped_code_step_out(code, &at));
-	return count;
 }
 
 /* The walk has already found these calls. */

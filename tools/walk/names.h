@@ -10,10 +10,4 @@ struct named_instruction {
 	struct runtime *internal_to;	 /* Or NULL. */
 };
 
-struct mapped_code;
-
-/* Appends the calls that a runtime's files give for an instruction, and returns how many. */
-uint32_t add_logged_calls(const struct mapped_code *code, uint64_t instruction,
-			  struct runtime_calls *calls);
-
 #endif

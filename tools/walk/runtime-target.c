@@ -89,15 +89,40 @@ void walker_detect_runtimes(struct walker *walker)
 	};
 	for (size_t i = 0; runtime_readers[i] && !walker->options.skips_runtimes; i++) {
 		const struct runtime_reader *reader = runtime_readers[i];
-		struct problem problem = {""};
+		struct problem *refusal =
+			intern_value_of(&walker->refusals, reader->name, strlen(reader->name));
+
+		refusal->text[0] = '\0';
+
 		struct runtime *runtime = has_runtime(walker, reader)
 						  ? NULL
-						  : reader->detect(&walker->target, &problem);
+						  : reader->detect(&walker->target, refusal);
 
-		if (runtime)
+		if (runtime) {
 			ARRAY_PUSH(&walker->runtimes, runtime);
-		else if (problem.text[0])
-			walker_add_message(walker, "no frames of %s: %s", reader->name,
-					   problem.text);
+			refusal->text[0] = '\0';
+		}
 	}
+}
+
+static const char *refusal_of(const struct walker *walker, uint32_t index)
+{
+	return ((const struct problem *)intern_value(&walker->refusals, index))->text;
+}
+
+bool walker_has_refusals(const struct walker *walker)
+{
+	for (uint32_t i = 0; i < intern_count(&walker->refusals); i++)
+		if (*refusal_of(walker, i))
+			return true;
+	return false;
+}
+
+void walker_report_refusals(struct walker *walker)
+{
+	for (uint32_t i = 0; i < intern_count(&walker->refusals); i++)
+		if (*refusal_of(walker, i))
+			walker_add_message(walker, "no frames of %s: %s",
+					   (const char *)intern_key(&walker->refusals, i),
+					   refusal_of(walker, i));
 }

@@ -13,6 +13,7 @@ struct walker {
 	struct loaded_modules modules;
 	struct page_cache pages;
 	ARRAY(struct runtime *) runtimes;
+	struct intern_table refusals; /* For each reader: why it cannot read its runtime, if so. */
 	struct jit_objects *objects;
 	bool has_refreshed; /* The mappings were read again in this pause. */
 
@@ -28,5 +29,9 @@ __attribute__((format(printf, 2, 3))) void walker_add_message(struct walker *wal
 
 /* Sets up walker->target, and adds each runtime that it has not found before. */
 void walker_detect_runtimes(struct walker *walker);
+
+/* Whether a runtime is there but could not be read. It may only have been starting. */
+bool walker_has_refusals(const struct walker *walker);
+void walker_report_refusals(struct walker *walker);
 
 #endif

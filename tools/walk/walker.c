@@ -2,6 +2,7 @@
 #include "dwarfgen/unwind/saved-registers.h"
 #include "dwarfgen/unwind/step.h"
 #include "tools/code/rules.h"
+#include "tools/walk/described-calls.h"
 #include "tools/walk/jit-objects.h"
 #include "tools/walk/names.h"
 #include "tools/walk/walker-state.h"
@@ -23,6 +24,7 @@ void walker_add_message(struct walker *walker, const char *format, ...)
 
 const char *walker_next_message(struct walker *walker)
 {
+	walker_report_refusals(walker);
 	return walker->messages_given < intern_count(&walker->messages)
 		       ? intern_key(&walker->messages, walker->messages_given++)
 		       : NULL;
@@ -35,6 +37,7 @@ struct walker *walker_create(struct address_space *space, const struct walker_op
 	walker->space = space;
 	walker->options = *options;
 	walker->options.frame_limit = options->frame_limit ?: USUAL_FRAME_LIMIT;
+	walker->refusals.value_size = sizeof(struct problem);
 	walker->named.value_size = sizeof(struct named_instruction);
 	walker->named_calls.texts = &walker->texts;
 	loaded_modules_init(&walker->modules, space, options->sysroot, options->debug_folder);
@@ -54,6 +57,7 @@ void walker_destroy(struct walker *walker)
 	page_cache_deinit(&walker->pages);
 	loaded_modules_deinit(&walker->modules);
 	intern_deinit(&walker->texts);
+	intern_deinit(&walker->refusals);
 	intern_deinit(&walker->named);
 	intern_deinit(&walker->messages);
 	free(walker);
@@ -69,12 +73,13 @@ static void begin_runtimes_pause(struct walker *walker, size_t first)
 void walker_update(struct walker *walker)
 {
 	size_t runtime_count = walker->runtimes.count;
+	bool has_new_modules = loaded_modules_update(&walker->modules);
 
-	if (!loaded_modules_update(&walker->modules))
-		return;
-	walker_detect_runtimes(walker);
+	if (has_new_modules || walker_has_refusals(walker))
+		walker_detect_runtimes(walker);
 	begin_runtimes_pause(walker, runtime_count);
-	jit_objects_find_lists(walker->objects);
+	if (has_new_modules)
+		jit_objects_find_lists(walker->objects);
 }
 
 void walker_begin_pause(struct walker *walker)
@@ -116,7 +121,8 @@ static bool find_logged_code(struct walk *walk, struct frame_code *code, struct 
 	if (!found)
 		return false;
 	walk->frame.type = FRAME_LOGGED;
-	walk->frame.call_count = add_logged_calls(found, instruction, &walk->stack->calls);
+	walk->frame.call_count = add_described_calls(
+		&found->about.code, mapped_code_position(found, instruction), &walk->stack->calls);
 	*code = (struct frame_code){CODE_GENERATED,
 				    .fde = code_map_find_fde(map, found, instruction, fde) ? fde
 											   : NULL};

@@ -26,7 +26,8 @@ struct walker_options {
 struct walker *walker_create(struct address_space *space, const struct walker_options *options);
 void walker_destroy(struct walker *walker);
 
-/* After the space's mappings have changed: looks for new modules, and for runtimes in those. */
+/* After the space's mappings have changed: looks for new modules, and for runtimes in those. It
+ * also tries again a runtime that could not be read, so let walker_begin_pause() come first. */
 void walker_update(struct walker *walker);
 
 /* Forgets all that it has read from memory. */
