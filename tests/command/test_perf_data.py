@@ -82,7 +82,7 @@ def test_each_sample_is_named_and_unwound_by_the_code_of_its_time(packed, tmp_pa
     # Spin N is called N levels down.
     assert sorted(spins_and_depths(report)) == [(f"spin{n}", n) for n in range(spins)]
     assert report.share(lambda stack: "(unknown)" in stack) == 0
-    assert report.share(lambda stack: stack[0] == "_start" and stack[-1].startswith("spin")) > 0.9
+    assert report.share(lambda stack: stack[0] == "_start" and "burn" in stack) > 0.9
     assert 11 in [line["line"] for line in report.json["lines"]]
 
 

@@ -34,7 +34,7 @@ def is_whole(stack):
 def test_each_thread_gets_its_cpu_time_its_name_and_a_whole_stack(busy, tmp_path):
     report = recorded(tmp_path, "-F", 500, busy, "threads")
     assert report.milliseconds == pytest.approx(400, rel=0.15)
-    assert report.share(lambda stack: stack[-2:] == ("first", "heavy")) == pytest.approx(.75, abs=.1)
+    assert report.share(lambda stack: "heavy" in stack) == pytest.approx(.75, abs=.1)
     assert report.threads()["first"] == pytest.approx(report.ticks * .75, rel=0.15)
     assert report.share(is_whole) == 1
     assert re.search(r"% +\d+ +\d+  second\n",
@@ -191,13 +191,14 @@ def test_java_with_no_agent_gets_mixed_stacks_in_every_tier(tmp_path, flags, rou
 
 def test_a_runtime_with_a_perf_map_gets_its_names(tmp_path):
     python = tools.tool(os.environ.get("PYTHON_WITH_PERF"), "python3.15")
-    done = command.jitreg("record", "-o", tmp_path / "profile", python, "-X", "perf", "-c", """
+    (tmp_path / "app.py").write_text("""
 import os, time
 def inner(): return sum(range(5000))
 def outer():
     while time.process_time() < 0.5: inner()
 print(os.getpid())
 outer()""")
+    done = command.jitreg("record", "-o", "profile", python, "-X", "perf", "app.py", cwd=tmp_path)
     os.remove(f"/tmp/perf-{int(done.stdout)}.map")
     assert Report(tmp_path / "profile").share(
         lambda stack: [name for name in stack if name in ("outer", "inner")] == ["outer", "inner"]

@@ -71,7 +71,7 @@ void restart_interrupted_call(const struct target_thread *thread, bool has_just_
 		       -(long)ERESTARTNOHAND);
 }
 
-bool is_in_waiting_call(const struct target_thread *thread)
+bool has_just_woken(const struct target_thread *thread)
 {
 	static const long waits[] = {SYS_futex,		  SYS_epoll_wait,     SYS_epoll_pwait,
 				     EPOLL_PWAIT2,	  SYS_poll,	      SYS_ppoll,
@@ -79,6 +79,11 @@ bool is_in_waiting_call(const struct target_thread *thread)
 				     SYS_clock_nanosleep, SYS_wait4,	      SYS_waitid,
 				     SYS_rt_sigtimedwait, SYS_restart_syscall};
 
+	long result = (long)call_of(thread).rax;
+
+	/* It was on its way in. */
+	if (result == -EINTR || result <= -ERESTARTSYS)
+		return false;
 	for (size_t i = 0; i < COUNT_OF(waits); i++)
 		if ((long)call_of(thread).orig_rax == waits[i])
 			return true;
@@ -244,7 +249,7 @@ void restart_interrupted_call(const struct target_thread *thread, bool has_just_
 {
 }
 
-bool is_in_waiting_call(const struct target_thread *thread)
+bool has_just_woken(const struct target_thread *thread)
 {
 	return false;
 }

@@ -13,8 +13,8 @@
  * anew, and would make the program's timers late. */
 void restart_interrupted_call(const struct target_thread *thread, bool has_just_begun);
 
-/* Whether the thread is in a call that does nothing but wait. */
-bool is_in_waiting_call(const struct target_thread *thread);
+/* Whether the thread is on its way out of a call that has done nothing but wait. */
+bool has_just_woken(const struct target_thread *thread);
 
 /* A blocking transfer that the stop has cut short. The thread makes further calls for the rest. */
 struct transfer {

@@ -1,5 +1,6 @@
 #include "tools/commands/record/processes.h"
 
+#include "tools/support/command.h"
 #include "tools/target/procfs.h"
 
 #include <fcntl.h>
@@ -138,10 +139,21 @@ static void drop_unlisted_threads(struct processes *all, struct followed_process
 	process->threads.count = kept;
 }
 
-static void forget_program(struct followed_process *process)
+void processes_warn(struct processes *all, const char *message)
+{
+	uint32_t count = intern_count(&all->warnings);
+
+	if (intern(&all->warnings, message, strlen(message)) == count)
+		warning("%s", message);
+}
+
+/* The walker's messages wait until now: a runtime that is starting cannot be read yet. */
+static void forget_program(struct processes *all, struct followed_process *process)
 {
 	if (!process->walker)
 		return;
+	for (const char *message; (message = walker_next_message(process->walker));)
+		processes_warn(all, message);
 	walker_destroy(process->walker);
 	logged_code_deinit(&process->logged);
 	address_space_deinit(&process->space);
@@ -154,7 +166,7 @@ static void forget_program(struct followed_process *process)
 static void destroy_process(struct processes *all, struct followed_process *process)
 {
 	drop_unlisted_threads(all, process);
-	forget_program(process);
+	forget_program(all, process);
 	free(process->threads.items);
 	free(process);
 }
@@ -185,6 +197,7 @@ void processes_deinit(struct processes *all)
 	for (size_t i = 0; i < all->list.count; i++)
 		destroy_process(all, all->list.items[i]);
 	free(all->list.items);
+	intern_deinit(&all->warnings);
 }
 
 /* Another library may take the place of a closed one. That nearly always changes their total size.
@@ -203,11 +216,11 @@ static void notice_libraries(struct followed_process *process, uint64_t now)
 	walker_update(process->walker);
 }
 
-int process_prepare(struct followed_process *process, const struct thread_status *status,
-		    uint64_t now, struct problem *problem)
+int process_prepare(struct processes *all, struct followed_process *process,
+		    const struct thread_status *status, uint64_t now, struct problem *problem)
 {
 	if (memcmp(process->program, status->program, sizeof process->program) != 0)
-		forget_program(process);
+		forget_program(all, process);
 	if (!process->walker) {
 		int result = address_space_open_process(&process->space, process->pid, problem);
 

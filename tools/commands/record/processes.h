@@ -44,6 +44,7 @@ struct followed_process {
 struct processes {
 	ARRAY(struct followed_process *) list;
 	uint64_t uncounted_time; /* Of threads that have ended. */
+	struct intern_table warnings;
 };
 
 /* Does nothing if it is followed already. */
@@ -54,6 +55,9 @@ void processes_add_children(struct processes *all, pid_t pid, pid_t thread, bool
 void processes_update(struct processes *all);
 void processes_deinit(struct processes *all);
 
+/* Once for each text: many processes may have the same thing to complain of. */
+void processes_warn(struct processes *all, const char *message);
+
 /* NULL if there is none. */
 struct followed_thread *processes_thread(const struct processes *all, pid_t id);
 
@@ -61,7 +65,7 @@ struct followed_thread *processes_thread(const struct processes *all, pid_t id);
 bool thread_look(struct followed_thread *thread);
 
 /* Gives the process a walker for what it now runs. Fails as address_space_open_process() does. */
-int process_prepare(struct followed_process *process, const struct thread_status *status,
-		    uint64_t now, struct problem *problem);
+int process_prepare(struct processes *all, struct followed_process *process,
+		    const struct thread_status *status, uint64_t now, struct problem *problem);
 
 #endif

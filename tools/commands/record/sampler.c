@@ -1,6 +1,5 @@
 #include "tools/commands/record/sampler.h"
 
-#include "tools/support/command.h"
 #include "tools/target/procfs.h"
 
 #include <errno.h>
@@ -14,15 +13,6 @@
 enum { RUN_FOR_EACH_PAUSE = 80 };
 
 #define PROFILER_THREAD "jitreg-profile"
-
-/* Many processes may have the same thing to complain of. */
-static void warn_once(struct sampler *sampler, const char *message)
-{
-	uint32_t count = intern_count(&sampler->said);
-
-	if (intern(&sampler->said, message, strlen(message)) == count)
-		warning("%s", message);
-}
 
 static uint32_t ticks_owed(const struct sampler *sampler, const struct followed_thread *thread)
 {
@@ -74,8 +64,6 @@ static void write_sample(struct sampler *sampler, struct followed_thread *thread
 			     sampler->stack.thread_name ?: thread->status.name);
 	profile_write_sample(&sampler->writer, thread->stop.id, ticks, &sampler->stack);
 	thread->counted_time += ticks * sampler->interval;
-	for (const char *message; (message = walker_next_message(process->walker));)
-		warn_once(sampler, message);
 }
 
 static void take_trap(struct sampler *sampler, struct followed_thread *thread, int status)
@@ -87,7 +75,7 @@ static void take_trap(struct sampler *sampler, struct followed_thread *thread, i
 
 	/* One that has only just woken up has used its time elsewhere. */
 	bool is_sample =
-		stopped.has_registers && thread->process->walker && !is_in_waiting_call(&stopped);
+		stopped.has_registers && thread->process->walker && !has_just_woken(&stopped);
 
 	stopped.own_id = thread->own_id;
 	if (is_sample)
@@ -140,14 +128,14 @@ static void serve_within(struct sampler *sampler, uint64_t nanoseconds)
 static void leave_alone(struct sampler *sampler, struct followed_process *process, const char *why)
 {
 	process->is_left_alone = true;
-	warn_once(sampler, why);
+	processes_warn(&sampler->processes, why);
 }
 
 static void ask(struct sampler *sampler, struct followed_thread *thread, uint64_t now)
 {
 	struct followed_process *process = thread->process;
 	struct problem problem;
-	int result = process_prepare(process, &thread->status, now, &problem);
+	int result = process_prepare(&sampler->processes, process, &thread->status, now, &problem);
 
 	if (result && result != -ESRCH)
 		leave_alone(sampler, process, problem.text);
@@ -162,7 +150,7 @@ static void ask(struct sampler *sampler, struct followed_thread *thread, uint64_
 	thread->asked_at = monotonic_time();
 	result = thread_stop_ask(&thread->stop);
 	if (result == EPERM && proc_status_id(thread->stop.id, "TracerPid:"))
-		warn_once(sampler, "threads that a debugger has are not sampled");
+		processes_warn(&sampler->processes, "threads that a debugger has are not sampled");
 	/* One at a time, or each would stand still for the others' walks too. */
 	while (thread->stop.state == STOP_ASKED &&
 	       monotonic_time() - thread->asked_at < MILLISECOND)
@@ -240,6 +228,5 @@ uint64_t sampler_finish(struct sampler *sampler)
 		serve_within(sampler, 10 * MILLISECOND);
 	processes_deinit(&sampler->processes);
 	stack_deinit(&sampler->stack);
-	intern_deinit(&sampler->said);
 	return sampler->processes.uncounted_time / sampler->interval;
 }

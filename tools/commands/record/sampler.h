@@ -17,7 +17,6 @@ struct sampler {
 	bool has_ended;
 	bool has_met_library; /* Some process has profiled itself. */
 	struct stack stack;
-	struct intern_table said;
 };
 
 /* Asks each thread that is due for a sample. SIGCHLD must be blocked. */

@@ -68,14 +68,19 @@ static void stack_of_addresses(struct report *report, const struct sample_event 
 	}
 }
 
+/* Here too, a bytecode handler gives way to its function. */
 static void stack_of_calls(struct report *report, const struct sample_event *sample)
 {
-	for (size_t i = 0; i < sample->call_count; i++) {
-		struct location at = locate_call(report, &sample->calls[i]);
+	const struct sampled_call *calls = sample->calls;
+	size_t first = sample->call_count > 1 && calls[0].kind == JITREG_KIND_INTERPRETER &&
+		       !calls[0].file && calls[1].kind == JITREG_KIND_INTERPRETER && calls[1].file;
 
-		if (!i)
+	for (size_t i = first; i < sample->call_count; i++) {
+		struct location at = locate_call(report, &calls[i]);
+
+		if (i == first)
 			begin_stack(report, sample, &at);
-		if (!i || !repeats_callee(report, sample, &at))
+		if (i == first || !repeats_callee(report, sample, &at))
 			push_frame(report, &at, sample->calls[i].is_inlined);
 	}
 }
