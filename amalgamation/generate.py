@@ -30,38 +30,36 @@ def under(condition: str, text: str) -> str:
 
 
 class Writer:
-    def __init__(self, unit: Unit, head: str) -> None:
+    def __init__(self, unit: Unit, architectures: dict[str, str]) -> None:
         self.unit = unit
         self.conditions = parts.conditions(unit)
-        self.overridden = set(re.findall(r"^#define (\w+)", head, re.M))
+        self.architectures = architectures
 
     def item_text(self, item: Item) -> str:
         if item.included():
             return self.file_text(item.included()) if self.unit.is_for_one_host(item.included()) else ""
-        if item.piece.directive == "define" and item.piece.other_names[0] in self.overridden:
-            return ""
         return self.unit.text_of(item)
 
     def file_text(self, path: str) -> str:
         """Only functions and variables cost anything, so the rest is there for every choice."""
-        def condition(item: Item) -> str:
-            is_type = item.piece.other_names and not item.piece.objects
-            return "" if item.piece.directive or is_type else self.conditions[item]
+        def is_free(item: Item) -> bool:
+            return bool(item.piece.directive or (item.piece.other_names and not item.piece.objects))
 
-        items = [item for item in self.unit.files[path]
-                 if item in self.conditions or item.piece.directive]
-        if path.endswith(".c") and all(item.piece.directive for item in items):
+        def condition(item: Item) -> str:
+            return "" if is_free(item) else self.conditions[item]
+
+        items = [item for item in self.unit.files[path] if item in self.conditions or is_free(item)]
+        if path.endswith(".c") and not any(item in self.conditions for item in items):
             return ""
         return f"\n/* ---- {path} */\n" + "".join(
             under(key, "".join(map(self.item_text, run)))
             for key, run in itertools.groupby(items, condition))
 
-    def library(self, architectures: dict[str, str]) -> Iterator[str]:
+    def files_text(self, suffix: str) -> Iterator[str]:
         """A stand-in may be for an inline function, so they come before all that could call it."""
-        for path in sorted(self.unit.files, key=lambda path: (path.endswith(".c"),
-                                                              path not in parts.STAND_INS)):
-            if not self.unit.is_for_one_host(path) and path != HOST_HEADER:
-                macros = [macro for name, macro in architectures.items() if name in path]
+        for path in sorted(self.unit.files, key=lambda path: path not in parts.STAND_INS):
+            if path.endswith(suffix) and path != HOST_HEADER and not self.unit.is_for_one_host(path):
+                macros = [macro for name, macro in self.architectures.items() if name in path]
                 yield under(f"defined({macros[0]})" if macros else "", self.file_text(path))
 
 
@@ -77,13 +75,14 @@ def generate(version: str) -> str:
     unit.link()
 
     template = (ROOT / "amalgamation" / "template.c.in").read_text()
-    writer = Writer(unit, template)
+    writer = Writer(unit, architectures)
     fields = {
         "VERSION": version,
         "LICENSE": re.sub(r"(?m)^", " * ", (ROOT / "LICENSE").read_text().strip()),
         "HOST": writer.file_text(HOST_HEADER),
         "STUBS": stubs.replace(f'#include "{PUBLIC_HEADER}"', ""),
-        "LIBRARY": "".join(writer.library(architectures)),
+        "HEADERS": "".join(writer.files_text(".h")),
+        "SOURCES": "".join(writer.files_text(".c")),
     }
     text = re.sub(r"@(\w+)@", lambda field: fields[field[1]], template)
     return re.sub(r"\n{3,}", "\n\n", re.sub(r"(?m)[ \t]+$", "", text))

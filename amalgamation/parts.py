@@ -22,6 +22,7 @@ FILES = {
     "jitreg/outputs/exceptions/*": {"UNWINDER"},
     "jitreg/outputs/profile/*": {"PROFILE"},
     "jitreg/outputs/child.c": {"PERFMAP", "JITDUMP", "PROFILE"},
+    "jitreg/outputs/thread.c": {"PERFMAP", "JITDUMP", "PROFILE"},
 }
 # What takes the place of a function that is left out: the first of these that has it.
 STAND_INS = ["amalgamation/stand-ins.c", "packaging/unsupported/stubs.c"]
@@ -39,32 +40,31 @@ def has_file(path: str, choice: Choice) -> bool:
         choice & parts for pattern, parts in FILES.items() if fnmatch(path, pattern))
 
 
-def items_of(symbol: Symbol, choice: Choice, user: Item) -> list[Item]:
+def items_of(symbol: Symbol, choice: Choice, user: Item, faults: set[str]) -> list[Item]:
     """A variable that is left out, and has no stand-in, is all zeros."""
     definitions = symbol.definitions()
     present = [item for item in definitions if has_file(item.path, choice)] or [
         item for path in STAND_INS for item in definitions if item.path == path][:1]
     if definitions and not present and definitions[0].piece.is_function:
-        raise SystemExit(f"{user.path} needs {symbol.name}() also with only the parts "
-                         f"{sorted(choice)}: give it a stand-in in {STAND_INS[0]}")
+        faults.add(f"{user.path} needs {symbol.name}(), but {definitions[0].path} can be left out")
     return present + [item for item in symbol.declarations if item not in definitions]
 
 
-def needed_items(unit: Unit, choice: Choice) -> set[Item]:
+def needed_items(unit: Unit, choice: Choice, faults: set[str]) -> set[Item]:
     everything = [item for items in unit.files.values() for item in items]
     pending = [item for item in everything if has_file(item.path, choice) and (
         item.piece.has("constructor", "destructor")
         or not (item.piece.directive or item.piece.objects or item.piece.other_names))]
     for symbol in unit.symbols.values():
         if symbol.name.startswith(EXPORTED):
-            pending += items_of(symbol, choice, symbol.declarations[0])
+            pending += items_of(symbol, choice, symbol.declarations[0], faults)
     needed = set(pending)
     reached: set[Symbol] = set()
     while pending:
         user = pending.pop()
         for symbol in user.uses - reached:
             reached.add(symbol)
-            more = set(items_of(symbol, choice, user)) - needed
+            more = set(items_of(symbol, choice, user, faults)) - needed
             needed |= more
             pending += more
     return needed
@@ -92,6 +92,9 @@ def condition_for(choices: frozenset[Choice]) -> str:
 
 def conditions(unit: Unit) -> dict[Item, str]:
     """For each item that is ever needed."""
-    needed = {choice: needed_items(unit, choice) for choice in CHOICES}
+    faults: set[str] = set()
+    needed = {choice: needed_items(unit, choice, faults) for choice in CHOICES}
+    if faults:
+        raise SystemExit("\n".join([*sorted(faults), f"Give each a stand-in in {STAND_INS[0]}."]))
     return {item: condition_for(frozenset(choice for choice in CHOICES if item in needed[choice]))
             for item in set().union(*needed.values())}

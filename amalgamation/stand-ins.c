@@ -2,8 +2,11 @@
  * calls that are not here come from packaging/unsupported/stubs.awk. */
 #include "dwarfgen/infer/infer.h"
 #include "jitreg/base/error.h"
+#include "jitreg/outputs/child.h"
 #include "jitreg/outputs/outputs.h"
 #include "jitreg/outputs/profile/profile.h"
+#include "jitreg/outputs/thread.h"
+#include "jitreg/walk/program-file.h"
 #include "jitreg/walk/rule-cache.h"
 
 #include <errno.h>
@@ -34,6 +37,11 @@ void rule_cache_forget(UNUSED uint64_t start, UNUSED uint64_t end)
 {
 }
 
+const char *program_path(void)
+{
+	return "";
+}
+
 int jitreg_hook_kind(UNUSED uint32_t kind, UNUSED jitreg_name_hook *name,
 		     UNUSED jitreg_step_hook *step)
 {
@@ -61,5 +69,24 @@ int jitreg_profile_stop(void)
 
 void profile_note_deopt(UNUSED uint64_t start, UNUSED uint32_t id, UNUSED const void *ucontext,
 			UNUSED const void *return_address)
+{
+}
+
+/* With no output that has a file, a forked child has nothing to do, and no thread is started. */
+
+void child_watch_forks(void)
+{
+}
+
+void child_restart_outputs(void)
+{
+}
+
+bool output_threads_were_started(void)
+{
+	return false;
+}
+
+void output_threads_stop_all(void)
 {
 }

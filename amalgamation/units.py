@@ -89,6 +89,7 @@ class Unit:
     def choose_names(self) -> None:
         stems = collections.Counter(Path(path).name for path in self.files)
         shared = collections.Counter(name for home, name in self.symbols if not home.endswith(".c"))
+        everywhere = collections.Counter(name for _, name in self.symbols)
         in_assembly = {name for items in self.files.values() for item in items
                        for token, name, _ in c_source.mentions(item.piece) if token.text[0] == '"'}
         for symbol in self.symbols.values():
@@ -96,6 +97,9 @@ class Unit:
             # A macro under an #if may make up for one that the system lacks.
             if name.startswith(EXPORTED) or any(item.piece.directive and item.piece.nesting
                                                 for item in symbol.declarations):
+                continue
+            # A macro may put "struct" before a tag, where it cannot be seen as one.
+            if symbol.name.startswith("struct ") and everywhere[symbol.name] == 1:
                 continue
             if home.suffix == ".c" or (symbol.home and shared[symbol.name] > 1):
                 prefix = f"{home.parent.name}_" * (stems[home.name] > 1) + home.stem

@@ -1,0 +1,61 @@
+"""The library as two files, compiled once for each set of options, and a build that is made of it."""
+import fcntl
+import functools
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from . import tools
+
+FOLDER = tools.BUILD / "tests" / "libraries" / "amalgamation"
+IS_UNDER_TEST = (tools.BUILD / "amalgamated").exists()
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+
+
+@functools.cache
+def folder():
+    """It is named after its contents, so test files share what they compile there."""
+    with tempfile.TemporaryDirectory() as fresh:
+        tools.run(sys.executable, "-B", tools.SOURCE / "amalgamation" / "generate.py", fresh, "0")
+        contents = b"".join(path.read_bytes() for path in sorted(Path(fresh).iterdir()))
+        place = FOLDER / hashlib.sha256(contents).hexdigest()[:16]
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with (FOLDER / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not place.exists():
+                shutil.copytree(fresh, place)
+    return place
+
+
+def compiled(compiler, *options):
+    output = folder() / ("".join([Path(compiler).name, *options]) + ".o")
+    with output.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not output.exists():
+            tools.run(tools.tool(compiler), *WARNINGS, *options, "-c", "jitreg.c", "-o", output,
+                      cwd=folder(), timeout=600)
+    return output
+
+
+def make_build(place, *options):
+    """Makes a folder for JITREG_BUILD: this build, but for the libraries. Returns the environment in
+    which the tests use it."""
+    libraries = place / ".libs"
+    libraries.mkdir(parents=True)
+    (place / "amalgamated").touch()
+    for path in tools.BUILD.iterdir():
+        if not (place / path.name).exists():
+            (place / path.name).symlink_to(path)
+    zydis = "#define HAVE_ZYDIS" in (tools.BUILD / "config.h").read_text()
+    whole = compiled("cc", "-g", "-fPIC", *options, *["-DJITREG_WITH_ZYDIS"] * zydis)
+    tools.run("ar", "crs", libraries / "libjitreg.a", whole)
+    tools.run("cc", "-shared", "-o", libraries / "libjitreg.so.0", whole, *["-lZydis"] * zydis,
+              "-Wl,-soname,libjitreg.so.0,-z,nodelete",
+              f"-Wl,--version-script={tools.SOURCE / 'jitreg' / 'libjitreg.map'}")
+    (libraries / "libjitreg.so").symlink_to("libjitreg.so.0")
+    for agent in (tools.BUILD / ".libs").glob("libjitreg-jvm.so"):
+        shutil.copy(agent, libraries)
+    return {**os.environ, "JITREG_BUILD": str(place), "LD_LIBRARY_PATH": str(libraries)}
