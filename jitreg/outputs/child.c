@@ -66,7 +66,11 @@ static OUT_OF_LINE bool is_in_signal_handler(void)
 	return false;
 }
 
-/* A handler may have interrupted malloc(), which a new thread needs. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+extern void __tsan_init(void) __attribute__((weak));
+
+/* A signal handler may have interrupted malloc(), which a new thread needs. ThreadSanitizer ends a
+ * child that starts one. */
 static void after_fork(void)
 {
 	int saved = errno;
@@ -75,7 +79,7 @@ static void after_fork(void)
 		disown_files();
 		fork_time = read_clock(CLOCK_MONOTONIC);
 		watcher.pid = 0;
-		if (!is_in_signal_handler() && registry_try_lock()) {
+		if (!__tsan_init && !is_in_signal_handler() && registry_try_lock()) {
 			output_thread_start(&watcher);
 			registry_unlock();
 		}

@@ -5,6 +5,7 @@
 #include "jitreg/store/map.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -34,6 +35,19 @@ void output_stop(const struct output *output)
 	output->stop();
 }
 
+/* A closed pipe or a limit on file size raises a signal, which would end the program. */
+static void write_without_signals(const struct iovec *parts, size_t count)
+{
+	uint64_t signals = UINT64_C(1) << (SIGPIPE - 1) | UINT64_C(1) << (SIGXFSZ - 1), old = 0;
+
+	syscall(SYS_rt_sigprocmask, SIG_BLOCK, &signals, &old, sizeof old);
+	if (syscall(SYS_writev, STDERR_FILENO, parts, count) < 0) {
+		signals &= ~old;
+		syscall(SYS_rt_sigtimedwait, &signals, NULL, &(struct timespec){0}, sizeof signals);
+	}
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, NULL, sizeof old);
+}
+
 void output_say(const char *const *parts)
 {
 	enum { MOST_PARTS = 6 };
@@ -44,7 +58,7 @@ void output_say(const char *const *parts)
 		line[count++] = (struct iovec){(void *)*parts, strlen(*parts)};
 	line[count++] = (struct iovec){"\n", 1};
 	if (!is_sandboxed())
-		syscall(SYS_writev, STDERR_FILENO, line, count);
+		write_without_signals(line, count);
 }
 
 void output_say_it_is_off(const struct output *output, const struct problem *problem)

@@ -224,6 +224,16 @@ def test_a_limit_on_file_size_turns_the_outputs_off_at_a_whole_function(start):
         assert 100 < len(names) < len(MANY) and names == MANY[:len(names)]
 
 
+def test_saying_so_raises_no_signal_if_stderr_is_past_the_limit_or_a_closed_pipe(build, tmp_path):
+    read_end, closed_pipe = os.pipe()
+    os.close(read_end)
+    (tmp_path / "log").write_bytes(bytes(100000))
+    with (tmp_path / "log").open("ab") as log, open(closed_pipe, "wb") as pipe:
+        for errors in log, pipe:
+            subprocess.run([build("library/perf-files.c"), "limited"], cwd=tmp_path, stderr=errors,
+                           env={**os.environ, "JITREG": "jitdump"}, check=True, timeout=60)
+
+
 def test_a_full_disk_turns_the_dump_off_and_the_program_goes_on(build, tmp_path):
     (tmp_path / "small").mkdir()
     # Root needs no user namespace, and could not have one in a chroot.
