@@ -305,12 +305,13 @@ tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 # ---- Benchmarks, for x86-64. `make bench` runs each bench-NAME in turn.
 
 BENCHMARKS = bench-register bench-debuggers bench-fast bench-inference bench-walk bench-throw \
-	bench-jitdump bench-profile bench-report bench-convert bench-stack
+	bench-jitdump bench-profile bench-report bench-convert bench-stack \
+	bench-perf-data
 if WITH_JVM
 BENCHMARKS += bench-jvm
 endif
 EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdump bench/profile \
-	bench/register bench/throw bench/walk
+	bench/many-functions bench/register bench/throw bench/walk
 if WITH_TOOLS
 check_PROGRAMS += tests/library/inference-accuracy
 endif
@@ -334,6 +335,8 @@ bench_inference_scaling_LDADD = libjitreg.la
 bench_inference_scaling_LDFLAGS = -no-install
 bench_jitdump_LDADD = libjitreg.la
 bench_jitdump_LDFLAGS = -no-install
+bench_many_functions_LDADD = libjitreg.la
+bench_many_functions_LDFLAGS = -no-install
 bench_profile_LDADD = libjitreg.la
 bench_profile_LDFLAGS = -no-install
 bench_register_LDADD = libjitreg.la bench/libbaseline.la
@@ -363,6 +366,8 @@ bench-throw: bench/throw
 	@LD_PRELOAD=libunwind.so.1 $<
 bench-jvm: libjitreg-jvm.la
 	@python3 $(srcdir)/bench/jvm.py .libs/libjitreg-jvm.so "$${JAVA_HOME:-$(with_jdk)}"
+bench-perf-data: tools/jitreg bench/many-functions
+	@python3 $(srcdir)/bench/perf-data.py $^
 bench-report bench-convert bench-stack: bench-%: tools/jitreg
 	@python3 $(srcdir)/bench/$*.py $<
 

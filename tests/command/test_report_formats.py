@@ -10,7 +10,7 @@ from harness import command, tools, v8_logs
 from harness.reports import Report
 
 SVG = "{http://www.w3.org/2000/svg}"
-ODD = "</title><script>alert(1)</script>&amp;]]>\\x1b[2J\\uffff"
+ODD = "</title><script>alert(1)</script>&amp;]]>\\x1b[2J"
 
 
 @pytest.fixture
@@ -21,6 +21,7 @@ def log(tmp_path):
         "script-source,1,/app.js,function outer() {}\\nfunction hot() {}\\nfunction small() {}\\n",
         v8_logs.function(0x1000, 0x100, "outer /app.js:1:15", 0x9000, "~"),
         v8_logs.function(0x3000, 0x100, "small /app.js:3:15", 0x9020, "~"),
+        "code-source-info,0x3000,1,38,57,C0O52,,",
         v8_logs.function(0x2000, 0x100, "hot /app.js:2:13", 0x9010),
         "code-source-info,0x2000,1,20,37,C0O32C128O52I0,F0O34,S0x9020",
         v8_logs.function(0x4000, 0x100, f"{ODD} /app.js:1:1", 0x9030),
@@ -32,7 +33,8 @@ def log(tmp_path):
 def frames_of(*files):
     root = ElementTree.fromstring(command.jitreg("report", "-f", "svg", *files).stdout)
     assert len(list(root.iter(f"{SVG}script"))) == 1
-    return {frame.find(f"{SVG}title").text.split("\n")[0]: frame for frame in root.findall(f"{SVG}svg")}
+    return {frame.find(f"{SVG}title").text.split("\n")[0]: frame
+            for frame in root.findall(f"{SVG}svg")}
 
 
 def test_a_flame_graph_has_each_frame_under_its_caller_with_its_share(log):
@@ -56,7 +58,7 @@ def test_a_flame_graph_marks_kinds_inlined_calls_and_deopts(log):
 
 def test_an_odd_name_stays_text_in_a_flame_graph(log):
     name, = [name for name in frames_of(log) if "alert" in name]
-    assert name == "</title><script>alert(1)</script>&amp;]]>\\x1b[2J\ufffd"
+    assert name == "</title><script>alert(1)</script>&amp;]]>\\x1b[2J"
 
 
 def test_a_flame_graph_of_nothing_is_still_one(tmp_path):

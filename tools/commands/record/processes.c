@@ -213,6 +213,7 @@ static void notice_libraries(struct followed_process *process, uint64_t now)
 	process->library_size = size;
 	process->mapped_at = now;
 	address_space_refresh(&process->space);
+	walker_begin_pause(process->walker);
 	walker_update(process->walker);
 }
 

@@ -23,11 +23,11 @@ static uint32_t ticks_owed(const struct sampler *sampler, const struct followed_
 }
 
 /* One long pause, as for the first look at a library, says little of those to come. */
-static void note_pause(struct sampler *sampler, struct followed_thread *thread)
+static void note_pause(struct sampler *sampler, struct followed_thread *thread, uint64_t began)
 {
 	uint64_t now = monotonic_time();
 	uint64_t usual = max_u64(thread->usual_pause, sampler->interval / RUN_FOR_EACH_PAUSE);
-	uint64_t pause = min_u64(now - thread->asked_at, 3 * usual);
+	uint64_t pause = min_u64(now - began, 3 * usual);
 
 	thread->usual_pause += pause / 16 - thread->usual_pause / 16;
 	if (sampler->limits_cost)
@@ -68,6 +68,9 @@ static void write_sample(struct sampler *sampler, struct followed_thread *thread
 
 static void take_trap(struct sampler *sampler, struct followed_thread *thread, int status)
 {
+	/* A longer wait for the stop is one for a processor, and costs the thread nothing. */
+	enum { LONGEST_WAKE_UP = 50000 };
+	uint64_t began = max_u64(thread->asked_at, monotonic_time() - LONGEST_WAKE_UP);
 	struct target_thread stopped;
 
 	if (!thread_stop_take(&thread->stop, status, &stopped))
@@ -81,7 +84,7 @@ static void take_trap(struct sampler *sampler, struct followed_thread *thread, i
 	if (is_sample)
 		walker_walk_stopped(thread->process->walker, &stopped, &sampler->stack);
 	thread_stop_release(&thread->stop, &stopped);
-	note_pause(sampler, thread);
+	note_pause(sampler, thread, began);
 	if (is_sample)
 		write_sample(sampler, thread);
 }

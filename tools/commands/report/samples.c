@@ -72,7 +72,7 @@ static void stack_of_addresses(struct report *report, const struct sample_event 
 static void stack_of_calls(struct report *report, const struct sample_event *sample)
 {
 	const struct sampled_call *calls = sample->calls;
-	size_t first = sample->call_count > 1 && calls[0].kind == JITREG_KIND_INTERPRETER &&
+	size_t first = sample->call_count > 1 && calls[0].kind == JITREG_KIND_STUB &&
 		       !calls[0].file && calls[1].kind == JITREG_KIND_INTERPRETER && calls[1].file;
 
 	for (size_t i = first; i < sample->call_count; i++) {

@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""Measures `jitreg record` on the TypeScript compiler: what it costs, how many stacks are whole,
+and how its shares compare with those of `node --prof`.
+
+    npm install --prefix /tmp/ts typescript@5
+    bench/record.py JITREG /tmp/ts/node_modules/typescript [NODE]
+"""
+import collections
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+ROUNDS = 9
+STARTS = {"_start", "clone3", "clone", "__clone3", "__clone", "[libc.so.6]"}
+
+# The time in which a thread that never waits has not run, as a share of all.
+PAUSES = """
+function deep(n) { if (n) return deep(n - 1) + 1;
+  let lost = 0, began = performance.now(), last = began;
+  for (let now; (now = performance.now()) < began + 3000; last = now)
+    if (now - last > 0.005) lost += now - last;
+  console.log(lost / (last - began)); return 0; }
+deep(60);
+"""
+
+
+def timed(*command: Any) -> float:
+    begin = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - begin
+
+
+def shares(report: dict[str, Any]) -> dict[tuple[str, int], float]:
+    """Of the JavaScript functions on the main thread, with the builtins that each calls."""
+    ticks: dict[tuple[str, int], float] = collections.defaultdict(float)
+    for stack in report["stacks"]:
+        functions = [report["functions"][index] for index in stack["functions"]]
+        script = next((function for function in functions if function["line"]), None)
+        if script and functions[0]["origin"] == "jit":
+            ticks[script["name"], script["line"]] += stack["ticks"]
+    total = sum(ticks.values())
+    return collections.defaultdict(float, {key: 100 * n / total for key, n in ticks.items()})
+
+
+def main() -> None:
+    jitreg, typescript = sys.argv[1], Path(sys.argv[2])
+    node = sys.argv[3] if sys.argv[3:] else "node"
+    work = [typescript / "lib/tsc.js", "--noEmit", "--strict", "--lib", "esnext,dom",
+            typescript / "lib/typescript.d.ts"]
+    with tempfile.TemporaryDirectory() as name:
+        profiles = [Path(name) / f"{run}.prof" for run in range(ROUNDS)]
+        logs = [Path(name) / f"{run}.log" for run in range(3)]
+        ratios = [timed(jitreg, "record", "-o", path, node, *work) / timed(node, *work)
+                  for path in profiles]
+        lost = [float(subprocess.run([*start, node, "-e", PAUSES], capture_output=True,
+                                     check=True).stdout)
+                for start in [[], [jitreg, "record", "-o", f"{name}/pauses"]]]
+        for path in logs:
+            timed(node, "--prof", f"--logfile={path}", "--no-logfile-per-isolate", *work)
+        ours, theirs = (json.loads(subprocess.check_output([jitreg, "report", "-f", "json", *files]))
+                        for files in [profiles, logs])
+    whole = sum(stack["ticks"] for stack in ours["stacks"]
+                if ours["functions"][stack["functions"][-1]]["name"] in STARTS)
+    print(f"Slowdown, start-up included: median {100 * statistics.median(ratios) - 100:+.1f}%, "
+          f"from {100 * min(ratios) - 100:+.1f}% to {100 * max(ratios) - 100:+.1f}%")
+    print(f"Time that a busy thread loses: {100 * (lost[1] - lost[0]):.2f}%")
+    print(f"Whole stacks: {100 * whole / ours['ticks']:.2f}% of {ours['ticks']} ticks, "
+          f"with {ours['lost_samples']} lost")
+    mine, nodes = shares(ours), shares(theirs)
+    print("The largest differences from node --prof, in points:")
+    for key in sorted({*mine, *nodes}, key=lambda key: -abs(mine[key] - nodes[key]))[:5]:
+        print(f"{mine[key]:6.2f} {nodes[key]:6.2f}  {key[0]}:{key[1]}")
+
+
+if __name__ == "__main__":
+    main()
