@@ -77,6 +77,14 @@ const char *image_string(const struct image_reader *image, uint32_t offset)
 	return offset && offset < image->strings_size ? image->strings + offset : NULL;
 }
 
+/* text is not the first string. */
+static const char *string_before(const struct image_reader *image, const char *text)
+{
+	const char *end = memrchr(image->strings, '\0', (size_t)(text - 1 - image->strings));
+
+	return end ? end + 1 : NULL;
+}
+
 static int compare_functions(const void *a, const void *b)
 {
 	return COMPARE(((const struct image_function *)a)->start,
@@ -108,6 +116,10 @@ static int read_functions(struct image_reader *image, struct reader symbols, str
 		function.start = symbol.st_value;
 		function.size = (uint32_t)symbol.st_size;
 		function.name = image_string(image, symbol.st_name);
+		if (function.name && function.note.has_linkage_name) {
+			function.linkage_name = function.name;
+			function.name = string_before(image, function.name);
+		}
 		if (!function.name || symbol.st_size - 1 >= LIMIT_CODE_SIZE ||
 		    function.start + function.size < function.start)
 			return refuse(problem, EINVAL, "has a damaged symbol at %#" PRIx64,
@@ -168,7 +180,9 @@ static int read_header(struct image_reader *image, struct problem *problem)
 	}
 	image->target = architecture_of(header->e_machine);
 	if (!image->target)
-		return refuse(problem, ENOTSUP, "is for neither x86-64 nor aarch64");
+		return refuse(problem, ENOTSUP,
+			      "is for ELF machine %u, which jitreg does not support",
+			      header->e_machine);
 	return 0;
 }
 

@@ -16,7 +16,7 @@
 struct image_function {
 	uint64_t start;
 	uint32_t size;
-	const char *name;
+	const char *name, *linkage_name; /* The second may be NULL. */
 	struct function_note note;
 	const uint8_t *inline_notes; /* And the deopt notes after them. */
 };

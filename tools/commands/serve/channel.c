@@ -1,0 +1,42 @@
+#include "tools/commands/serve/channel.h"
+
+#include "tools/support/command.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+int request_number(struct request *request, size_t index, uint64_t *value)
+{
+	if (index < request->count && parse_number(request->words[index], value))
+		return 0;
+	return refuse(&request->problem, EINVAL, "needs a number as its argument %zu", index + 1);
+}
+
+static bool ask_debugger(struct memory *memory, uint64_t address, void *to, size_t size)
+{
+	(void)memory;
+	printf("read %#" PRIx64 " %zu\n", address, size);
+	fflush(stdout);
+	return getchar() == '+' && fread(to, 1, size, stdin) == size;
+}
+
+struct memory *debuggers_memory(void)
+{
+	static struct memory memory = {.read = ask_debugger};
+
+	return &memory;
+}
+
+void send_part(const void *bytes, size_t size, const char *format, ...)
+{
+	va_list arguments;
+
+	printf("part %zu ", size);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+	fwrite(bytes, 1, size, stdout);
+}
