@@ -122,9 +122,9 @@ def test_another_jits_object_is_relocated_and_read(build, start_program):
 
 
 def test_dwarf_that_crashes_libdwarf_costs_only_the_lines(build, start_program, tmp_path):
-    """A list of ranges that claims more bytes than its section has."""
+    """A list of ranges with version 9 makes libdwarf 20210528 free twice."""
     relay = build("command/relay.c", "-c", "-fno-stack-protector", link=None, sanitized=False)
-    (tmp_path / "lists").write_bytes(bytes.fromhex("08000000 0500 0800 00000000 ffff0000 0900"))
+    (tmp_path / "lists").write_bytes(bytes.fromhex("08000000 0900 0800 00000000"))
     tools.run("objcopy", "-R", ".debug_rnglists", relay, tmp_path / "damaged")
     tools.run("objcopy", f"--add-section=.debug_rnglists={tmp_path}/lists", tmp_path / "damaged")
     sanitizers.skip("it would report libdwarf's fault", "address")
