@@ -95,7 +95,8 @@ def interrupted(node: Path, addon: Path, typescript: Path) -> Iterator[tuple[Jso
             os.close(their_requests)
 
 
-def compare(thread: Json, theirs: list[Call], counts: collections.Counter[str], verbose: bool) -> None:
+def compare(thread: Json, theirs: list[Call], counts: collections.Counter[str],
+            verbose: bool) -> None:
     found = list(script_calls(thread))
     ours = [call for call, _ in found]
     counts.update(tier for _, tier in found)
@@ -109,7 +110,9 @@ def compare(thread: Json, theirs: list[Call], counts: collections.Counter[str], 
             counts["lines"] += our.line == their.line
             counts["columns"] += our == their
             counts["wrong lines"] += our.line not in (0, their.line)
-    if verbose:
+    if verbose and not thread["complete"]:
+        print(thread["end"])
+    elif verbose:
         for line in difflib.ndiff(list(map(str, ours)), list(map(str, theirs))):
             if line[0] in "+-":
                 print(line)

@@ -84,7 +84,8 @@ def test_simple_arguments_are_shown():
     others, simple, *_ = checked_callers("arguments")
     assert others["arguments"] == \
         f'[Object], [Array(3)], [Function simple], Symbol(key), "{"x" * 60}"..., [BigInt]'
-    assert simple["arguments"] == r'-7, 0.1, "say \"hi\"\n", "a long enough text: arguments, é😀", ' \
+    assert simple["arguments"] == \
+        r'-7, 0.1, "say \"hi\"\n", "a long enough text: arguments, é😀", ' \
         '"the middle of arguments", undefined, null, true, ...'
 
 
