@@ -97,7 +97,7 @@ static void walk(struct runtime *runtime, const struct captured_registers *start
 }
 
 /* Returns whether some call has a name and a line. */
-static bool walk_all(struct runtime *runtime, const struct capture_header *header)
+static bool walk_all(struct runtime *runtime, const struct capture_header *header, bool reads_text)
 {
 	struct intern_table texts = {0};
 	struct runtime_calls calls = {.texts = &texts, .wants_arguments = true};
@@ -114,50 +114,13 @@ static bool walk_all(struct runtime *runtime, const struct capture_header *heade
 		REQUIRE(call->line || !call->column);
 		if (call->name && call->line && !read_script) {
 			read_script = call->script;
-			free(v8_reader.script_text(runtime, call->script, &size));
+			free(reads_text ? v8_reader.script_text(runtime, call->script, &size)
+					: NULL);
 		}
 	}
 	free(calls.list.items);
 	intern_deinit(&texts);
 	return read_script;
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-	struct captured captured = {
-		.target = {&captured.memory, &architecture_x86_64, find_symbol, NULL, next_region},
-		.memory.read = read_memory,
-		.chunks.value_size = sizeof data,
-	};
-	struct problem problem = {"refused"};
-
-	if (size < sizeof captured.header)
-		return 0;
-	memcpy(&captured.header, data, sizeof captured.header);
-	for (size_t at = sizeof captured.header; at + sizeof(struct chunk) <= size;
-	     at += sizeof(struct chunk)) {
-		uint32_t block = (uint32_t)(load_u64(data + at) / SEARCHED_BLOCK);
-
-		intern(&captured.blocks, &block, sizeof block);
-		*(const uint8_t **)intern_value_of(&captured.chunks, data + at, sizeof(uint64_t)) =
-			data + at + offsetof(struct chunk, bytes);
-	}
-
-	struct runtime *runtime = v8_reader.detect(&captured.target, &problem);
-
-	if (runtime) {
-		bool is_named = walk_all(runtime, &captured.header);
-
-		/* What is remembered must not change the answer. */
-		REQUIRE(walk_all(runtime, &captured.header) || !is_named);
-		v8_reader.destroy(runtime);
-		fuzz_verdict(is_named ? "accepted" : "no frames");
-	} else {
-		fuzz_verdict(problem.text);
-	}
-	intern_deinit(&captured.chunks);
-	intern_deinit(&captured.blocks);
-	return 0;
 }
 
 static uint64_t next_random(uint64_t *state)
@@ -168,16 +131,12 @@ static uint64_t next_random(uint64_t *state)
 
 /* Most of an input is tables that are only copied. So this damages mostly the heap, word by word,
  * and often with another of its words, which makes cycles and objects of the wrong type. */
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
-__attribute__((visibility("default"))) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size,
-								      size_t room, unsigned seed)
+static void damage(uint8_t *data, size_t size, uint64_t state)
 {
 	const size_t header_size = sizeof(struct capture_header), word = sizeof(uint64_t);
-	uint64_t state = seed;
 
-	(void)room;
 	if (size < header_size + sizeof(struct chunk))
-		return size;
+		return;
 
 	size_t heap = min_u64(header_size + load_u32(data) * sizeof(struct chunk), size - word);
 
@@ -197,5 +156,72 @@ __attribute__((visibility("default"))) size_t LLVMFuzzerCustomMutator(uint8_t *d
 
 		store_u64(at, changes[choice % COUNT_OF(changes)]);
 	}
+}
+
+/* Finding the layout costs as much as many walks. So each input is also damaged in many further
+ * ways, and walked again as if the process had run on. */
+static void walk_damaged(struct runtime *runtime, const struct capture_header *header,
+			 uint8_t *data, const uint8_t *original, size_t size)
+{
+	enum { ROUNDS = 200, ROUNDS_TO_REPAIR = 4 };
+	uint64_t seed = hash_bytes(0, data, size);
+
+	for (unsigned round = 0; round < ROUNDS; round++) {
+		if (round % ROUNDS_TO_REPAIR == 0)
+			memcpy(data, original, size);
+		damage(data, size, seed + round);
+		walk_all(runtime, header, false);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *original, size_t size)
+{
+	struct captured captured = {
+		.target = {&captured.memory, &architecture_x86_64, find_symbol, NULL, next_region},
+		.memory.read = read_memory,
+		.chunks.value_size = sizeof original,
+	};
+	struct problem problem = {"refused"};
+
+	if (size < sizeof captured.header)
+		return 0;
+
+	uint8_t *data = copy_array(original, size, 1);
+
+	memcpy(&captured.header, data, sizeof captured.header);
+	for (size_t at = sizeof captured.header; at + sizeof(struct chunk) <= size;
+	     at += sizeof(struct chunk)) {
+		uint32_t block = (uint32_t)(load_u64(data + at) / SEARCHED_BLOCK);
+
+		intern(&captured.blocks, &block, sizeof block);
+		*(const uint8_t **)intern_value_of(&captured.chunks, data + at, sizeof(uint64_t)) =
+			data + at + offsetof(struct chunk, bytes);
+	}
+
+	struct runtime *runtime = v8_reader.detect(&captured.target, &problem);
+
+	if (runtime) {
+		bool is_named = walk_all(runtime, &captured.header, true);
+
+		/* What is remembered must not change the answer. */
+		REQUIRE(walk_all(runtime, &captured.header, true) || !is_named);
+		walk_damaged(runtime, &captured.header, data, original, size);
+		v8_reader.destroy(runtime);
+		fuzz_verdict(is_named ? "accepted" : "no frames");
+	} else {
+		fuzz_verdict(problem.text);
+	}
+	free(data);
+	intern_deinit(&captured.chunks);
+	intern_deinit(&captured.blocks);
+	return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+__attribute__((visibility("default"))) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size,
+								      size_t room, unsigned seed)
+{
+	(void)room;
+	damage(data, size, seed);
 	return size;
 }
