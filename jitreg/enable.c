@@ -93,7 +93,7 @@ static void obey_word(const char *word, size_t length, unsigned allowed, bool ma
 static void obey_words(unsigned allowed)
 {
 	static const char separators[] = ", \t\r\n";
-	static bool has_begun;
+	static int has_begun; /* For a byte, gcc 12 would need libatomic on riscv64. */
 	bool is_first = !__atomic_exchange_n(&has_begun, true, __ATOMIC_RELAXED);
 	const char *words = secure_getenv("JITREG");
 

@@ -83,7 +83,7 @@ def test_each_sample_is_named_by_the_code_that_was_there(record, scenario):
             assert "main" in rest
 
 
-@pytest.mark.parametrize("name", ["aarch64", "musl"])
+@pytest.mark.parametrize("name", [platforms.EMULATED, "musl"])
 def test_other_platforms_write_a_profile_and_a_dump(build, tmp_path, name):
     platform = platforms.Platform(name, build)
     done = platform.run(platform.build("profiled.c"), "reused", JITREG="profile,jitdump",

@@ -7,9 +7,10 @@ import pytest
 from harness import platforms, tools
 
 
-@pytest.fixture(params=["libgcc", "llvm", "aarch64"])
+@pytest.fixture(params=["libgcc", "llvm", platforms.EMULATED])
 def scenario(request, build):
-    platform = platforms.Platform("aarch64" if request.param == "aarch64" else "native", build)
+    platform = platforms.Platform(
+        request.param if request.param == platforms.EMULATED else "native", build)
     variables = {}
     if request.param == "llvm":
         try:
@@ -61,7 +62,7 @@ def test_backtrace_3_passes_jit_frames(scenario):
     scenario("backtrace_3")
 
 
-@only("libgcc", "aarch64")
+@only("libgcc", platforms.EMULATED)
 def test_cancellation_runs_destructors_beyond_jit_frames(scenario):
     scenario("cancellation")
 
