@@ -25,7 +25,7 @@ enum { CHUNK_ORDER = 10, CHUNK_SIZE = MEMORY_SMALLEST_BLOCK << CHUNK_ORDER };
 enum { HUGE_PAGES_FROM = 3 << 20 };
 
 /* Up to this much, or a quarter of the peak, stays resident for the next images. */
-enum { IDLE_ALLOWANCE = 512 << 10, NEARLY_NOTHING = 2 * MEMORY_SMALLEST_BLOCK };
+enum { IDLE_ALLOWANCE = 512 << 10, NEARLY_NOTHING = 4 * MEMORY_SMALLEST_BLOCK };
 
 struct free_block {
 	struct free_block *next, **link;
