@@ -3,6 +3,9 @@
 
 #include <elf.h>
 
+/* EF_RISCV_RVC and EF_RISCV_FLOAT_ABI_DOUBLE, which musl's <elf.h> lacks. */
+enum { HAS_COMPRESSED_CODE = 1, PASSES_DOUBLES_IN_REGISTERS = 4 };
+
 /* In compressed instructions: addi sp, sp, -16; sd ra, 8(sp); sd s0, 0(sp); addi s0, sp, 16 */
 static const struct jitreg_step frame_pointer_steps[] = {
 	{2, JITREG_STEP_CFA, JITREG_RV64_SP, 16},
@@ -47,7 +50,7 @@ static void mend_registers(uint64_t *values, __attribute__((unused)) uint64_t pc
 const struct architecture architecture_riscv64 = {
 	.name = "riscv64",
 	.elf_machine = EM_RISCV,
-	.elf_flags = EF_RISCV_RVC | EF_RISCV_FLOAT_ABI_DOUBLE,
+	.elf_flags = HAS_COMPRESSED_CODE | PASSES_DOUBLES_IN_REGISTERS,
 	.register_count = 128, /* Up to v31. */
 	.register_names = register_names,
 	.stack_pointer = JITREG_RV64_SP,
