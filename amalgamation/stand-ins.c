@@ -6,6 +6,7 @@
 #include "jitreg/outputs/outputs.h"
 #include "jitreg/outputs/profile/profile.h"
 #include "jitreg/outputs/thread.h"
+#include "jitreg/walk/loaded-objects.h"
 #include "jitreg/walk/program-file.h"
 #include "jitreg/walk/rule-cache.h"
 
@@ -35,6 +36,17 @@ int infer_write(UNUSED struct writer *out, UNUSED const struct architecture *tar
 
 void rule_cache_forget(UNUSED uint64_t start, UNUSED uint64_t end)
 {
+}
+
+bool library_find(UNUSED uint64_t address, UNUSED struct library *library)
+{
+	return false;
+}
+
+bool library_find_fde(UNUSED const struct library *library, UNUSED uint64_t address,
+		      UNUSED struct cfi_fde *fde)
+{
+	return false;
 }
 
 const char *program_path(void)

@@ -5,7 +5,6 @@ import hashlib
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from . import tools
@@ -17,16 +16,16 @@ WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 @functools.cache
 def folder():
-    """It is named after its contents, so test files share what they compile there."""
-    with tempfile.TemporaryDirectory() as fresh:
-        tools.run(sys.executable, "-B", tools.SOURCE / "amalgamation" / "generate.py", fresh, "0")
-        contents = b"".join(path.read_bytes() for path in sorted(Path(fresh).iterdir()))
-        place = FOLDER / hashlib.sha256(contents).hexdigest()[:16]
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        with (FOLDER / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not place.exists():
-                shutil.copytree(fresh, place)
+    """It is named after its sources, so test files share it, and what they compile there."""
+    sources = sorted(path for name in ["amalgamation", "dwarfgen", "jitreg", "packaging/unsupported"]
+                     for path in (tools.SOURCE / name).rglob("*")
+                     if path.suffix in (".awk", ".c", ".h", ".in", ".py"))
+    place = FOLDER / hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
+    place.mkdir(parents=True, exist_ok=True)
+    with (place / "jitreg.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (place / "jitreg.c").exists():
+            tools.run(sys.executable, "-B", tools.SOURCE / "amalgamation/generate.py", place, "0")
     return place
 
 
