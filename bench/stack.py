@@ -33,7 +33,8 @@ public class Work {
     static volatile long count;
     static void work(int depth) { if (depth > 0) work(depth - 1); while (true) count++; }
     public static void main(String[] arguments) {
-        for (int i = 0; i < 8; i++) new Thread(java.util.concurrent.locks.LockSupport::park).start();
+        for (int i = 0; i < 8; i++)
+            new Thread(java.util.concurrent.locks.LockSupport::park).start();
         System.out.println("ready");
         work(30);
     }

@@ -15,7 +15,7 @@ registers_from_words(struct registers *registers, const struct architecture *tar
 	for (size_t i = 0, count = target->general_count; i < count; i++)
 		registers->values[i] = values[layout->places ? layout->places[i] : i];
 	registers->pc = values[layout->pc];
-	registers->known = UINT32_MAX >> (UNWIND_ROW_COLUMNS - target->general_count);
+	registers->known = (UINT64_C(1) << target->general_count) - 1;
 	registers->is_stopped = true;
 	if (target->mend_registers)
 		target->mend_registers(registers->values, registers->pc, memory);

@@ -138,7 +138,8 @@ def test_damage_gives_no_crash_and_no_loop(core, tmp_path):
         for start, size in places * 25:
             for _ in range(chance.choice([1, 8])):
                 word = chance.choice([0, 8, sp, 1 << 40, 2**64 - 1, chance.getrandbits(64)])
-                os.pwrite(file.fileno(), struct.pack("<Q", word), start + chance.randrange(size) & -8)
+                place = start + chance.randrange(size) & -8
+                os.pwrite(file.fileno(), struct.pack("<Q", word), place)
             assert tools.run(command.path(), "stack", "--no-lines", damaged,
                              check=False).returncode in (0, 1)
             os.pwrite(file.fileno(), data[start - 8:start + size + 8], start - 8)

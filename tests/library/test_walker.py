@@ -7,7 +7,7 @@ import pytest
 from harness import platforms, sanitizers, tools
 
 
-@pytest.fixture(params=["native", "aarch64", "musl"])
+@pytest.fixture(params=["native", platforms.EMULATED, "musl"])
 def platform(request, build):
     return platforms.Platform(request.param, build)
 
@@ -18,7 +18,7 @@ def native(build):
 
 
 # musl has no unwind information, so a walk ends in the first of its frames.
-with_glibc = pytest.mark.parametrize("platform", ["native", "aarch64"], indirect=True)
+with_glibc = pytest.mark.parametrize("platform", ["native", platforms.EMULATED], indirect=True)
 
 
 def run(platform, program, *arguments):
@@ -75,7 +75,7 @@ def test_no_rule_outlives_a_removal_a_replacement_or_a_move(platform):
     run(platform, "stacks", "changed_code")
 
 
-@pytest.mark.parametrize("platform", ["aarch64", "musl"], indirect=True)
+@pytest.mark.parametrize("platform", [platforms.EMULATED, "musl"], indirect=True)
 def test_a_static_program_without_a_search_table_is_walked(platform):
     platform.run(platform.build("library/walk-stacks.c", "-static"), "nested_signals")
 

@@ -77,7 +77,7 @@ struct evidence {
 
 static bool starts_with(struct reader all, struct reader start)
 {
-	return reader_left(&all) >= reader_left(&start) &&
+	return all.at && start.at && reader_left(&all) >= reader_left(&start) &&
 	       memcmp(all.at, start.at, reader_left(&start)) == 0;
 }
 

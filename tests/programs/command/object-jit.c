@@ -14,11 +14,10 @@ struct entry {
 	uint64_t size;
 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the debuggers' name. */
 static volatile struct {
 	uint32_t version, action;
 	struct entry *relevant, *first;
-} __jit_debug_descriptor = {.version = 1};
+} descriptor __asm__("__jit_debug_descriptor") = {.version = 1};
 
 static long rest(long crashes)
 {
@@ -47,6 +46,6 @@ int main(int argc, char **argv)
 			sections[i].sh_addr = (uintptr_t)code + sections[i].sh_offset;
 	while (!(text->sh_flags & SHF_EXECINSTR))
 		text++;
-	__jit_debug_descriptor.first = &entry;
+	descriptor.first = &entry;
 	return ((long (*)(long (*)(long), long))text->sh_addr)(rest, argc > 2) < 0;
 }

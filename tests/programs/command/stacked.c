@@ -1,5 +1,7 @@
 /* Stacks for jitreg stack. Each scenario says "ready" and waits on its input, or with a second
  * argument "crash" dumps core at the same place. */
+/* NOLINTBEGIN(misc-no-recursion, clang-analyzer-unix.Vfork): these are
+ * the stacks that it is there to make. */
 #include "jit.h"
 
 #include <dlfcn.h>
@@ -82,7 +84,7 @@ static void mixed(void)
 	outer = add_numbered(arena + SLOT_SIZE, 0);
 	start(idle, "idle one");
 	start(idle, "idle\x1b[2Jtwo");
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	outer(between, 0);
 }
 
@@ -198,3 +200,4 @@ int main(int argc, char **argv)
 	}
 	return 0;
 }
+/* NOLINTEND(misc-no-recursion, clang-analyzer-unix.Vfork) */
