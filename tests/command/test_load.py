@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import re
+import struct
 import sys
 import time
 from pathlib import Path
@@ -12,6 +13,8 @@ import pytest
 from harness import jitdumps, stock_runtimes, tools
 from harness.command import jitreg
 from harness.debuggers import DebuggerError
+
+E_MACHINE = 18  # In an ELF header.
 
 # It has a page for code, and leaves it to the tests to write its files.
 PROGRAM = """
@@ -237,3 +240,16 @@ def test_a_core_from_the_host_has_the_files_of_its_container(tmp_path):
     convert(tmp_path / "saved", tmp_path)
     assert described(tmp_path) == ["copied"]
     (tmp_path / "saved").unlink()
+
+
+def test_the_architecture_is_that_of_the_core(process, tmp_path):
+    """A perf map names none, and Erlang's jitdump always names x86-64."""
+    core = stock_runtimes.crash(process, tmp_path)
+    foreign = struct.pack("<H", 183 if os.uname().machine == "x86_64" else 62)
+    with core.open("r+b") as file:
+        file.seek(E_MACHINE)
+        file.write(foreign)
+    dump = jitdumps.write(tmp_path / "dump", jitdumps.load(process.code, "m:f/0"))
+    for file in [process.perf_map, dump]:
+        convert(core, tmp_path, file)
+        assert (tmp_path / "out").read_bytes()[E_MACHINE:][:2] == foreign
