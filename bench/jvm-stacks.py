@@ -2,7 +2,7 @@
 
 Usage: jvm-stacks.py JITREG JDK [STOPS]
 
-It needs the JDK's sources, and takes about half a minute for each 200 stops of the three kinds.
+It needs the JDK's sources, and takes about a minute with 200 stops of each kind.
 """
 import json
 import os
@@ -201,11 +201,13 @@ def speed(javac: Javac) -> None:
         ours = statistics.median(seconds([javac.jitreg, "stack", pid]) for _ in range(9))
         pause = statistics.median(javac.stack(process)["pause_ns"] / 1e6 for _ in range(9))
         threads = len(javac.stack(process)["threads"])
-        theirs = statistics.median(seconds([str(javac.jdk / "bin" / "jhsdb"), "jstack", "--mixed",
-                                            "--pid", pid]) for _ in range(3))
-    print(f"20 Java threads that wait, {threads} in all: a pause of {pause:.1f} ms")
-    print(f"  jitreg stack {1000 * ours:.0f} ms, jhsdb jstack --mixed {1000 * theirs:.0f} ms: "
-          f"{theirs / ours:.0f} times as fast")
+        print(f"20 Java threads that wait, {threads} in all: a pause of {pause:.1f} ms")
+        print(f"  jitreg stack {1000 * ours:.0f} ms")
+        try:
+            theirs = seconds([str(javac.jdk / "bin" / "jhsdb"), "jstack", "--mixed", "--pid", pid])
+            print(f"  jhsdb jstack --mixed {1000 * theirs:.0f} ms: {theirs / ours:.0f}x as long")
+        except subprocess.CalledProcessError as error:
+            print("  jhsdb jstack --mixed fails:", error.stderr.decode().partition("\n")[0])
 
 
 def main() -> None:

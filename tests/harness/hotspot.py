@@ -14,7 +14,8 @@ SOURCES = programs.PROGRAMS / "hotspot"
 OPTIONS = ["-Xmx32m", "-XX:CompressedClassSpaceSize=32m", "-XX:ReservedCodeCacheSize=16m",
            "-XX:-UsePerfData", "-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames",
            "-XX:CompileCommand=quiet", "--enable-native-access=ALL-UNNAMED"]
-PTRACE_GETREGS, PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT, WALL = 12, 17, 0x4206, 0x4207, 1 << 30
+PTRACE_GETREGS, PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 12, 17, 0x4206, 0x4207
+WALL = 1 << 30
 # Places in the kernel's user_regs_struct, in the order of DWARF's numbers, and then the pc.
 REGISTERS = [10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16]
 SEED_SYMBOLS, SEED_THREADS = 24, 4  # As in tests/fuzz/hotspot.c.
@@ -56,7 +57,7 @@ def symbols(pid):
 
 
 def seed_symbols(pid):
-    wanted = re.compile(r"gHotSpotVM(Struct|IntConstant|Type)(s|Entry(?!Is[IOU]|Super|TypeString).*)"
+    wanted = re.compile(r"gHotSpotVM(Struct|IntConstant|Type)(s|Entry(?!Is[IOU]|Super|TypeStr).*)"
                         r"|_ZN12StubCodeDesc5_listE|_ZN17ContinuationEntry10_return_pcE")
     header = b"".join(struct.pack("<56sQ", name.encode(), address)
                       for name, address in symbols(pid).items() if wanted.fullmatch(name))
@@ -78,8 +79,8 @@ def record_seed(pid, header, folder):
         header += struct.pack("<17Q", *(saved[place] for place in REGISTERS))
     (folder / "header").write_bytes(header)
     with open(f"/proc/{pid}/mem", "rb") as memory:
-        done = tools.run(tools.BUILD / "tests" / "fuzz" / "hotspot", folder / "header", stdin=memory,
-                         env={**os.environ, "JITREG_SEED": str(folder / "recorded")})
+        done = tools.run(tools.BUILD / "tests" / "fuzz" / "hotspot", folder / "header",
+                         stdin=memory, env={**os.environ, "JITREG_SEED": str(folder / "recorded")})
     for thread in threads[:SEED_THREADS]:
         ptrace(PTRACE_DETACH, thread)
     return (folder / "recorded").read_bytes() if "Verdict: accepted" in done.stderr else None

@@ -99,8 +99,8 @@ def test_java_frames_are_found_beyond_native_code_that_cannot_be_unwound(jdk, st
                                                                          tmp_path):
     library = jdk.library("nested.c", "-g0", "-fno-asynchronous-unwind-tables",
                           "-fomit-frame-pointer")
-    program = start_program(*jdk.java("-XX:CompileCommand=exclude,Nested::bounce", "Nested", library,
-                                      HOT, "wait"))
+    program = start_program(*jdk.java("-XX:CompileCommand=exclude,Nested::bounce", "Nested",
+                                      library, HOT, "wait"))
     thread = thread_in(program.pid, "Nested.far")
     assert java_stack(thread) == own_stack(tmp_path)
     assert thread["complete"] and len(gaps(thread)) == 2
@@ -119,8 +119,8 @@ if hotspot.version() >= 21:
 
 
 def test_threads_have_their_java_names(jdk, start_program):
-    for options in [[], ["-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers", "-Xshare:off"],
-                    *[["-XX:+UseCompactObjectHeaders"]] * (hotspot.version() >= 25)]:
+    wide = ["-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers", "-Xshare:off"]
+    for options in [[], wide, *[["-XX:+UseCompactObjectHeaders"]] * (hotspot.version() >= 25)]:
         program = start_program(*jdk.java("-XX:-PrintWarnings", *options, "Parked", 3))
         assert {thread["name"] for thread in snapshot(program.pid)["threads"]} >= {
             "main", "a rather long name 0 café", "a rather long name 1 世😀", "a rather long name 2"}
@@ -199,5 +199,17 @@ def test_each_instruction_has_its_callers(jdk, build, option, rounds, stubs):
 @pytest.mark.parametrize("rounds", [0, HOT], ids=["interpreted", "compiled"])
 def test_reused_memory_does_not_keep_its_old_names(jdk, build, rounds):
     turns = step_through(jdk, build, "-XX:+UseSerialGC", "-XX:-Inline", "Turns", rounds=rounds)
-    assert [set(re.findall(r"Turn(\d)\.getAsInt", turn)) for turn in turns.split("end of turn")] == [
-        *({str(number)} for number in range(1, 10)), set()]
+    seen = [set(re.findall(r"Turn(\d)\.getAsInt", turn)) for turn in turns.split("end of turn")]
+    assert seen == [*({str(number)} for number in range(1, 10)), set()]
+
+
+@inference.is_built
+@pytest.mark.parametrize("sign", "+-")
+def test_code_between_calls_has_a_line_only_if_the_compiler_recorded_one(jdk, build, sign):
+    output = step_through(jdk, build, "-XX:-Inline", "-XX:TieredStopAtLevel=1",
+                          f"-XX:{sign}DebugNonSafepoints", "Steps", rounds=HOT)
+    counts = {int(line): int(count)
+              for count, line in re.findall(r"^(\d+)\tSteps.locked:(\d+):C1", output, re.M)}
+    [line] = counts.keys() - {0}
+    assert "wide(" in (hotspot.SOURCES / "Steps.java").read_text().splitlines()[line - 1]
+    assert (counts[line] > counts[0]) == (sign == "+")
