@@ -12,6 +12,9 @@ enum { LONGEST_INSTRUCTION = 15, WORD = 8 };
 #define SCRATCH_STACK UINT64_C(0xf000000000000000)
 #define SCRATCH_STACK_SIZE UINT64_C(0x100000)
 
+_Static_assert((int)FIRST_VECTOR <= (int)UNWIND_ROW_COLUMNS,
+	       "struct registers holds the general ones");
+
 struct store {
 	uint64_t address, value;
 	uint8_t size;
@@ -103,7 +106,7 @@ static struct way_out way_here(struct machine *machine, enum way_kind kind)
 	uint64_t stack_pointer = path->values[machine->search->architecture->stack_pointer];
 	struct way_out way = {.kind = kind, .memory = &machine->memory, .registers.pc = path->pc};
 
-	for (unsigned reg = 0; reg < UNWIND_ROW_COLUMNS && reg < FIRST_VECTOR; reg++)
+	for (unsigned reg = 0; reg < FIRST_VECTOR; reg++)
 		if (is_known(path, reg) && path->values[reg] < SCRATCH_STACK)
 			registers_set(&way.registers, reg, path->values[reg]);
 	memory_u64(way.memory, stack_pointer, &way.top);
@@ -262,7 +265,7 @@ bool follow_code(struct look_ahead *search, const struct registers *registers)
 	machine.search = search;
 	machine.path = (struct path){.pc = registers->pc};
 	machine.fork_count = machine.branch_count = machine.scratch_count = 0;
-	for (unsigned reg = 0; reg < UNWIND_ROW_COLUMNS && reg < FIRST_VECTOR; reg++)
+	for (unsigned reg = 0; reg < FIRST_VECTOR; reg++)
 		assign(&machine.path, reg, registers->values[reg], registers->known & BIT(reg));
 	for (uint32_t left = search->most_instructions ?: MOST_INSTRUCTIONS;
 	     left-- && progress != ACCEPTED;) {
