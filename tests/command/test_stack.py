@@ -34,10 +34,12 @@ def first_thread(process, *options):
     return snapshot(settle(process.pid), *options)["threads"][0]
 
 
-@pytest.mark.parametrize("dwarf", ["-gdwarf-4", "-gdwarf-5", "-gz"])
+@pytest.mark.parametrize("dwarf", ["-gdwarf-4", "-gdwarf-5", "-gz", "-flto"])
 def test_a_stack_has_native_and_registered_calls_with_their_lines(stacked, dwarf):
     thread = first_thread(stacked("mixed", dwarf))
     assert thread["complete"] and [name for name in names(thread) if name in CHAIN] == CHAIN
+    assert all(call_named(thread, name)["file"].endswith("/command/stacked.c")
+               for name in ["interrupt", "between"])
     for name in "rest", "inlined_helper", "on_signal", "main":
         call = call_named(thread, name)
         assert call["file"].endswith("/command/stacked.c")

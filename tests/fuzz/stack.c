@@ -1,10 +1,12 @@
 /* Cores, through jitreg stack: their notes, stacks, modules in memory, and registered objects.
- * Any other ELF file is taken for one such object, which gets the fuzzer to its DWARF far sooner.
+ * Any other ELF file is taken for one such object, which gets the fuzzer to its tables far sooner.
  */
 #include "tests/fuzz/commands.h"
 #include "tools/walk/jit-object.h"
 
 #include <elf.h>
+#include <pthread.h>
+#include <unistd.h>
 
 /* libdwarf does not free all that it has allocated when it meets damage. */
 /* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
@@ -14,6 +16,17 @@ const char *__lsan_default_suppressions(void)
 	return "leak:libdwarf.so";
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+/* The child that runs libdwarf may crash, and the fuzzer would count each time as a finding. */
+static void end_child(void)
+{
+	_exit(EXIT_FAILURE);
+}
+
+__attribute__((constructor)) static void end_children(void)
+{
+	pthread_atfork(NULL, NULL, end_child);
+}
 
 static void look_up(struct jit_object *object, uint64_t address, struct runtime_calls *calls)
 {

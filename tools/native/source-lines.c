@@ -3,6 +3,7 @@
 #include "dwarfgen/base/sort.h"
 #include "runtimes/support/parse.h"
 #include "tools/native/dwarf-entries.h"
+#include "tools/native/line-files.h"
 #include "tools/target/elf-facts.h"
 
 enum { NESTING_LIMIT = 1024, NO_SCOPE = UINT32_MAX };
@@ -33,6 +34,7 @@ struct unit {
 
 struct source_lines {
 	struct dwarf_session dwarf;
+	Elf_Scn *line_tables;
 	ARRAY(struct unit) units;
 	struct entry_ranges unit_ranges;
 };
@@ -69,6 +71,7 @@ struct source_lines *source_lines_create(Elf *elf)
 
 	struct source_lines *lines = allocate(1, sizeof *lines);
 
+	lines->line_tables = elf_section_named(elf, ".debug_line");
 	if (dwarf_session_init(&lines->dwarf, elf) == DW_DLV_OK)
 		list_units(lines);
 	return lines;
@@ -96,7 +99,7 @@ void source_lines_destroy(struct source_lines *lines)
 }
 
 static void add_rows(struct dwarf_session *dwarf, struct unit *unit, Dwarf_Line *rows,
-		     Dwarf_Signed count)
+		     Dwarf_Signed count, struct line_files files)
 {
 	bool starts_sequence = true, is_dropped = false;
 
@@ -104,6 +107,7 @@ static void add_rows(struct dwarf_session *dwarf, struct unit *unit, Dwarf_Line 
 		Dwarf_Unsigned file, line, column;
 		Dwarf_Addr start, end;
 		Dwarf_Bool ends;
+		bool has_first_file = next_row_has_first_file(&files);
 
 		if (!SUCCEEDS(dwarf_lineendsequence, rows[i], &ends) ||
 		    !SUCCEEDS(dwarf_lineaddr, rows[i], &start))
@@ -115,12 +119,27 @@ static void add_rows(struct dwarf_session *dwarf, struct unit *unit, Dwarf_Line 
 		    start < end && SUCCEEDS(dwarf_line_srcfileno, rows[i], &file) &&
 		    SUCCEEDS(dwarf_lineno, rows[i], &line) &&
 		    SUCCEEDS(dwarf_lineoff_b, rows[i], &column))
-			ARRAY_PUSH(&unit->rows, (struct line_row){start, end, file, line, column});
+			ARRAY_PUSH(&unit->rows,
+				   (struct line_row){start, end, has_first_file ? 1 : file, line,
+						     column});
 	}
 }
 
-static void read_rows(struct dwarf_session *dwarf, struct unit *unit, Dwarf_Die entry)
+/* After libdwarf has loaded the section, which unpacks it. */
+static struct line_files files_of_rows(struct source_lines *lines, Dwarf_Die entry)
 {
+	Elf_Data *data = elf_rawdata(lines->line_tables, NULL);
+	struct reader in =
+		data && data->d_buf ? reader_over(data->d_buf, data->d_size) : (struct reader){0};
+
+	return in.at && reader_take(&in, entry_number(&lines->dwarf, entry, DW_AT_stmt_list))
+		       ? line_files_of(in)
+		       : (struct line_files){0};
+}
+
+static void read_rows(struct source_lines *lines, struct unit *unit, Dwarf_Die entry)
+{
+	struct dwarf_session *dwarf = &lines->dwarf;
 	Dwarf_Line_Context context;
 	Dwarf_Unsigned version;
 	Dwarf_Small tables;
@@ -134,7 +153,7 @@ static void read_rows(struct dwarf_session *dwarf, struct unit *unit, Dwarf_Die 
 		return;
 	unit->first_file = version < 5;
 	if (SUCCEEDS(dwarf_srclines_from_linecontext, context, &rows, &count))
-		add_rows(dwarf, unit, rows, count);
+		add_rows(dwarf, unit, rows, count, files_of_rows(lines, entry));
 	dwarf_srclines_dealloc_b(context);
 	if (!SORT_BY(unit->rows.items, unit->rows.count, start))
 		out_of_memory();
@@ -187,7 +206,7 @@ static struct unit *unit_at(struct source_lines *lines, uint64_t address)
 
 	if (entry) {
 		unit->is_read = true;
-		read_rows(&lines->dwarf, unit, entry);
+		read_rows(lines, unit, entry);
 		read_scopes(&lines->dwarf, unit, entry, NO_SCOPE, 0);
 		entry_ranges_sort(&unit->scope_ranges);
 		dwarf_dealloc_die(entry);
