@@ -175,7 +175,8 @@ def test_the_profiler_says_so_and_stops_if_the_program_takes_its_signal(program,
         message = process.stderr.readline()
         (tmp_path / "seen").touch()
         assert process.stdout.read() == "1\n"
-    assert re.fullmatch("jitreg: the profile output is off: .*SIGURG, which the program handles\n", message)
+    assert re.fullmatch("jitreg: the profile output is off: .*SIGURG, which the program handles\n",
+                        message)
 
 
 @with_each_source
@@ -268,7 +269,7 @@ def test_a_thread_is_sampled_only_if_none_of_its_stacks_is_touched(record_host, 
 
 @with_each_source
 def test_a_program_that_resets_every_signal_lives_and_is_sampled(record_host):
-    assert record_host("reset").total("spin0")
+    assert record_host("reset").total("spin0") > 50
 
 
 @with_source("perf")

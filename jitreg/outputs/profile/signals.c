@@ -157,6 +157,19 @@ static void forget_ended_threads(void)
 	}
 }
 
+/* The kernel may park a timer for good once its signal has been ignored. */
+static void renew_timers(void)
+{
+	struct thread *all = WRITER_ITEMS(&timers.threads, struct thread);
+
+	for (size_t i = 0; i < WRITER_COUNT(&timers.threads, struct thread); i++) {
+		if (all[i].timer == NO_TIMER || all[i].armed_at != timers.disarmings)
+			continue;
+		delete_timer(&all[i]);
+		arm(&all[i]);
+	}
+}
+
 /* Also for later, since some runtimes reset every signal when they start. */
 static int install_handler(struct problem *problem)
 {
@@ -172,6 +185,7 @@ static int install_handler(struct problem *problem)
 			      "without perf events it needs SIGURG, which the program handles");
 	sigfillset(&ours.sa_mask);
 	sigaction(SIGURG, &ours, found.sa_sigaction == take_sample ? NULL : &timers.old_action);
+	renew_timers();
 	return 0;
 }
 
