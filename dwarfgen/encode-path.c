@@ -8,6 +8,7 @@
 #include "dwarfgen/cfi/steps.c"
 #include "dwarfgen/cfi/trailer.c"
 #include "dwarfgen/cfi/write.c"
+#include "dwarfgen/image/abbreviations.c"
 #include "dwarfgen/image/capacity.c"
 #include "dwarfgen/image/deopt-section.c"
 #include "dwarfgen/image/description.c"
@@ -18,4 +19,5 @@
 #include "dwarfgen/image/lines.c"
 #include "dwarfgen/image/scope-tree.c"
 #include "dwarfgen/image/scopes.c"
+#include "dwarfgen/image/variables.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -87,6 +87,23 @@ static const char *convert_step(struct step_state *state, const struct jitreg_st
 	}
 }
 
+/* Each branch has an op that is a constant, so the compiler drops the switches on it. */
+static inline void write_usual(struct cfi_writer *fde, struct step_state *state,
+			       const struct jitreg_step *step)
+{
+	struct jitreg_step cfa = {step->offset, JITREG_STEP_CFA, step->reg, step->value};
+	struct jitreg_step saved = {step->offset, JITREG_STEP_SAVED, step->reg, step->value};
+	struct unwind_change change;
+
+	if (step->op == JITREG_STEP_CFA) {
+		convert_step(state, &cfa, &change);
+		cfi_write_change(fde, &change);
+	} else {
+		convert_step(state, &saved, &change);
+		cfi_write_change(fde, &change);
+	}
+}
+
 static bool is_computed(uint32_t op)
 {
 	return op >= JITREG_STEP_CFA_COMPUTED && op <= JITREG_STEP_COMPUTED;
@@ -158,6 +175,11 @@ int steps_write_these(struct writer *out, const struct architecture *target,
 		if (step->reg >= target->register_count)
 			return refuse(problem, EINVAL, "steps[%zu].reg is %u, no register of %s", i,
 				      step->reg, target->name);
+
+		if (LIKELY(step->op <= JITREG_STEP_SAVED && step->offset < code->size)) {
+			write_usual(&fde, &state, step);
+			continue;
+		}
 
 		const char *fault = convert_step(&state, step, &change);
 

@@ -9,23 +9,26 @@
 #define FILLER ULEB3(DW_TAG_lo_user), DW_CHILDREN_no, ULEB2(DW_AT_lo_user), DW_FORM_block4
 #define NAME DW_AT_name, DW_FORM_strp
 #define LINKAGE_NAME DW_AT_linkage_name, DW_FORM_strp
+#define HIDDEN_NAME ULEB2(DW_AT_lo_user), DW_FORM_strp
 #define TYPE DW_AT_type, DW_FORM_ref4
 #define RESULT TYPE, DW_AT_prototyped, DW_FORM_flag_present
 #define VARIABLE NAME, TYPE, DW_AT_location, DW_FORM_sec_offset
-#define COMPOUND NAME, DW_AT_byte_size, DW_FORM_data4, DW_AT_decl_column, DW_FORM_data2
+#define COMPOUND DW_AT_byte_size, DW_FORM_data4, DW_AT_decl_column, DW_FORM_data2
 #define DECLARATION(name) \
 	DW_AT_decl_line, DW_FORM_data4, \
 	name, DW_FORM_strp, \
 	DW_AT_decl_file, DW_FORM_data2, \
 	DW_AT_external, DW_FORM_flag_present
 #define FUNCTION(name) DECLARATION(name), DW_AT_low_pc, DW_FORM_addr, DW_AT_high_pc, DW_FORM_data4
-#define PARENT \
-	DW_TAG_subprogram, DW_CHILDREN_yes, FUNCTION(DW_AT_name), \
-	DW_AT_frame_base, DW_FORM_exprloc, LINKAGE_NAME
+#define PARENT(name) \
+	DW_TAG_subprogram, DW_CHILDREN_yes, FUNCTION(name), DW_AT_frame_base, DW_FORM_exprloc
+#define ABSTRACT \
+	DW_TAG_subprogram, DW_CHILDREN_no, DECLARATION(DW_AT_name), DW_AT_inline, DW_FORM_data1
 
-/* In a unit of C++, debuggers decorate a name that has no linkage name, and lldb evaluates
- * variables only in a function that has both. So the two are often the same string, and `name` is
- * the attribute for a function that has no variables and room for only one. */
+/* Any function may be copied into a unit of C++, where debuggers decorate a name that has no linkage
+ * name. So there, a lone name is given as a linkage name. But lldb evaluates variables only in a
+ * function that has both, so one with variables has its name twice. A unit of C hides the second.
+ * Inlined calls are never decorated. */
 #define BASIC(name) \
 	ABBREV_UNIT, DW_TAG_compile_unit, DW_CHILDREN_yes, \
 		DW_AT_stmt_list, DW_FORM_sec_offset, \
@@ -36,15 +39,17 @@
 		DW_AT_producer, DW_FORM_string, 0, 0, \
 	ABBREV_FILLER, FILLER, 0, 0, \
 	ABBREV_FUNCTION, DW_TAG_subprogram, DW_CHILDREN_no, FUNCTION(name), 0, 0, \
-	ABBREV_PARENT_FUNCTION, PARENT, 0, 0, \
-	ABBREV_ABSTRACT, DW_TAG_subprogram, DW_CHILDREN_no, DECLARATION(DW_AT_name), \
-		DW_AT_inline, DW_FORM_data1, LINKAGE_NAME, 0, 0, \
+	ABBREV_PARENT_FUNCTION, PARENT(name), 0, 0, \
+	ABBREV_ABSTRACT, ABSTRACT, 0, 0, \
 	ABBREV_INLINED, DW_TAG_inlined_subroutine, DW_CHILDREN_yes, \
 		DW_AT_abstract_origin, DW_FORM_ref4, \
 		DW_AT_ranges, DW_FORM_sec_offset, \
 		DW_AT_call_file, DW_FORM_data2, \
 		DW_AT_call_line, DW_FORM_data4, \
-		DW_AT_call_column, DW_FORM_data4, 0, 0, \
+		DW_AT_call_column, DW_FORM_data4, 0, 0
+
+#define VARIABLES(linkage_name) \
+	ABBREV_LINKED_FUNCTION, PARENT(DW_AT_name), linkage_name, 0, 0, \
 	ABBREV_PARAMETER, DW_TAG_formal_parameter, DW_CHILDREN_no, VARIABLE, 0, 0, \
 	ABBREV_VARIABLE, DW_TAG_variable, DW_CHILDREN_no, VARIABLE, 0, 0, \
 	ABBREV_BASE_TYPE, DW_TAG_base_type, DW_CHILDREN_no, NAME, \
@@ -53,17 +58,19 @@
 	ABBREV_POINTER_TYPE, DW_TAG_pointer_type, DW_CHILDREN_no, \
 		DW_AT_byte_size, DW_FORM_data1, 0, 0
 
-#define EXTENDED \
+/* lldb takes two structs of a unit of C++ for one if they agree in name and size, although each
+ * function has its own. So there, only the typedef that follows a struct shows its name. */
+#define EXTENDED(linkage_name, tag) \
 	ABBREV_NAMESAKE, ULEB3(TAG_NAMESAKE), DW_CHILDREN_no, VARIABLE, 0, 0, \
 	ABBREV_STRETCH, DW_TAG_lexical_block, DW_CHILDREN_yes, \
 		DW_AT_ranges, DW_FORM_sec_offset, 0, 0, \
 	ABBREV_BLOCK, DW_TAG_lexical_block, DW_CHILDREN_yes, \
 		DW_AT_ranges, DW_FORM_sec_offset, 0, 0, \
 	ABBREV_HEAD, FILLER, 0, 0, \
-	ABBREV_TYPED_FUNCTION, PARENT, RESULT, 0, 0, \
-	ABBREV_STRUCT, DW_TAG_structure_type, DW_CHILDREN_yes, COMPOUND, 0, 0, \
-	ABBREV_UNION, DW_TAG_union_type, DW_CHILDREN_yes, COMPOUND, 0, 0, \
-	ABBREV_ENUM, DW_TAG_enumeration_type, DW_CHILDREN_yes, COMPOUND, TYPE, 0, 0, \
+	ABBREV_TYPED_FUNCTION, PARENT(DW_AT_name), linkage_name, RESULT, 0, 0, \
+	ABBREV_STRUCT, DW_TAG_structure_type, DW_CHILDREN_yes, tag, COMPOUND, 0, 0, \
+	ABBREV_UNION, DW_TAG_union_type, DW_CHILDREN_yes, tag, COMPOUND, 0, 0, \
+	ABBREV_ENUM, DW_TAG_enumeration_type, DW_CHILDREN_yes, NAME, COMPOUND, TYPE, 0, 0, \
 	ABBREV_MEMBER, DW_TAG_member, DW_CHILDREN_no, NAME, TYPE, \
 		DW_AT_data_member_location, DW_FORM_data4, 0, 0, \
 	ABBREV_BIT_FIELD, DW_TAG_member, DW_CHILDREN_no, NAME, TYPE, \
@@ -77,24 +84,30 @@
 	ABBREV_SUBRANGE, DW_TAG_subrange_type, DW_CHILDREN_no, DW_AT_count, DW_FORM_data4, 0, 0, \
 	ABBREV_POINTER_TO, DW_TAG_pointer_type, DW_CHILDREN_no, TYPE, 0, 0, \
 	ABBREV_TYPEDEF, DW_TAG_typedef, DW_CHILDREN_no, NAME, TYPE, 0, 0, \
+	ABBREV_TAG, DW_TAG_typedef, DW_CHILDREN_no, NAME, TYPE, 0, 0, \
 	ABBREV_DECLARATION, DW_TAG_structure_type, DW_CHILDREN_no, NAME, \
 		DW_AT_byte_size, DW_FORM_data4, \
 		DW_AT_declaration, DW_FORM_flag_present, 0, 0
 
+#define ALL_OF_C BASIC(DW_AT_name), VARIABLES(HIDDEN_NAME), EXTENDED(HIDDEN_NAME, NAME)
 #define CPLUSPLUS \
-	BASIC(DW_AT_linkage_name), EXTENDED, \
+	BASIC(DW_AT_linkage_name), VARIABLES(LINKAGE_NAME), EXTENDED(LINKAGE_NAME, HIDDEN_NAME), \
+	ABBREV_LINKED_ABSTRACT, ABSTRACT, LINKAGE_NAME, 0, 0, \
 	ABBREV_NAMESPACE, DW_TAG_namespace, DW_CHILDREN_yes, NAME, 0, 0
 /* clang-format on */
 
 #define SIZE_OF(...) sizeof((const uint8_t[]){__VA_ARGS__})
 
-const uint8_t abbreviation_tables[] = {BASIC(DW_AT_name), EXTENDED, 0, CPLUSPLUS, 0};
+const uint8_t abbreviation_tables[] = {ALL_OF_C, 0, CPLUSPLUS, 0};
 
 const uint16_t abbreviations_size[DIALECT_COUNT] = {
 	[DIALECT_BASIC] = SIZE_OF(BASIC(DW_AT_name), 0),
-	[DIALECT_EXTENDED] = SIZE_OF(BASIC(DW_AT_name), EXTENDED, 0),
+	[DIALECT_VARIABLES] = SIZE_OF(BASIC(DW_AT_name), VARIABLES(HIDDEN_NAME), 0),
+	[DIALECT_EXTENDED] = SIZE_OF(ALL_OF_C, 0),
 	[DIALECT_CPLUSPLUS] = sizeof abbreviation_tables,
 };
+
+#undef NAME
 
 /* `more` counts the 32-bit fields that follow the struct. */
 #define SHAPE(type, more) .size = sizeof(struct type) + (more) * sizeof(uint32_t)
@@ -103,9 +116,9 @@ const uint16_t abbreviations_size[DIALECT_COUNT] = {
 #define TYPE_FIELD(entry) .reference = offsetof(struct entry, type)
 #define FUNCTION_FIELDS                                                                            \
 	FIELD(function_entry, name), FIELD(function_entry, file), FIELD(function_entry, low_pc)
-#define PARENT_SHAPE(more)                                                                         \
-	SHAPE(parent_function_entry, more), .has_children = true, FUNCTION_FIELDS,                 \
-					    FIELD(parent_function_entry, linkage_name)
+#define PARENT_SHAPE(more) SHAPE(parent_function_entry, more), .has_children = true, FUNCTION_FIELDS
+#define ABSTRACT_SHAPE(more)                                                                       \
+	SHAPE(abstract_entry, more), FIELD(abstract_entry, name), FIELD(abstract_entry, file)
 #define VARIABLE_SHAPE                                                                             \
 	SHAPE(variable_entry, 0), FIELD(variable_entry, name), TYPE_FIELD(variable_entry),         \
 		FIELD(variable_entry, locations)
@@ -120,16 +133,12 @@ const struct entry_shape entry_shapes[ABBREV_COUNT] = {
 	[ABBREV_HEAD] = {SHAPE(filler_entry, 0)},
 	[ABBREV_FUNCTION] = {SHAPE(function_entry, 0), FUNCTION_FIELDS},
 	[ABBREV_PARENT_FUNCTION] = {PARENT_SHAPE(0)},
-	[ABBREV_TYPED_FUNCTION] = {PARENT_SHAPE(1), .reference = AFTER(parent_function_entry, 0)},
-	[ABBREV_ABSTRACT] = {SHAPE(abstract_entry, 0), FIELD(abstract_entry, name),
-			     FIELD(abstract_entry, file), FIELD(abstract_entry, linkage_name)},
-	[ABBREV_OLD_PARENT_FUNCTION] = {.size = offsetof(struct parent_function_entry,
-							 linkage_name),
-					.has_children = true,
-					FUNCTION_FIELDS},
-	[ABBREV_OLD_ABSTRACT] = {.size = offsetof(struct abstract_entry, linkage_name),
-				 FIELD(abstract_entry, name),
-				 FIELD(abstract_entry, file)},
+	[ABBREV_LINKED_FUNCTION] = {PARENT_SHAPE(1),
+				    .linkage_name = AFTER(parent_function_entry, 0)},
+	[ABBREV_TYPED_FUNCTION] = {PARENT_SHAPE(2), .linkage_name = AFTER(parent_function_entry, 0),
+				   .reference = AFTER(parent_function_entry, 1)},
+	[ABBREV_ABSTRACT] = {ABSTRACT_SHAPE(0)},
+	[ABBREV_LINKED_ABSTRACT] = {ABSTRACT_SHAPE(1), .linkage_name = AFTER(abstract_entry, 0)},
 	[ABBREV_INLINED] = {SHAPE(inlined_entry, 0), .has_children = true,
 			    .reference = offsetof(struct inlined_entry, origin),
 			    .file = offsetof(struct inlined_entry, call_file),
@@ -155,5 +164,7 @@ const struct entry_shape entry_shapes[ABBREV_COUNT] = {
 	[ABBREV_POINTER_TO] = {DERIVED_SHAPE},
 	[ABBREV_TYPEDEF] = {SHAPE(typedef_entry, 0), FIELD(typedef_entry, name),
 			    TYPE_FIELD(typedef_entry)},
+	[ABBREV_TAG] = {SHAPE(typedef_entry, 0), FIELD(typedef_entry, name),
+			TYPE_FIELD(typedef_entry)},
 	[ABBREV_DECLARATION] = {SHAPE(declaration_entry, 0), FIELD(declaration_entry, name)},
 };

@@ -39,21 +39,22 @@ static uint32_t write_string(struct writer *strings, struct recent_strings *rece
 	return *offset;
 }
 
-static inline uint16_t write_file(struct writer *files, size_t first, const char *text)
+static inline uint16_t write_file(struct writer *files, size_t first, const char *text,
+				  size_t length)
 {
 	size_t number = (files->size - first) / sizeof(struct file_name);
-	struct file_name *name = text && *text ? writer_extend(files, sizeof *name) : NULL;
+	struct file_name *name = length ? writer_extend(files, sizeof *name) : NULL;
 
 	if (!name)
 		return NO_FILE;
 	name->text = text;
-	name->size = strlen(text) + 1;
+	name->size = length + 1;
 	return (uint16_t)number;
 }
 
-OUT_OF_LINE static void write_inlines(struct function_note *note, struct writer *strings,
-				      struct writer *files, size_t first_file,
-				      const struct jitreg_code *code)
+FLATTEN OUT_OF_LINE static void write_inlines(struct function_note *note, struct writer *strings,
+					      struct writer *files, size_t first_file,
+					      const struct jitreg_code *code)
 {
 	struct inline_note *notes = (struct inline_note *)(note + 1);
 	struct recent_strings names = {0};
@@ -67,7 +68,7 @@ OUT_OF_LINE static void write_inlines(struct function_note *note, struct writer 
 		uint32_t *file = recent_value(&numbers, text);
 
 		if (*file == NO_FILE)
-			*file = write_file(files, first_file, text);
+			*file = write_file(files, first_file, text, text ? strlen(text) : 0);
 		notes[i] = (struct inline_note){
 			.name = write_string(strings, &names, call->name),
 			.file = (uint16_t)*file,
@@ -79,8 +80,8 @@ OUT_OF_LINE static void write_inlines(struct function_note *note, struct writer 
 	}
 }
 
-OUT_OF_LINE static void write_deopts(struct deopt_note *notes, struct writer *strings,
-				     const struct jitreg_code *code)
+FLATTEN OUT_OF_LINE static void write_deopts(struct deopt_note *notes, struct writer *strings,
+					     const struct jitreg_code *code)
 {
 	struct recent_strings reasons = {0};
 
@@ -100,7 +101,7 @@ OUT_OF_LINE static void write_deopts(struct deopt_note *notes, struct writer *st
 }
 
 struct function_note *notes_write(struct writer *out, struct writer *strings, struct writer *files,
-				  const struct jitreg_code *code)
+				  const struct jitreg_code *code, size_t file_length)
 {
 	size_t first_file = files->size;
 	struct function_note *note =
@@ -114,7 +115,7 @@ struct function_note *notes_write(struct writer *out, struct writer *strings, st
 		.kind = (uint8_t)code->kind,
 		.unwind = (uint8_t)code->unwind,
 		.has_linkage_name = code->linkage_name != NULL,
-		.file = write_file(files, first_file, code->file),
+		.file = write_file(files, first_file, code->file, file_length),
 		.line = code->line,
 		.inline_count = (uint32_t)code->inline_count,
 		.deopt_count = (uint32_t)code->deopt_count,

@@ -73,7 +73,7 @@ static inline uint16_t note_file(const struct function_note *note, uint32_t inli
 /* Writes the notes, the strings that they refer to, and a struct file_name for each file number.
  * Returns the function note, or NULL if there was no room. */
 struct function_note *notes_write(struct writer *out, struct writer *strings, struct writer *files,
-				  const struct jitreg_code *code);
+				  const struct jitreg_code *code, size_t file_length);
 
 /* Adjusts a copy of the relocated function's notes. */
 void notes_relocate(struct function_note *note, struct relocation *relocation);

@@ -13,9 +13,10 @@ static int refuse_inlining_id(struct problem *problem, const struct jitreg_code 
 		      field, id, code->inline_count);
 }
 
-static bool is_too_long(const char *text)
+/* One more than the limit for any that is longer. */
+static size_t length_of(const char *text)
 {
-	return text && strnlen(text, LIMIT_STRING_SIZE + 1) > LIMIT_STRING_SIZE;
+	return text ? strnlen(text, LIMIT_STRING_SIZE + 1) : 0;
 }
 
 /* The strings in one array of a description. */
@@ -27,7 +28,7 @@ struct array_text {
 static int check_element_string(const char *text, bool required, struct array_text *all,
 				size_t index, const char *field, struct problem *problem)
 {
-	size_t size = text ? strnlen(text, LIMIT_STRING_SIZE + 1) : 0;
+	size_t size = length_of(text);
 
 	if (required && !size)
 		return refuse(problem, EINVAL, "%s[%zu].%s is %s", all->array, index, field,
@@ -61,7 +62,8 @@ static int check_ancestors(const struct jitreg_code *code, size_t index, struct 
 	return 0;
 }
 
-OUT_OF_LINE static int check_inlines(const struct jitreg_code *code, struct problem *problem)
+FLATTEN OUT_OF_LINE static int check_inlines(const struct jitreg_code *code,
+					     struct problem *problem)
 {
 	int result = check_array(code->inlines, "inlines", code->inline_count, "inline_count",
 				 LIMIT_INLINES, problem);
@@ -113,7 +115,7 @@ static int compare_u64(const void *left, const void *right)
 	return (load_u64(left) > load_u64(right)) - (load_u64(left) < load_u64(right));
 }
 
-static int check_unique_ids(const struct jitreg_code *code, struct problem *problem)
+OUT_OF_LINE static int check_unique_ids(const struct jitreg_code *code, struct problem *problem)
 {
 	uint64_t *keys = malloc(code->deopt_count * sizeof *keys);
 	int result = 0;
@@ -132,7 +134,7 @@ static int check_unique_ids(const struct jitreg_code *code, struct problem *prob
 	return result;
 }
 
-OUT_OF_LINE static int check_deopts(const struct jitreg_code *code, struct problem *problem)
+FLATTEN OUT_OF_LINE static int check_deopts(const struct jitreg_code *code, struct problem *problem)
 {
 	int result = check_array(code->deopts, "deopts", code->deopt_count, "deopt_count",
 				 LIMIT_ELEMENTS, problem);
@@ -211,8 +213,9 @@ OUT_OF_LINE static int check_types(const struct jitreg_code *code, struct proble
 	return result;
 }
 
-OUT_OF_LINE static int check_variables(const struct architecture *target,
-				       const struct jitreg_code *code, struct problem *problem)
+FLATTEN OUT_OF_LINE static int check_variables(const struct architecture *target,
+					       const struct jitreg_code *code,
+					       struct problem *problem)
 {
 	int result = check_array(code->variables, "variables", code->variable_count,
 				 "variable_count", LIMIT_ELEMENTS, problem);
@@ -253,7 +256,8 @@ OUT_OF_LINE static int check_variables(const struct architecture *target,
 	return result;
 }
 
-static int check_identity(const struct jitreg_code *code, struct problem *problem)
+static int check_identity(const struct jitreg_code *code, struct own_lengths *lengths,
+			  struct problem *problem)
 {
 	uint64_t start = (uintptr_t)code->start;
 
@@ -268,9 +272,11 @@ static int check_identity(const struct jitreg_code *code, struct problem *proble
 			      code->object_size, code->size);
 	if (!code->name || !*code->name)
 		return refuse(problem, EINVAL, "name is %s", code->name ? "empty" : "NULL");
-	if (is_too_long(code->name) || is_too_long(code->file))
+	*lengths = (struct own_lengths){length_of(code->name), length_of(code->file)};
+	if (max_u64(lengths->name, lengths->file) > LIMIT_STRING_SIZE)
 		return refuse(problem, E2BIG, "%s is longer than the limit of %d bytes",
-			      is_too_long(code->name) ? "name" : "file", LIMIT_STRING_SIZE);
+			      lengths->name > LIMIT_STRING_SIZE ? "name" : "file",
+			      LIMIT_STRING_SIZE);
 	if (code->kind > JITREG_KIND_WASM)
 		return refuse(problem, EINVAL, "kind is %u, no jitreg_kind", code->kind);
 	return 0;
@@ -331,7 +337,7 @@ OUT_OF_LINE static int check_extras(const struct jitreg_code *code, struct probl
 {
 	if (code->linkage_name && !*code->linkage_name)
 		return refuse(problem, EINVAL, "linkage_name is empty");
-	if (is_too_long(code->linkage_name))
+	if (length_of(code->linkage_name) > LIMIT_STRING_SIZE)
 		return refuse(problem, E2BIG, "linkage_name is longer than the limit of %d bytes",
 			      LIMIT_STRING_SIZE);
 	if (code->prologue_size >= code->size)
@@ -350,13 +356,13 @@ OUT_OF_LINE static int check_extras(const struct jitreg_code *code, struct probl
 	return result;
 }
 
-int description_check(const struct architecture *target, const struct jitreg_code *code,
-		      struct problem *problem)
+int description_measure(const struct architecture *target, const struct jitreg_code *code,
+			struct own_lengths *lengths, struct problem *problem)
 {
 	int result = description_check_size_and_steps(code, problem);
 
 	if (!result)
-		result = check_identity(code, problem);
+		result = check_identity(code, lengths, problem);
 	if (!result && code->inline_count)
 		result = check_inlines(code, problem);
 	if (!result && code->position_count)

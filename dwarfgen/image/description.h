@@ -6,8 +6,19 @@
 #include "dwarfgen/arch/architecture.h"
 #include "dwarfgen/base/limits.h"
 
-int description_check(const struct architecture *target, const struct jitreg_code *code,
-		      struct problem *problem);
+/* Of the function's own strings, which the check has to measure anyway. */
+struct own_lengths {
+	size_t name, file;
+};
+
+int description_measure(const struct architecture *target, const struct jitreg_code *code,
+			struct own_lengths *lengths, struct problem *problem);
+
+static inline int description_check(const struct architecture *target,
+				    const struct jitreg_code *code, struct problem *problem)
+{
+	return description_measure(target, code, &(struct own_lengths){0}, problem);
+}
 
 /* The file of an inlining id, or NULL. */
 static inline const char *description_file(const struct jitreg_code *code, uint32_t inlined)

@@ -63,9 +63,9 @@ static inline int check_writers(const struct draft *draft, struct problem *probl
 
 static bool is_plain(const struct jitreg_code *code)
 {
-	enum { FEW_POSITIONS = 24 };
+	enum { FEW_POSITIONS = 24, FEW_VARIABLES = 4 };
 
-	return !(code->inline_count | code->deopt_count | code->variable_count) &&
+	return !(code->inline_count | code->deopt_count) && code->variable_count <= FEW_VARIABLES &&
 	       code->position_count <= FEW_POSITIONS;
 }
 
@@ -84,7 +84,8 @@ OUT_OF_LINE static void take_large_storage(struct draft *draft)
 FLATTEN int draft_add(struct draft *draft, const struct jitreg_code *code, struct problem *problem)
 {
 	struct writer *parts = draft->parts;
-	int result = description_check(draft->target, code, problem);
+	struct own_lengths lengths = {0};
+	int result = description_measure(draft->target, code, &lengths, problem);
 
 	if (!result && !draft->functions.size && !is_plain(code))
 		take_large_storage(draft);
@@ -105,18 +106,18 @@ FLATTEN int draft_add(struct draft *draft, const struct jitreg_code *code, struc
 	/* Until the writers stop moving, index holds the place of the function's files. */
 	function->index = (uint32_t)(draft->files.size / sizeof(struct file_name));
 
-	uint32_t name = writer_string(&parts[PART_STRINGS], code->name);
-	size_t name_length = parts[PART_STRINGS].size - name - 1;
+	uint32_t name = (uint32_t)parts[PART_STRINGS].size;
 
+	writer_bytes(&parts[PART_STRINGS], code->name, lengths.name + 1);
 	if (UNLIKELY(code->linkage_name))
 		writer_string(&parts[PART_STRINGS], code->linkage_name);
 
-	struct function_note *note =
-		notes_write(&parts[PART_NOTES], &parts[PART_STRINGS], &draft->files, code);
+	struct function_note *note = notes_write(&parts[PART_NOTES], &parts[PART_STRINGS],
+						 &draft->files, code, lengths.file);
 
-	if (note && !parts[PART_STRINGS].error) {
+	if (note) {
 		lines_write(&parts[PART_LINES], code, note);
-		scopes_write(parts, code, note, name, name_length);
+		scopes_write(parts, code, note, name);
 	}
 	write_offsets(draft);
 	return check_writers(draft, problem);

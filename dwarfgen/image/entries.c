@@ -102,12 +102,28 @@ static void relocate_entry(uint8_t *entry, const struct entry_shape *shape,
 }
 
 /* Returns the 32 bits that follow the head. */
-OUT_OF_LINE static uint32_t relocate_entries(uint8_t *to, const uint8_t *from, uint32_t size,
-					     struct relocation *relocation)
+FLATTEN OUT_OF_LINE static uint32_t relocate_entries(uint8_t *to, const uint8_t *from,
+						     uint32_t size, struct relocation *relocation)
 {
-	for (size_t i = 0; i < size; i += entry_shapes[from[i]].size)
-		if (from[i] != ABBREV_END_OF_CHILDREN)
+	for (size_t i = 0; i < size; i += entry_shapes[from[i]].size) {
+		/* The commonest shapes are constants here, so the compiler drops their tests. */
+		switch (from[i]) {
+		case ABBREV_END_OF_CHILDREN:
+			break;
+		case ABBREV_ABSTRACT:
+			relocate_entry(to + i, &entry_shapes[ABBREV_ABSTRACT], relocation);
+			break;
+		case ABBREV_INLINED:
+			relocate_entry(to + i, &entry_shapes[ABBREV_INLINED], relocation);
+			break;
+		case ABBREV_PARAMETER:
+		case ABBREV_VARIABLE:
+			relocate_entry(to + i, &entry_shapes[ABBREV_VARIABLE], relocation);
+			break;
+		default:
 			relocate_entry(to + i, &entry_shapes[from[i]], relocation);
+		}
+	}
 	return load_u32(to + FILLER_HEAD_SIZE);
 }
 

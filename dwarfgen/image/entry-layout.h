@@ -14,8 +14,8 @@ enum abbreviation {
 	ABBREV_UNIT,
 	ABBREV_FILLER,
 	ABBREV_FUNCTION,
-	ABBREV_OLD_PARENT_FUNCTION, /* These two lack the linkage name, and are only read. */
-	ABBREV_OLD_ABSTRACT,
+	ABBREV_PARENT_FUNCTION, /* The same with children and a frame base. */
+	ABBREV_ABSTRACT,
 	ABBREV_INLINED,
 	ABBREV_PARAMETER,
 	ABBREV_VARIABLE,
@@ -39,8 +39,9 @@ enum abbreviation {
 	ABBREV_TYPEDEF,
 	ABBREV_DECLARATION,
 	ABBREV_NAMESPACE,
-	ABBREV_PARENT_FUNCTION,
-	ABBREV_ABSTRACT,
+	ABBREV_LINKED_FUNCTION,
+	ABBREV_LINKED_ABSTRACT,
+	ABBREV_TAG, /* A typedef that follows a named struct or union, and stands for it. */
 	ABBREV_COUNT
 };
 
@@ -60,20 +61,19 @@ struct PACKED function_entry {
 	uint32_t size;
 };
 
-/* A typed function goes on with its return type. */
+/* A linked function goes on with its linkage name, and a typed one with that and its type. */
 struct PACKED parent_function_entry {
 	struct function_entry function;
 	uint8_t frame_base_size, frame_base;
-	uint32_t linkage_name;
 };
 
-/* The callee of an inlined call. gdb finds names for breakpoints outside of functions only. */
+/* The callee of an inlined call. gdb finds names for breakpoints outside of functions only.
+ * A linked one goes on with its linkage name. */
 struct PACKED abstract_entry {
 	uint8_t abbreviation;
 	uint32_t line, name;
 	uint16_t file;
 	uint8_t inlined;
-	uint32_t linkage_name;
 };
 
 struct PACKED inlined_entry {

@@ -28,6 +28,7 @@ enum part {
 /* The kinds of entries that a function needs of its image. Each includes those before it. */
 enum dialect {
 	DIALECT_BASIC,
+	DIALECT_VARIABLES,
 	DIALECT_EXTENDED,  /* Blocks, defined types and return types. */
 	DIALECT_CPLUSPLUS, /* Namespaces and linkage names, in a unit of that language. */
 	DIALECT_COUNT

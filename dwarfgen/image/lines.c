@@ -305,27 +305,37 @@ static inline void relocate_file(uint8_t *operand, struct relocation *relocation
 	put_padded_uleb(operand, file_map_number(&relocation->files, file), FILE_NUMBER_WIDTH);
 }
 
-static uint8_t *next_opcode(uint8_t *at)
+static inline uint8_t *next_opcode(uint8_t *at)
 {
+	enum { NO_OPERAND = 1 << DW_LNS_set_basic_block | 1 << DW_LNS_set_prologue_end };
 	uint8_t opcode = *at++;
 
+	if (opcode >= OPCODE_BASE || NO_OPERAND >> opcode & 1)
+		return at;
 	if (opcode == DW_LNS_extended_op)
 		return at + 1 + *at;
-	if (opcode < OPCODE_BASE && opcode != DW_LNS_set_basic_block &&
-	    opcode != DW_LNS_set_prologue_end)
-		while (*at++ & 0x80)
-			continue;
+	while (*at++ & 0x80)
+		continue;
 	return at;
 }
 
 OUT_OF_LINE static void relocate_opcodes(uint8_t *at, const uint8_t *end,
 					 struct relocation *relocation)
 {
-	for (; at < end; at = next_opcode(at)) {
-		if (*at == DW_LNS_set_file)
+	/* The commonest opcodes come first. */
+	while (at < end) {
+		if (*at >= OPCODE_BASE) {
+			at++;
+		} else if (*at == DW_LNS_set_column && at[1] < 0x80) {
+			at += 2;
+		} else if (*at == DW_LNS_set_file) {
 			relocate_file(at + 1, relocation);
-		else if (*at == DW_LNS_extended_op && at[2] == DW_LNE_set_address)
-			store_u64(at + 3, relocation->function->start);
+			at += 1 + FILE_NUMBER_WIDTH;
+		} else {
+			if (*at == DW_LNS_extended_op && at[2] == DW_LNE_set_address)
+				store_u64(at + 3, relocation->function->start);
+			at = next_opcode(at);
+		}
 	}
 }
 

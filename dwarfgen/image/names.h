@@ -20,11 +20,11 @@ static inline bool name_is_mangled(const char *name)
 bool name_is_signature(const char *name);
 
 /* The name is not empty. Most others fail a quick test. */
-static inline bool name_is_cplusplus(const char *name, size_t length)
+static inline bool name_is_cplusplus(const char *name)
 {
-	const char *colon = strchr(name, ':');
+	const char *colon = strchrnul(name, ':');
 
-	if (UNLIKELY(colon ? colon[1] == ':' : name[length - 1] == ')'))
+	if (UNLIKELY(*colon ? colon[1] == ':' : colon[-1] == ')'))
 		return name_is_signature(name);
 	return name_is_mangled(name);
 }

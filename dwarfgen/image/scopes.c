@@ -38,8 +38,7 @@ static struct entry_name open_name(struct scope_writer *out, const char *text, u
 {
 	struct entry_name name = {offset, offset, 0};
 
-	if (UNLIKELY(name_is_cplusplus(text, strlen(text)) ||
-		     (linkage_name && name_is_mangled(linkage_name)))) {
+	if (UNLIKELY(name_is_cplusplus(text) || (linkage_name && name_is_mangled(linkage_name)))) {
 		lead_with_filler(out);
 		name = names_open_function(out->parts, text, offset, linkage_name);
 		need_dialect(out, DIALECT_CPLUSPLUS);
@@ -53,11 +52,15 @@ static void write_abstract_entry(struct scope_writer *out, uint32_t id)
 	const struct inline_note *call = &inline_notes(out->note)[id - 1];
 	struct entry_name name =
 		open_name(out, out->tree.code->inlines[id - 1].name, call->name, NULL);
-	struct abstract_entry entry = {ABBREV_ABSTRACT, call->line,	name.name,
-				       call->file,	DW_INL_inlined, name.linkage_name};
+	bool is_linked = name.linkage_name != name.name ||
+			 name_is_mangled(out->tree.code->inlines[id - 1].name);
+	struct abstract_entry entry = {is_linked ? ABBREV_LINKED_ABSTRACT : ABBREV_ABSTRACT,
+				       call->line, name.name, call->file, DW_INL_inlined};
 
 	out->tree.scopes[id].origin = (uint32_t)entries->size;
 	writer_bytes(entries, &entry, sizeof entry);
+	if (is_linked)
+		writer_u32(entries, name.linkage_name);
 	if (name.depth)
 		names_close(out->parts, &name);
 }
@@ -177,13 +180,17 @@ static void write_function(struct scope_writer *out, uint32_t name_offset)
 	struct writer *entries = &out->parts[PART_ENTRIES];
 	struct entry_name name = open_name(out, code->name, name_offset, code->linkage_name);
 	struct parent_function_entry entry = {.frame_base_size = 1,
-					      .frame_base = DW_OP_call_frame_cfa,
-					      .linkage_name = name.linkage_name};
+					      .frame_base = DW_OP_call_frame_cfa};
+	/* abbreviations.c says why variables need that. */
+	bool has_both_names = code->variable_count || name.linkage_name != name.name;
+	enum abbreviation abbreviation = code->has_return_type ? ABBREV_TYPED_FUNCTION
+					 : has_both_names      ? ABBREV_LINKED_FUNCTION
+							       : ABBREV_PARENT_FUNCTION;
 
-	fill_function_entry(&entry.function,
-			    code->has_return_type ? ABBREV_TYPED_FUNCTION : ABBREV_PARENT_FUNCTION,
-			    code, out->note->file, name.name);
+	fill_function_entry(&entry.function, abbreviation, code, out->note->file, name.name);
 	writer_bytes(entries, &entry, sizeof entry);
+	if (abbreviation != ABBREV_PARENT_FUNCTION)
+		writer_u32(entries, name.linkage_name);
 	if (code->has_return_type)
 		writer_u32(entries, type_entry(&out->types, code->return_type));
 	if (code->variable_count && !description_has_types(code))
@@ -198,6 +205,8 @@ static void write_entries(struct scope_writer *out, uint32_t name)
 	const struct jitreg_code *code = out->tree.code;
 
 	out->first_entry = out->parts[PART_ENTRIES].size;
+	if (code->variable_count)
+		need_dialect(out, DIALECT_VARIABLES);
 	if (out->tree.namesakes.has_namesake)
 		need_dialect(out, DIALECT_EXTENDED);
 	if (description_has_types(code)) {
@@ -249,11 +258,11 @@ FLATTEN OUT_OF_LINE static void write_with_children(struct writer *parts,
 }
 
 void scopes_write(struct writer parts[PART_COUNT], const struct jitreg_code *code,
-		  struct function_note *note, uint32_t name, size_t name_length)
+		  struct function_note *note, uint32_t name)
 {
 	if ((code->inline_count | code->variable_count | code->has_return_type |
 	     (uintptr_t)code->linkage_name) ||
-	    name_is_cplusplus(code->name, name_length)) {
+	    name_is_cplusplus(code->name)) {
 		write_with_children(parts, code, note, name);
 		return;
 	}

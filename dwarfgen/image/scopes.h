@@ -8,6 +8,6 @@
 /* name is the offset of the function's name. Sets the note's dialect. A failure is left in one of
  * the parts. */
 void scopes_write(struct writer parts[PART_COUNT], const struct jitreg_code *code,
-		  struct function_note *note, uint32_t name, size_t name_length);
+		  struct function_note *note, uint32_t name);
 
 #endif

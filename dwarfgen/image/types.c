@@ -56,7 +56,7 @@ uint32_t type_entry(const struct type_entries *types, uint32_t type)
 
 static uint32_t write_name(struct type_writer *out, const char *name)
 {
-	return name ? writer_string(&out->parts[PART_STRINGS], name) : out->no_name;
+	return name && *name ? writer_string(&out->parts[PART_STRINGS], name) : out->no_name;
 }
 
 static void write_member(struct type_writer *out, const struct jitreg_member *member, bool in_enum)
@@ -73,21 +73,30 @@ static void write_member(struct type_writer *out, const struct jitreg_member *me
 		writer_u8(&out->parts[PART_ENTRIES], (uint8_t)member->bits);
 }
 
-static void write_with_members(struct type_writer *out, const struct jitreg_definition *it)
+/* Returns the offset of the entry that stands for it. */
+static uint32_t write_with_members(struct type_writer *out, const struct jitreg_definition *it)
 {
 	bool is_enum = it->form == JITREG_FORM_ENUM;
+	uint32_t offset = (uint32_t)out->parts[PART_ENTRIES].size;
+	uint32_t name = write_name(out, it->name);
 
 	WRITE_ENTRY(out->parts, compound_entry,
 		    is_enum			     ? ABBREV_ENUM
 		    : it->form == JITREG_FORM_STRUCT ? ABBREV_STRUCT
 						     : ABBREV_UNION,
-		    write_name(out, it->name), is_enum ? type_shapes[it->type].size : it->size,
-		    out->column);
+		    name, is_enum ? type_shapes[it->type].size : it->size, out->column);
 	if (is_enum)
 		writer_u32(&out->parts[PART_ENTRIES], type_entry(out->types, it->type));
 	for (size_t i = 0; i < it->member_count; i++)
 		write_member(out, &it->members[i], is_enum);
 	writer_u8(&out->parts[PART_ENTRIES], ABBREV_END_OF_CHILDREN);
+	if (is_enum || name == out->no_name)
+		return offset;
+
+	uint32_t tag = (uint32_t)out->parts[PART_ENTRIES].size;
+
+	WRITE_ENTRY(out->parts, typedef_entry, ABBREV_TAG, name, offset);
+	return tag;
 }
 
 /* Debuggers look a declared type up by its name in the rest of the program. */
@@ -127,7 +136,7 @@ static uint32_t write_definition(struct type_writer *out, const struct jitreg_de
 		writer_u8(&out->parts[PART_ENTRIES], ABBREV_END_OF_CHILDREN);
 		break;
 	default:
-		write_with_members(out, it);
+		return write_with_members(out, it);
 	}
 	return offset;
 }

@@ -43,15 +43,17 @@ void variable_write(struct writer parts[PART_COUNT], const struct type_entries *
 		    bool has_namesake)
 {
 	struct writer *list = &parts[PART_LOCATIONS];
-	uint8_t size =
-		(uint8_t)type_size(code, variable->type); /* It matters for constants only. */
+	bool is_basic = variable->type < JITREG_TYPE_DEFINED;
+	/* It matters for constants only. */
+	uint8_t size = is_basic ? type_shapes[variable->type].size
+				: (uint8_t)type_size(code, variable->type);
 	struct list_head head = {DW_LLE_base_address, (uintptr_t)code->start};
 	struct variable_entry entry = {
 		.abbreviation = variable->is_argument ? ABBREV_PARAMETER
 				: has_namesake	      ? ABBREV_NAMESAKE
 						      : ABBREV_VARIABLE,
 		.name = writer_string(&parts[PART_STRINGS], variable->name),
-		.type = type_entry(types, variable->type),
+		.type = is_basic ? types->basic[variable->type] : type_entry(types, variable->type),
 		.locations = (uint32_t)list->size,
 	};
 

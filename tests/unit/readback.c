@@ -107,7 +107,10 @@ static const char *name_of(Dwarf_Die entry)
 {
 	char *name = NULL;
 
-	return found(dwarf_diename(entry, &name, &error)) ? name : "";
+	if (found(dwarf_diename(entry, &name, &error)) ||
+	    found(dwarf_die_text(entry, DW_AT_linkage_name, &name, &error)))
+		return name;
+	return "";
 }
 
 static Dwarf_Die first_child(Dwarf_Die entry)
@@ -287,13 +290,29 @@ static bool ranges_hold(Dwarf_Die entry, uint64_t address)
 static void append_variable(const struct readback *image, char *answer, Dwarf_Die variable)
 {
 	Dwarf_Die type = entry_at(image, number_of(variable, DW_AT_type));
+	const char *type_name = name_of(type);
 
+	if (tag_of(type) == DW_TAG_typedef) {
+		Dwarf_Off target = number_of(type, DW_AT_type);
+
+		dwarf_dealloc_die(type);
+		type = entry_at(image, target);
+	}
 	append(answer, "%s%s/%" PRIu64 " ", tag_of(variable) == DW_TAG_variable ? "" : "*",
 	       name_of(variable), number_of(type, DW_AT_byte_size));
+	if (tag_of(type) == DW_TAG_structure_type) {
+		Dwarf_Die member = first_child(type);
+		Dwarf_Die pointer = entry_at(image, number_of(member, DW_AT_type));
+
+		append(answer, "%s.%s ", type_name, name_of(member));
+		assert_int_equal(number_of(pointer, DW_AT_type), number_of(variable, DW_AT_type));
+		dwarf_dealloc_die(pointer);
+		dwarf_dealloc_die(member);
+	}
 	dwarf_dealloc_die(type);
 }
 
-/* Appends the scope's variables. Returns the offset of its inlined call at the address, or 0. */
+/* Appends the scope's variables. Returns the offset of its call or block at the address, or 0. */
 static Dwarf_Off read_scope(const struct readback *image, Dwarf_Off offset, uint64_t address,
 			    char *variables)
 {
@@ -303,7 +322,9 @@ static Dwarf_Off read_scope(const struct readback *image, Dwarf_Off offset, uint
 	for (Dwarf_Die entry = first_child(scope); entry; entry = next_sibling(image, entry)) {
 		if (tag_of(entry) == DW_TAG_variable || tag_of(entry) == DW_TAG_formal_parameter)
 			append_variable(image, variables, entry);
-		if (tag_of(entry) == DW_TAG_inlined_subroutine && ranges_hold(entry, address)) {
+		if ((tag_of(entry) == DW_TAG_inlined_subroutine ||
+		     tag_of(entry) == DW_TAG_lexical_block) &&
+		    ranges_hold(entry, address)) {
 			assert_int_equal(inner, 0);
 			found(dwarf_dieoffset(entry, &inner, &error));
 		}
@@ -322,6 +343,13 @@ void readback_stack(struct readback *image, uint64_t address, char answer[ANSWER
 	snprintf(answer, ANSWER_SIZE, "%s", function ? function->name : "");
 	while (scope && (scope = read_scope(image, scope, address, variables))) {
 		Dwarf_Die call = entry_at(image, scope);
+
+		if (tag_of(call) == DW_TAG_lexical_block) {
+			append(variables, "| ");
+			dwarf_dealloc_die(call);
+			continue;
+		}
+
 		Dwarf_Die callee = entry_at(image, number_of(call, DW_AT_abstract_origin));
 
 		append_place(image, answer, number_of(call, DW_AT_call_file),

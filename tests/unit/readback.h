@@ -42,7 +42,8 @@ void readback_close(struct readback *image);
 const struct named_range *range_holding(const struct named_range *ranges, size_t count,
 					uint64_t address);
 
-/* The calls at an address, outermost first, each as "name file:line:column{variables};". */
+/* The calls at an address, outermost first, each as "name file:line:column{variables};". A "|"
+ * comes before the variables of a block. */
 void readback_stack(struct readback *image, uint64_t address, char answer[ANSWER_SIZE]);
 
 /* "register+offset" for the CFA, then " register@offset" for each that is saved. */

@@ -1,5 +1,6 @@
 #include "tests/unit/sample.h"
 
+#include "dwarfgen/image/description.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>
@@ -42,6 +43,41 @@ static void draw_steps(struct sample *sample, uint64_t *seed)
 		offset = next_offset(seed, offset, (uint32_t)code->size);
 		sample->steps[i] = (struct jitreg_step){offset, op, draw(seed, 8),
 							op == JITREG_STEP_CFA ? value : 16 - value};
+	}
+}
+
+static const struct jitreg_definition list_types[] = {
+	{.form = JITREG_FORM_POINTER, .type = JITREG_TYPE_DEFINED + 1},
+	{"node", JITREG_FORM_STRUCT, .size = 8, .member_count = 1,
+	 .members = &(const struct jitreg_member){.name = "next", .type = JITREG_TYPE_DEFINED}},
+};
+
+/* Blocks, defined types, a name of C++, and more, each in some of the samples. */
+static void draw_extras(struct sample *sample, uint64_t *seed)
+{
+	struct jitreg_code *code = &sample->code;
+
+	code->linkage_name = draw(seed, 2) ? sample->linkage_name : NULL;
+	code->prologue_size = draw(seed, (uint32_t)code->size);
+	code->has_return_type = draw(seed, 2);
+	code->types = list_types;
+	code->type_count = COUNT_OF(list_types);
+	for (size_t i = 0; i < code->inline_count; i++) {
+		struct jitreg_inline *call = &sample->inlines[i];
+
+		if (!draw(seed, 3))
+			*call = (struct jitreg_inline){.file = draw(seed, 2) ? call->file : NULL,
+						       .parent = call->parent};
+		else if (!draw(seed, 16))
+			call->name = "ns::g";
+	}
+	for (size_t i = 0; i < code->variable_count; i++) {
+		struct jitreg_variable *variable = &sample->variables[i];
+
+		if (variable->inlined && !sample->inlines[variable->inlined - 1].name)
+			variable->is_argument = false;
+		if (draw(seed, 2))
+			variable->type = JITREG_TYPE_DEFINED + 1;
 	}
 }
 
@@ -88,6 +124,7 @@ void sample_init(struct sample *sample, const struct architecture *target, uint3
 	uint64_t seed = number * UINT64_C(0x9e3779b97f4a7c15);
 
 	snprintf(sample->name, sizeof sample->name, "f%u", number);
+	snprintf(sample->linkage_name, sizeof sample->linkage_name, "L%u", number);
 	sample->target = target;
 	sample->location = (struct jitreg_location){.end = size};
 	sample->code = (struct jitreg_code){
@@ -105,6 +142,8 @@ void sample_init(struct sample *sample, const struct architecture *target, uint3
 	draw_steps(sample, &seed);
 	if (!draw(&seed, 3))
 		draw_details(sample, &seed);
+	if (!draw(&seed, 4))
+		draw_extras(sample, &seed);
 }
 
 static void append_place(char *answer, const struct jitreg_code *code, uint32_t id, uint32_t line,
@@ -112,28 +151,51 @@ static void append_place(char *answer, const struct jitreg_code *code, uint32_t 
 {
 	require(code->inlines);
 
-	const char *file = id ? code->inlines[id - 1].file : code->file;
+	const char *file = description_file(code, id);
 
 	if (file && line)
 		append(answer, " %s:%u:%u", file, line, column);
 }
 
+static uint32_t call_of(const struct jitreg_code *code, uint32_t id)
+{
+	while (id && !code->inlines[id - 1].name)
+		id = code->inlines[id - 1].parent;
+	return id;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void append_variables(char *answer, const struct jitreg_code *code, uint32_t id)
+{
+	if (id != call_of(code, id)) {
+		append_variables(answer, code, code->inlines[id - 1].parent);
+		append(answer, "| ");
+	}
+	for (size_t i = 0; i < code->variable_count; i++) {
+		const struct jitreg_variable *variable = &code->variables[i];
+		bool is_node = variable->type >= JITREG_TYPE_DEFINED;
+
+		if (variable->inlined == id)
+			append(answer, "%s%s/%d %s", variable->is_argument ? "*" : "",
+			       variable->name, is_node ? 8 : 8 >> variable->type,
+			       is_node ? "node.next " : "");
+	}
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void append_stack(char *answer, const struct jitreg_code *code, struct jitreg_position at)
 {
-	const struct jitreg_inline *call = at.inlined ? &code->inlines[at.inlined - 1] : NULL;
+	uint32_t id = call_of(code, at.inlined);
+	const struct jitreg_inline *call = id ? &code->inlines[id - 1] : NULL;
 
 	if (call)
 		append_stack(answer, code,
 			     (struct jitreg_position){0, call->call_line, call->call_column,
 						      call->parent});
-	append(answer, "%s", call ? call->name : code->name);
+	append(answer, "%s", !call ? code->name : strcmp(call->name, "ns::g") ? call->name : "g");
 	append_place(answer, code, at.inlined, at.line, at.column);
 	append(answer, "{");
-	for (size_t i = 0; i < code->variable_count; i++)
-		if (code->variables[i].inlined == at.inlined)
-			append(answer, "%s%s/%d ", code->variables[i].is_argument ? "*" : "",
-			       code->variables[i].name, 8 >> code->variables[i].type);
+	append_variables(answer, code, at.inlined);
 	append(answer, "};");
 }
 
@@ -184,7 +246,7 @@ static uint32_t line_of_prologue(const struct jitreg_code *code)
 	uint32_t line = first->line;
 
 	for (uint32_t id = first->inlined; id; id = code->inlines[id - 1].parent)
-		line = code->inlines[id - 1].call_line;
+		line = code->inlines[id - 1].name ? code->inlines[id - 1].call_line : line;
 	return line;
 }
 
@@ -194,8 +256,12 @@ struct jitreg_position sample_position_at(const struct jitreg_code *code, uint32
 
 	for (size_t i = 0; i < code->position_count && code->positions[i].offset <= offset; i++)
 		position = code->positions[i];
-	if (!position.offset && !position.line && !position.inlined)
-		position = (struct jitreg_position){.line = line_of_prologue(code)};
+
+	const char *file = description_file(code, position.inlined);
+
+	if (!position.offset && !position.line && !call_of(code, position.inlined) &&
+	    (!position.inlined || (file && code->file && !strcmp(file, code->file))))
+		position = (struct jitreg_position){0, line_of_prologue(code), 0, position.inlined};
 	return position;
 }
 
@@ -232,7 +298,7 @@ static void assert_notes(struct readback *image, const struct jitreg_code *code,
 		while (deopt.inlined) {
 			const struct jitreg_inline *call = &code->inlines[deopt.inlined - 1];
 
-			append(expected, " in %s", call->name);
+			append(expected, " in %s", call->name ?: "");
 			append_place(expected, code, deopt.inlined, deopt.line, deopt.column);
 			deopt.inlined = call->parent;
 			deopt.line = call->call_line;
@@ -253,7 +319,7 @@ void assert_image_has(struct readback *image, const struct sample *sample)
 		range_holding(image->symbols.items, image->symbols.count, start);
 
 	require(symbol);
-	assert_string_equal(symbol->name, code->name);
+	assert_string_equal(symbol->name, code->linkage_name ?: code->name);
 	assert_int_equal(symbol->start, start);
 	assert_int_equal(symbol->end, start + code->size);
 	assert_true(image->text.start <= start && symbol->end <= image->text.end);

@@ -10,7 +10,8 @@ enum { SAMPLE_ELEMENTS = 12 };
 struct sample {
 	const struct architecture *target;
 	struct jitreg_code code;
-	char name[16], files[SAMPLE_ELEMENTS + 1][32], inline_names[SAMPLE_ELEMENTS][16];
+	char name[16], linkage_name[16], files[SAMPLE_ELEMENTS + 1][32],
+		inline_names[SAMPLE_ELEMENTS][16];
 	struct jitreg_step steps[SAMPLE_ELEMENTS];
 	struct jitreg_position positions[SAMPLE_ELEMENTS];
 	struct jitreg_inline inlines[SAMPLE_ELEMENTS];

@@ -1,7 +1,7 @@
 /* What a description may hold, and how a bad one is refused. */
 #include "tests/unit/model.h"
 
-#include "dwarfgen/cfi/write.h"
+#include "dwarfgen/cfi/steps.h"
 #include "dwarfgen/image/description.h"
 #include "dwarfgen/image/draft.h"
 #include "dwarfgen/image/image.h"
@@ -190,6 +190,52 @@ TEST(bad_variables_are_refused)
 	assert_refused(CODE(LOCATED({.place = JITREG_PLACE_FRAME})), EINVAL, "needs unwind");
 }
 
+#define TYPES(...) .has_return_type = 1, LIST(jitreg_definition, types, type_count, __VA_ARGS__)
+#define FIRST_TYPE(...) CODE(.return_type = JITREG_TYPE_DEFINED, TYPES(__VA_ARGS__))
+#define MEMBERS(...) LIST(jitreg_member, members, member_count, __VA_ARGS__)
+
+TEST(bad_types_are_refused)
+{
+	assert_refused(CODE(.return_type = 1), EINVAL,
+		       "return_type is 1, but has_return_type is 0");
+	assert_refused(CODE(VARIABLES({"x", .type = 256})), EINVAL,
+		       "DEFINED + 0, but type_count is 0");
+	assert_refused(FIRST_TYPE({.form = 8}), EINVAL, "types[0].form is 8");
+	assert_refused(FIRST_TYPE({.form = JITREG_FORM_HOST}), EINVAL, "types[0].name is NULL");
+	assert_refused(FIRST_TYPE({.form = JITREG_FORM_POINTER, .type = 256}), EINVAL,
+		       "that is not earlier");
+	assert_refused(FIRST_TYPE({MEMBERS({"m", .type = 256})}), EINVAL,
+		       "types[0].members[0].type is");
+	assert_refused(FIRST_TYPE({.size = 8, MEMBERS({"m", .value = 1})}), EINVAL,
+		       "value is 1, which puts its 8 bytes outside the type's 8");
+	assert_refused(FIRST_TYPE({.size = 99, MEMBERS({"m", .bits = 65})}), EINVAL, "bits is 65");
+	assert_refused(FIRST_TYPE({.form = JITREG_FORM_ENUM, .type = 8}), EINVAL,
+		       "an enum's is an integer");
+	assert_refused(FIRST_TYPE({NULL, JITREG_FORM_ARRAY, .count = ~0U}), E2BIG,
+		       "count is 42949");
+	assert_refused(
+		CODE(TYPES({.size = 9}),
+		     VARIABLES({"x", 256, LIST(jitreg_location, locations, location_count, {0})})),
+		EINVAL, "place is 0, which cannot hold the type's 9 bytes");
+}
+
+TEST(bad_functions_and_fragments_are_refused)
+{
+	assert_refused(CODE(.linkage_name = ""), EINVAL, "linkage_name is empty");
+	assert_refused(CODE(.prologue_size = 400), EINVAL, "prologue_size is 400");
+	assert_refused(CODE(INLINES({0}), VARIABLES({"x", 0, 1, .inlined = 1})), EINVAL,
+		       "has no arguments");
+	assert_refused(CODE(.personality = START), EINVAL, "unwind is 0, but personality needs");
+	assert_refused(CODE(.lsda = START), EINVAL, "but personality is NULL");
+	assert_refused(CODE(STEPS({.op = JITREG_STEP_COMPUTED})), EINVAL, "expression_count is 0");
+	assert_refused(CODE(.continues = START), EINVAL, "unwind is 0, but continues needs");
+	assert_refused(CODE(STEPS({0}), .continues = START + 100), EINVAL,
+		       "neither registered code");
+	/* It continues native code, whose rules do not count among its steps. */
+	assert_refused(CODE(STEPS({0}, {.op = 99}), .continues = __builtin_return_address(0)),
+		       EINVAL, "steps[1].op is 99");
+}
+
 static void assert_rules_at(const char *address, const char *expected)
 {
 	char actual[ANSWER_SIZE] = "";
@@ -203,6 +249,44 @@ static void assert_rules_at(const char *address, const char *expected)
 		readback_close(&image);
 	}
 	assert_memory_equal(actual, expected, strlen(expected) + !*expected);
+}
+
+/* If each function read the whole section, this would take minutes. */
+TEST(each_function_of_a_module_picks_its_own_fde)
+{
+	enum { COUNT = 50000, SIZE = 16 };
+	struct jitreg_code *codes = allocate(COUNT, sizeof *codes);
+	struct writer section = {0};
+	struct problem problem;
+	char expected[16];
+
+	cfi_write_common_cie(&section, HOST_ARCHITECTURE);
+	for (size_t k = 0; k < COUNT; k++) {
+		size_t i = k * 7919 % COUNT;
+
+		codes[i] = CODE(STEPS({0, JITREG_STEP_CFA, 3, (int32_t)i}));
+		codes[i].start = START + i * SIZE;
+		codes[i].size = SIZE;
+		assert_int_equal(steps_write(&section, HOST_ARCHITECTURE, &codes[i], &problem), 0);
+	}
+	for (size_t i = 0; i < COUNT; i++)
+		codes[i] = (struct jitreg_code){codes[i].start,
+						SIZE,
+						.name = "f",
+						.unwind = JITREG_UNWIND_EH_FRAME,
+						.eh_frame = section.bytes,
+						.eh_frame_size = section.size};
+	assert_int_equal(jitreg_add_many(codes, COUNT), 0);
+	for (size_t i = 0; i < COUNT; i += COUNT / 4 + 1) {
+		snprintf(expected, sizeof expected, "3+%zu", i);
+		assert_rules_at(codes[i].start, expected);
+	}
+	codes[1].start = START + COUNT * SIZE;
+	assert_int_equal(jitreg_add_many(codes, 2), -EINVAL);
+	assert_non_null(strstr(jitreg_last_error(), "has several FDEs, and none is for the code"));
+	assert_int_equal(jitreg_remove_range(START, COUNT * SIZE), 0);
+	writer_deinit(&section);
+	free(codes);
 }
 
 TEST(each_limit_is_reached_and_then_refused)
@@ -388,6 +472,9 @@ int main(void)
 		BESIDE_CODE(bad_steps_are_refused),
 		BESIDE_CODE(bad_ids_and_cycles_are_refused),
 		BESIDE_CODE(bad_variables_are_refused),
+		BESIDE_CODE(bad_types_are_refused),
+		BESIDE_CODE(bad_functions_and_fragments_are_refused),
+		cmocka_unit_test_teardown(each_function_of_a_module_picks_its_own_fde, model_reset),
 		BESIDE_CODE(each_limit_is_reached_and_then_refused),
 		BESIDE_CODE(a_written_trailer_is_read_from_the_writable_view),
 		BESIDE_CODE(a_cut_trailer_is_refused_and_nothing_past_it_is_read),

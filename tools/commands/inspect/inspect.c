@@ -94,7 +94,9 @@ static bool describe(struct inspection *job, struct inspected_image *image,
 static bool is_wanted(struct inspection *job, const struct image_function *function)
 {
 	bool wanted = (!job->patterns.list.count && !job->addresses.count) ||
-		      name_patterns_match(&job->patterns, function->name);
+		      name_patterns_match(&job->patterns, function->name) ||
+		      (function->linkage_name &&
+		       name_patterns_match(&job->patterns, function->linkage_name));
 
 	for (size_t i = 0; job->all && i < job->addresses.count; i++)
 		wanted |= job->addresses.items[i] - function->start < function->size;

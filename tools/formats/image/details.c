@@ -312,6 +312,7 @@ int image_describe(struct image_details *details, const struct image_function *f
 		.start = (const void *)function->start,
 		.size = function->size,
 		.name = function->name,
+		.linkage_name = function->linkage_name,
 		.prologue_size = prologue_size < function->size ? prologue_size : 0,
 		.kind = function->note.kind,
 		.file = file_name(details, dwarf, function->note.file),

@@ -77,6 +77,10 @@ bool image_types_add(struct image_details *details, const uint8_t *entry, uint32
 	case ABBREV_POINTER_TYPE:
 		return add_basic(details, offset, 0,
 				 ((const struct pointer_type_entry *)entry)->size);
+	case ABBREV_TAG:
+		if (details->type_places.count)
+			details->type_places.items[details->type_places.count - 1].offset = offset;
+		return true;
 	case ABBREV_DECLARATION:
 		definition.name = intern_joined(details, prefix, name ?: "");
 		definition.size = ((const struct declaration_entry *)entry)->size;
