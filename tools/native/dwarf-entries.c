@@ -16,6 +16,7 @@ Dwarf_Die entry_at(struct dwarf_session *dwarf, Dwarf_Off offset)
 static uint64_t number_of(struct dwarf_session *dwarf, Dwarf_Attribute attribute, Dwarf_Half *form)
 {
 	Dwarf_Unsigned number = 0;
+	Dwarf_Signed constant;
 
 	if (!SUCCEEDS(dwarf_whatform, attribute, form))
 		return 0;
@@ -25,6 +26,8 @@ static uint64_t number_of(struct dwarf_session *dwarf, Dwarf_Attribute attribute
 	case DW_FORM_ref_sup8:
 	case DW_FORM_ref_sig8:
 		return 0;
+	case DW_FORM_implicit_const: /* libdwarf 20210528 gives this only as a signed number. */
+		return SUCCEEDS(dwarf_formsdata, attribute, &constant) ? (uint64_t)constant : 0;
 	case DW_FORM_ref_addr ... DW_FORM_ref_udata:
 	case DW_FORM_sec_offset:
 		return SUCCEEDS(dwarf_global_formref, attribute, &number) ? number : 0;

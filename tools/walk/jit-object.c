@@ -26,8 +26,27 @@ struct jit_object {
 	struct runtime_calls calls;
 };
 
+/* libelf hands out pointers into the table of sections, which a JIT need not have aligned. Returns
+ * the new size. */
+static size_t align_sections(struct jit_object *object, size_t size)
+{
+	const Elf64_Ehdr *header = object->bytes;
+
+	if (size < sizeof *header || header->e_shoff > size ||
+	    header->e_shoff % _Alignof(Elf64_Shdr) == 0)
+		return size;
+
+	size_t from = header->e_shoff, to = align_up(size, _Alignof(Elf64_Shdr));
+	uint8_t *bytes = object->bytes = reallocate(object->bytes, to + size - from, 1);
+
+	memcpy(bytes + to, bytes + from, size - from);
+	((Elf64_Ehdr *)bytes)->e_shoff = to;
+	return to + size - from;
+}
+
 static void init_foreign(struct jit_object *object, size_t size)
 {
+	size = align_sections(object, size);
 	relocate_object(object->bytes, size);
 
 	Elf *elf = elf_memory(object->bytes, size);

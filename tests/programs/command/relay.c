@@ -12,5 +12,7 @@ static inline __attribute__((always_inline)) long pass_on(long (*callee)(long), 
 
 long relay(long (*callee)(long), long x)
 {
-	return pass_on(callee, x) + 2; /* in relay */
+	/* gcc puts a line that several calls share into their abbreviation, as an implicit
+	 * constant. */
+	return pass_on(callee, x) + pass_on(callee, x) + pass_on(callee, x); /* in relay */
 }
