@@ -90,7 +90,7 @@ int inference_write(struct writer *out, const struct inference *inference,
 		    struct problem *problem)
 {
 	const struct architecture *target = inference->flow.target;
-	struct unwind_traits traits = {.return_column = target->return_column};
+	struct unwind_traits traits = cfi_traits_of(target, code);
 	struct work *work = calloc(1, sizeof *work);
 	struct cfi_writer fde;
 
