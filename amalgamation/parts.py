@@ -19,6 +19,7 @@ FILES = {
     "jitreg/debugger/deopt-log.c": {"WALKER"},
     "jitreg/outputs/perf-map.c": {"PERFMAP"},
     "jitreg/outputs/jitdump/*": {"JITDUMP"},
+    "jitreg/perf-slack.c": {"JITDUMP"},
     "jitreg/outputs/exceptions/*": {"UNWINDER"},
     "jitreg/outputs/profile/*": {"PROFILE"},
     "jitreg/outputs/child.c": {"PERFMAP", "JITDUMP", "PROFILE"},

@@ -74,6 +74,12 @@ int jitreg_profile_start(UNUSED const char *path, UNUSED unsigned hertz)
 	return fail_as_left_out("jitreg_profile_start");
 }
 
+ptrdiff_t jitreg_perf_slack_sized(UNUSED const struct jitreg_code *code,
+				  UNUSED const struct jitreg_sizes *sizes)
+{
+	return fail_as_left_out("jitreg_perf_slack");
+}
+
 int jitreg_profile_stop(void)
 {
 	return fail_as_left_out("jitreg_profile_stop");
