@@ -8,6 +8,7 @@
 #include "jitreg/debugger/announce.h"
 #include "jitreg/debugger/merge.h"
 #include "jitreg/enable.h"
+#include "jitreg/fragments.h"
 #include "jitreg/outputs/outputs.h"
 #include "jitreg/store/map.h"
 #include "jitreg/store/placement.h"
@@ -33,8 +34,8 @@ static void end_change(void)
 	registry_unlock();
 }
 
-static int fail_to_add(int result, const struct jitreg_code *code, size_t index, size_t count,
-		       const struct problem *problem)
+OUT_OF_LINE static int fail_to_add(int result, const struct jitreg_code *code, size_t index,
+				   size_t count, const struct problem *problem)
 {
 	char call[64] = "jitreg_add";
 
@@ -43,7 +44,7 @@ static int fail_to_add(int result, const struct jitreg_code *code, size_t index,
 	return fail(result, call, code->name, problem);
 }
 
-static int fail_for_memory(const char *call, const char *subject)
+OUT_OF_LINE static int fail_for_memory(const char *call, const char *subject)
 {
 	struct problem problem;
 
@@ -64,7 +65,7 @@ static int encode(struct draft *draft, const struct jitreg_code *codes, size_t c
 		if (!is_ours)
 			result = abi_convert(&converted, codes, i, sizes, &problem);
 		if (!result)
-			result = draft_add(draft, code, &problem);
+			result = draft_add_here(draft, code, &problem);
 		if (result)
 			fail_to_add(result, code, i, count, &problem);
 		if (!is_ours)
@@ -89,7 +90,7 @@ static int put_in_order(struct function *functions, size_t count)
 
 static bool place_and_report_replaced(const struct function *functions, size_t count)
 {
-	struct span storage[8];
+	struct span storage[2];
 	struct writer list;
 
 	writer_init(&list, storage, sizeof storage);
@@ -106,8 +107,6 @@ static bool place_and_report_replaced(const struct function *functions, size_t c
 
 static bool place(const struct function *functions, size_t count)
 {
-	debugger_will_place(functions, count);
-
 	bool placed = outputs_are_on() ? place_and_report_replaced(functions, count)
 				       : place_functions(functions, count, debugger_is_listening());
 
@@ -147,8 +146,11 @@ static int add_encoded(struct draft *draft, const struct jitreg_code *codes, siz
 	obey_environment();
 	begin_change();
 
-	bool placed = (map_is_open() || debugger_open()) && place(functions, count);
+	bool placed = map_is_open() || debugger_open();
 
+	if (placed && debugger_is_present())
+		debugger_will_add(functions, count);
+	placed = placed && place(functions, count);
 	if (placed && outputs_are_on())
 		report_added(functions, count, codes, code_size);
 	if (placed && debugger_is_listening())
@@ -197,6 +199,10 @@ int jitreg_remove(const void *start)
 
 	struct group *group = map_find_start((uintptr_t)start, &span);
 
+	if (group && debugger_is_present()) {
+		debugger_will_remove(span.start, span.end);
+		group = map_find_start((uintptr_t)start, &span);
+	}
 	if (group)
 		remove_function(group, &span);
 	end_change();
@@ -209,6 +215,8 @@ int jitreg_remove_range(const void *start, size_t size)
 
 	begin_change();
 	if (size && map_is_open()) {
+		if (debugger_is_present())
+			debugger_will_remove((uintptr_t)start, end);
 		if (outputs_are_on())
 			outputs_remove_range((uintptr_t)start, end);
 		clear_range((uintptr_t)start, end);
@@ -228,8 +236,7 @@ static int park(const void *start)
 
 	struct function function = group_function(group, &span);
 
-	/* Only a debugger whose breakpoints show in memory has any that a copy could take along. */
-	if (group->parked || !debugger_is_listening() || park_function(&function))
+	if (debugger_lift_breakpoints(span.start, span.end))
 		return 0;
 	return fail_for_memory("jitreg_will_move", function_name(&function));
 }
@@ -263,6 +270,12 @@ static int move(const void *from, const void *to)
 				   to, function.size),
 			    "jitreg_move", function_name(&function), &problem);
 
+	if (debugger_is_present()) {
+		debugger_will_move(&function);
+		group = map_find_start((uintptr_t)from, &span);
+		function = group_function(group, &span);
+		function.start = (uintptr_t)to;
+	}
 	/* The new place first, so that neither a core nor a breakpoint ever misses the function. */
 	if (!place(&function, 1))
 		return fail_for_memory("jitreg_move", function_name(&function));

@@ -16,6 +16,7 @@ HERE = os.path.dirname(os.path.realpath(__file__))
 sys.path += [HERE, os.path.join(os.path.dirname(HERE), "plugin")]
 
 import jitreg_lldb_target as targets  # noqa: E402
+from jitreg_lldb_breakpoints import run  # noqa: E402
 from jitreg_plugin import commands  # noqa: E402
 from jitreg_plugin.debugger import PluginError  # noqa: E402
 
@@ -75,8 +76,7 @@ class NotifyResolver:
 
 
 def notified(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, names: Any) -> bool:
-    targets.binding_of(frame.GetThread().GetProcess().GetTarget()).notified()
-    return False
+    return targets.binding_of(frame.GetThread().GetProcess().GetTarget()).notified(frame)
 
 
 def deoptimized(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation,
@@ -112,14 +112,14 @@ def __lldb_init_module(debugger: lldb.SBDebugger, names: Any) -> None:
         return
     if debugger.GetCommandInterpreter().UserCommandExists("jitreg"):
         return
-    targets.run(debugger, f'command container add --help "{commands.SUMMARY}" jitreg')
+    run(debugger, f'command container add --help "{commands.SUMMARY}" jitreg')
     for index, command in enumerate(commands.COMMANDS):
         name = f"Subcommand{index}"
         globals()[name] = type(name, (Subcommand,), {"command": command})
         completion = "disk-file" if command.quoted else "symbol" if command.choices in (
             commands.function_names, commands.deopt_words) else "none"
-        targets.run(debugger, f"command script add --completion-type {completion} "
-                              f"--class {__name__}.{name} jitreg {command.name}")
+        run(debugger, f"command script add --completion-type {completion} "
+                      f"--class {__name__}.{name} jitreg {command.name}")
     # With no target, this goes to the one that later targets are copied from.
-    targets.run(debugger, f"target stop-hook add --script-class {__name__}.StopHook")
+    run(debugger, f"target stop-hook add --script-class {__name__}.StopHook")
     watch_launches(lldb.SBDebugger.FindDebuggerWithID(debugger.GetID()))

@@ -5,27 +5,25 @@ import json
 import os
 import re
 import struct
-from typing import Any, Optional
+from typing import NamedTuple, Optional
 
+import jitreg_lldb_breakpoints as breakpoints
 import lldb
-from jitreg_plugin.debugger import Changes, Debugger, Wishes
+from jitreg_lldb_breakpoints import DEOPT_NAME, NOTIFY_NAME, run
+from jitreg_lldb_steps import Steps
+from jitreg_plugin.debugger import Changes, Debugger, Departure, Interests, Isolated
+from jitreg_plugin.line_drift import LineDrift
 from jitreg_plugin.image import ELF_HEADER, SECTION
 from jitreg_plugin.procfs import is_in_our_namespace, status_field
 from jitreg_plugin.session import Session
 
 OWN_IMAGE = re.compile(r"JIT\((0x[0-9a-f]+)\)")
-NOTIFY_NAME = "jitreg_fast"
-DEOPT_NAME = "jitreg_deopt"
+# A step from any other frame is carried on by Steps, less exactly.
+FRAMES_TO_ISOLATE = 8
 SECTION_KIND = struct.Struct("<2IQ")
 SHT_NOBITS, SHF_WRITE = 8, 1
 
 deopt_patterns: list[str] = []
-
-
-def run(debugger: lldb.SBDebugger, command: str) -> str:
-    result = lldb.SBCommandReturnObject()
-    debugger.GetCommandInterpreter().HandleCommand(command, result)
-    return str(result.GetOutput() or "")
 
 
 def quote(word: str) -> str:
@@ -53,32 +51,19 @@ def make_text_writable(path: str) -> None:
                 file.write(SECTION_KIND.pack(name, kind, flags | SHF_WRITE))
 
 
-def settings_of(point: lldb.SBBreakpoint) -> Any:
-    stream = lldb.SBStream()
-    point.SerializeToStructuredData().GetAsJSON(stream)
-    return json.loads(stream.GetData() or "{}", strict=False).get("Breakpoint", {})
-
-
-def add_breakpoint(wishes: Wishes, point: lldb.SBBreakpoint) -> None:
-    settings = settings_of(point)
-    resolver = settings.get("BKPTResolver", {})
-    options = resolver.get("Options", {})
-    wishes.addresses |= {location.GetLoadAddress() for location in point}
-    if "SymbolNames" in options:
-        wishes.names.update(options["SymbolNames"])
-    elif "LineNumber" in options:
-        wishes.lines.add((options["FileName"], options["LineNumber"]))
-    elif resolver and resolver.get("Type") != "Address":
-        wishes.everything = f"breakpoint {point.GetID()} may match any code"
-    if settings.get("BKPTOptions", {}).get("BKPTCMDData"):
-        wishes.everything = f"the commands of breakpoint {point.GetID()} may look at the stack"
+class Module(NamedTuple):
+    module: lldb.SBModule
+    slide: int  # From the addresses in its file to those where its code now is.
 
 
 class Lldb(Debugger):
     def __init__(self, target: lldb.SBTarget) -> None:
         self.target = target
         self.session = Session(self)
-        self.modules: dict[str, lldb.SBModule] = {}
+        self.modules: dict[str, Module] = {}
+        self.released: list[lldb.SBModule] = []  # Those of lldb's own that are about to go.
+        self.steps = Steps(target)
+        self.drift = LineDrift()
         self.mapped_sources: set[tuple[str, str]] = set()
         self.sections: list[lldb.SBSection] = []
         self.searched: tuple[int, int, str] = (0, 0, "")
@@ -92,14 +77,20 @@ class Lldb(Debugger):
         stop = (self.process(), self.target.GetProcess().GetStopID())
         if stop != self.last_stop:
             self.last_stop = stop
+            if self.is_live():
+                self.steps.stopped()
             self.session.refresh()
 
-    def notified(self) -> None:
+    def notified(self, frame: lldb.SBFrame) -> bool:
+        """Returns whether to stop. Steps adds locations of its own to the same breakpoint."""
+        if self.steps.has_location_at(frame.GetPC()):
+            return self.steps.ends_at(frame)
         self.is_running = True
         try:
             self.session.notified()
         finally:
             self.is_running = False
+        return False
 
     def deoptimized(self, frame: lldb.SBFrame, number: int) -> bool:
         event = frame.FindRegister("arg1").GetValueAsUnsigned()
@@ -167,22 +158,77 @@ class Lldb(Debugger):
     def has_waiting_library(self) -> bool:
         """Searching every module at each change would take time in proportion to the images."""
         point = self.notify_point()
-        return bool(point and 0 < point.GetNumResolvedLocations() == sum(
+        return bool(point and 0 < point.GetNumResolvedLocations() - self.steps.count() == sum(
             section.GetLoadAddress(self.target) != lldb.LLDB_INVALID_ADDRESS
             for section in self.sections))
 
-    def own_images(self) -> set[int]:
-        found = (OWN_IMAGE.match(module.GetFileSpec().GetFilename() or "")
+    def own_modules(self) -> dict[int, lldb.SBModule]:
+        found = ((OWN_IMAGE.match(module.GetFileSpec().GetFilename() or ""), module)
                  for module in self.target.module_iter())
-        return {int(match[1], 16) for match in found if match}
+        return {int(match[1], 16): module for match, module in found if match}
 
-    def apply(self, changes: Changes) -> None:
-        for path in changes.unload:
-            module = self.modules.pop(path)
+    def own_images(self) -> set[int]:
+        return set(self.own_modules())
+
+    def release_images(self, images: set[int]) -> bool:
+        """They go with the next changes, which bring their successors."""
+        self.released += [module for address, module in self.own_modules().items()
+                          if address in images]
+        return True
+
+    def is_using_frames(self) -> bool:
+        return False  # Steps carries on whatever a change of modules would break.
+
+    def frame_addresses(self) -> set[int]:
+        thread = self.target.GetProcess().GetSelectedThread()
+        return {address_in(thread, level) for level in range(FRAMES_TO_ISOLATE)
+                if thread.GetFrameAtIndex(level)}
+
+    def slide(self, departure: Departure) -> None:
+        """lldb keeps addresses as offsets in a section. So all its breakpoints follow, and so do
+        its steps."""
+        old, new = departure
+        assert new
+        module, slide = self.modules.pop(old.path)
+        self.modules[new.path] = Module(module, (slide + new.shown_at - old.shown_at) % (1 << 64))
+        self.target.ClearModuleLoadAddress(module)
+        self.target.SetModuleLoadAddress(module, self.modules[new.path].slide)
+
+    def replace_modules(self, leaving: list[lldb.SBModule], paths: list[str],
+                        gone: list[Isolated]) -> None:
+        is_live = bool(leaving) and self.is_live()
+        ends = self.steps.lost_with(leaving, gone) if is_live and self.is_running else []
+        orphans = breakpoints.on_addresses_in(self.target, leaving) if is_live else []
+        for module in leaving:
             self.target.ClearModuleLoadAddress(module)
             self.target.RemoveModule(module)
-        if changes.load:
-            self.load(changes.load)
+        if paths:
+            self.load(paths)
+            breakpoints.check_drift(self.target, self.drift)
+        for point, address in orphans:
+            self.warn(breakpoints.rehome(self.target, point, address, gone))
+        self.steps.end_at(ends)
+
+    def change_modules(self, changes: Changes) -> None:
+        """Departures come last, since a step can only be read while its frames have names."""
+        released, self.released = self.released, []
+        self.replace_modules(released + [self.modules.pop(path).module for path in changes.unload],
+                             changes.load, [])
+        if self.is_running and changes.departures:
+            self.steps.carry_on([old for old, _ in changes.departures])
+        gone = [old for old, new in changes.departures if not new]
+        self.replace_modules([self.modules.pop(old.path).module for old in gone], [], gone)
+        for departure in changes.departures:
+            if departure.new:
+                self.slide(departure)
+        self.replace_modules([], changes.load_last, [])
+
+    def apply(self, changes: Changes) -> None:
+        self.is_applying = True
+        try:
+            self.change_modules(changes)
+        finally:
+            self.is_applying = False
         rules = [rule for rule in changes.sources.items() if rule not in self.mapped_sources]
         self.mapped_sources.update(rules)
         if len(rules) < len(changes.sources):
@@ -196,22 +242,19 @@ class Lldb(Debugger):
         debugger = self.target.GetDebugger()
         preloads = "true" in run(debugger, "settings show target.preload-symbols")
         run(debugger, "settings set target.preload-symbols false")
-        self.is_applying = True
         try:
             for path in paths:
                 make_text_writable(path)
-                module = self.modules[path] = self.target.AddModule(path, None, None)
-                self.target.SetModuleLoadAddress(module, 0)
+                self.modules[path] = Module(self.target.AddModule(path, None, None), 0)
+                self.target.SetModuleLoadAddress(self.modules[path].module, 0)
         finally:
-            self.is_applying = False
             run(debugger, f"settings set target.preload-symbols {str(preloads).lower()}")
 
     def obstacle(self) -> str:
         return ""
 
     def notify_point(self) -> Optional[lldb.SBBreakpoint]:
-        return next((point for point in self.target.breakpoint_iter()
-                     if point.MatchesName(NOTIFY_NAME)), None)
+        return breakpoints.notify_point(self.target)
 
     def listen(self, on: bool) -> None:
         point = self.notify_point()
@@ -229,16 +272,11 @@ class Lldb(Debugger):
         if point and point.IsEnabled() != on:
             point.SetEnabled(on)
 
-    def wishes(self) -> Wishes:
-        wished = Wishes()
-        for point in self.target.breakpoint_iter():
-            if point.MatchesName(DEOPT_NAME) or point.MatchesName(NOTIFY_NAME):
-                continue
-            if point.IsEnabled():
-                add_breakpoint(wished, point)
-        if self.is_running and "Stepping in" in run(self.target.GetDebugger(), "thread plan list"):
-            wished.everything = "it may enter new code"
-        return wished
+    def interests(self) -> Interests:
+        found = breakpoints.interests(self.target, self.drift)
+        if self.is_running:
+            self.steps.add_interests(found)
+        return found
 
     def has_function(self, name: str) -> bool:
         return bool(self.target.FindSymbols(name).GetSize())

@@ -21,7 +21,7 @@ struct debugger_entry {
 	const void *image;
 	uint64_t image_size;
 	uint64_t stamp;	      /* The block's `changes` when the image last changed. 0 at first. */
-	uint64_t unannounced; /* The debugger does not have it: it is the plugin's to load. */
+	uint64_t unannounced; /* The debugger does not have it, since a plugin loads the images. */
 };
 
 /* The name, a NUL and the text follow the struct. Newer sources come first. */
@@ -49,20 +49,28 @@ struct deopt_event {
 	char text[DEOPT_TEXT_SIZE];
 };
 
-enum wish_kind {
-	WISH_NAME,    /* Code with this name, or with an inlined call of it. */
-	WISH_LINE,    /* Code for a line from `line` to `last_line`, in a file of this base name. */
-	WISH_ADDRESS, /* The end of the code at this address, where a breakpoint is. */
+enum filter_kind {
+	FILTER_NAME, /* New code with this name, or with an inlined call of it. */
+	FILTER_LINE, /* New code that a breakpoint on `line` may land in, up to `last_line`. The
+			text is the base name of the file. */
+	FILTER_CODE, /* The code from `start` to `end` is removed, replaced, moved or patched. */
 };
 
-enum { WISH_LIMIT = 256, WISH_TEXT_SIZE = 40 };
+enum { FILTER_LIMIT = 1024, FILTER_TEXT_SIZE = 40 };
 
-/* Something that the plugin wants a stop for. */
-struct wish {
-	uint64_t address;
+/* A change that the plugin wants a stop for. */
+struct change_filter {
+	uint64_t start, end;
 	uint32_t kind, line, last_line;
-	uint32_t state;		   /* The library's own. */
-	char text[WISH_TEXT_SIZE]; /* If it has no NUL, it stands for all that starts with it. */
+	uint32_t has_matched;	     /* Set by the library, for FILTER_CODE. */
+	char text[FILTER_TEXT_SIZE]; /* If it has no NUL, it stands for all that starts with it. */
+};
+
+enum plugin_mode {
+	PLUGIN_PLAIN,	 /* The debugger loads the images, through the JIT interface. */
+	PLUGIN_FILTERED, /* The plugin loads them, and hears of the changes that its filters match.
+			  */
+	PLUGIN_EAGER,	 /* It hears of every change. */
 };
 
 struct debug_block {
@@ -83,23 +91,34 @@ struct debug_block {
 	uint64_t deopt_total;
 	void (*deopt_hook)(const struct deopt_event *event); /* jitreg_debug_deopt */
 
-	/* Fast mode lasts while there is a breakpoint on jitreg_debug_notify, which is all of the
-	 * section .jitreg.notify. The library then announces nothing. It calls that function before
-	 * a change if `ask` is set, and after a change that the plugin wished to hear of. */
-	void (*notify)(void);
-	struct wish *wishes;
-	uint64_t wish_limit;
-	uint64_t due_start, due_end;	 /* The addresses that such a change was about, */
-	struct debugger_entry *due_near; /* and an entry at or beside them. */
-
-	/* The plugin writes these, and the wishes. */
-	uint32_t ask;	 /* Cleared to answer. With no answer, the change is announced. */
-	uint32_t tracer; /* The TracerPid that shows the debugger to be alive, or 0 if unknown. */
-	uint32_t eager;	 /* It wishes to hear of every change. */
-	uint32_t wish_count;
-	uint64_t cookie; /* Tells the plugin that this is still the program that it answered. */
-
+	void (*notify)(void); /* jitreg_debug_notify, which is all of the section .jitreg.notify. */
+	uint64_t unused[8];
 	const void *descriptor; /* The JIT descriptor that has our list. */
+
+	/* The block of release 0.1 ends here. */
+
+	/* The entry before `head` in the debuggers' list, which only they follow. While its `next`
+	 * is `tail`, one that reads the list loads none of our code. */
+	struct debugger_entry *gate;
+	/* At this offset from an entry is the address of its image's struct part_offsets. */
+	uint32_t slices_offset;
+
+	/* A plugin is heard while it has a breakpoint on `notify`. The library calls that function
+	 * if `ask` is set, and after a change that the plugin wants to hear of. */
+	uint32_t filter_limit;
+	struct change_filter *filters;
+	uint64_t matched_code; /* The start of new code that has matched a filter, or 0. */
+	uint64_t moved_from,
+		moved_to;    /* The same if a stand-in has come or gone, and 0 for none. */
+	uint32_t is_waiting; /* It is in `notify`. */
+
+	/* The plugin writes these, and the filters. */
+	uint32_t ask;	 /* Set at each of the user's stops, and cleared to answer. */
+	uint32_t tracer; /* The TracerPid that shows the debugger to be alive, or 0 if unknown. */
+	uint32_t mode;	 /* enum plugin_mode */
+	uint32_t filter_count;
+	uint32_t takes_over; /* The library is to withdraw the images that are not `unannounced`. */
+	uint64_t cookie;     /* Tells the plugin that this is still the program that it answered. */
 };
 
 #endif

@@ -1,16 +1,19 @@
 """gdb as the shared code sees it. There is one Debugger for each program space."""
 from __future__ import annotations
 
+import contextlib
 import os
 import re
-from typing import Optional
+from typing import Iterator, Optional
 
 import gdb
-from jitreg_plugin.debugger import Changes, Debugger, Wishes
+from jitreg_plugin.debugger import Changes, Debugger, Interests, Isolated
+from jitreg_plugin.library import Block, Library
 from jitreg_plugin.procfs import is_in_our_namespace
 from jitreg_plugin.session import Session
 
-from . import breakpoints, displays, hooks, run
+from . import breakpoints, displays, hooks, last_hit, run, stack, steps
+from .followers import Followers
 
 SECTION = re.compile(r"\]\s+(0x[0-9a-f]+)->.*: \.jitreg\.(block|notify) ")
 CORE_FILE = re.compile(r"Local core dump file:\s*`(.*)',\s*file type")
@@ -24,14 +27,26 @@ class NotifyBreakpoint(breakpoints.OurBreakpoint):
 
     def stop(self) -> bool:
         debugger = current()
-        debugger.is_running = True
-        try:
-            debugger.session.notified()
-        finally:
-            debugger.is_running = False
-        if debugger.postponed:
-            run.write("jitreg: `finish` ends early, since code beside its function has changed.\n")
-        return bool(debugger.postponed)
+        with debugger.running():
+            debugger.interrupted = steps.threatened(debugger.session.all_departing(),
+                                                    debugger.frames)
+            if debugger.interrupted is None:
+                debugger.session.notified()
+        return debugger.interrupted is not None
+
+
+class ReturnPoint(breakpoints.OurBreakpoint):
+    """Where a step goes on after a call. From there it may enter any code."""
+
+    def __init__(self, point: steps.Momentary) -> None:
+        super().__init__(f"*{point.address:#x}", internal=True)
+        self.silent, self.thread, self.address = True, point.thread, point.address
+
+    def stop(self) -> bool:
+        debugger = current()
+        with debugger.running():
+            debugger.session.catch_up()
+        return False
 
 
 class Gdb(Debugger):
@@ -41,11 +56,41 @@ class Gdb(Debugger):
         self.notify_points: dict[int, NotifyBreakpoint] = {}
         self.is_applying = False
         self.is_running = False
-        self.postponed: list[Changes] = []
-        self.is_stepping = False
+        self.postponed: list[str] = []  # Files that gdb is using, and that are to go.
         self.loads_late = False  # At this stop, and only after gdb has printed it.
+        self.has_loaded = False  # At this stop.
         self.calls = 0  # Of functions in the program, by the user.
         self.finishing = ""  # The object file of the function that `finish` leaves.
+        self.frames = stack.Frames()  # At the last stop.
+        self.followers = Followers()
+        self.return_points: dict[int, ReturnPoint] = {}
+        self.interrupted: Optional[list[steps.Momentary]] = None  # Those of a step just ended.
+        self.rest_of_step: Optional[steps.RestOfStep] = None
+        self.shut_gates: list[tuple[Library, Block]] = []
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        self.is_running = True
+        try:
+            yield
+        finally:
+            self.is_running = False
+
+    def isolated_at(self, address: int) -> Optional[Isolated]:
+        found = (copy.loader.function_at(address) for copy in self.session.copies.values())
+        return next(filter(None, found), None)
+
+    def open_gates(self) -> None:
+        while self.shut_gates:
+            library, block = self.shut_gates.pop()
+            library.set_gate(block, is_open=True)
+
+    def end_step(self) -> None:
+        while self.return_points:
+            self.return_points.popitem()[1].delete()
+        if self.rest_of_step:
+            self.rest_of_step.disarm()
+        self.rest_of_step = None
 
     def process(self) -> int:
         return gdb.selected_inferior().pid
@@ -84,7 +129,7 @@ class Gdb(Debugger):
     def address_of(self, expression: Optional[str]) -> Optional[int]:
         try:
             if expression is None:
-                return address_in(gdb.selected_frame())
+                return stack.address_in(gdb.selected_frame())
             value = gdb.parse_and_eval(expression)
             return int(value.address if value.type.code == gdb.TYPE_CODE_FUNC else value) % 2**64
         except gdb.error:
@@ -106,37 +151,67 @@ class Gdb(Debugger):
         found = (OWN_IMAGE.match(objfile.filename) for objfile in gdb.objfiles())
         return {int(match[1], 16) for match in found if match}
 
+    def release_images(self, images: set[int]) -> bool:
+        return False
+
+    def is_using_frames(self) -> bool:
+        return bool(self.calls or steps.momentary())
+
+    def frame_addresses(self) -> set[int]:
+        self.frames = stack.read_frames()
+        return self.frames.addresses | self.followers.addresses()
+
     def apply(self, changes: Changes) -> None:
-        # gdb crashes if the function that `finish` leaves is gone before the stop is printed.
-        if self.is_running and (self.postponed or self.finishing in changes.unload):
-            self.postponed.append(changes)
-            return
-        # The user may have dropped them, with `file` for one.
-        present = {objfile.filename for objfile in gdb.objfiles()} if changes.unload else ()
-        unload = [path for path in changes.unload if path in present]
-        if self.finishing in unload:
-            unload.remove(self.finishing)
-            self.postponed.append(Changes(unload=[self.finishing]))
+        """Loads before it unloads, so that no breakpoint or frame is ever without its function."""
+        departing = [old.path for old, _ in changes.departures]
+        arriving = [new.path for _, new in changes.departures if new]
+        unload, self.postponed = self.postponed + changes.unload, []
+        if unload or departing:
+            # The user may have dropped them, with `file` for one.
+            present = {objfile.filename for objfile in gdb.objfiles()}
+            # gdb crashes if the function that `finish` leaves is gone before the stop is printed,
+            # and the expression that has made a call may refer to any file.
+            self.postponed = [path for path in unload if self.calls or path == self.finishing]
+            self.postponed += [path for path in departing if path == self.finishing]
+            unload = [path for path in unload + departing
+                      if path in present and path not in self.postponed]
         if unload:
-            displays.save()
-        if (unload or changes.load) and self.is_live() and not self.is_running:
-            breakpoints.forget_hit()
+            displays.take_over()
+        is_reloading = bool(unload or changes.load or changes.load_last or arriving)
+        if is_reloading and self.is_live() and not self.is_running:
+            last_hit.drop()
         self.is_applying = True
         try:
-            run.quietly("\n".join([
-                *(f"remove-symbol-file {run.quote(path)}" for path in unload),
-                *(f"add-symbol-file {run.quote(path)}" for path in changes.load),
-                *(f"set substitute-path {run.quote(name)} {run.quote(path)}"
-                  for name, path in changes.sources.items())]))
+            self.leave(changes, unload)
+            with breakpoints.without_drift(self.is_running and is_reloading):
+                run.quietly("\n".join([
+                    *(f"add-symbol-file {run.quote(path)}" for path in changes.load),
+                    *(f"remove-symbol-file {run.quote(path)}" for path in unload),
+                    *(f"add-symbol-file {run.quote(path)}"
+                      for path in arriving + changes.load_last),
+                    *(f"set substitute-path {run.quote(name)} {run.quote(path)}"
+                      for name, path in changes.sources.items())]))
+            self.followers.arrive()
+            if self.rest_of_step and changes.departures:
+                self.rest_of_step.arm()
         except gdb.error as error:
             self.warn(f"jitreg: {error}")
         finally:
             self.is_applying = False
 
+    def leave(self, changes: Changes, unload: list[str]) -> None:
+        """Takes out what gdb would not move or remove together with the code."""
+        for departure in changes.departures:
+            for address in list(filter(departure.old.shows, self.return_points)):
+                self.return_points[address].enabled = False
+            if self.rest_of_step:
+                self.rest_of_step.follow(departure)
+        if self.is_live():
+            self.followers.leave(changes.departures, unload)
+
     def apply_postponed(self) -> None:
-        waiting, self.postponed = self.postponed, []
-        for changes in waiting:
-            self.apply(changes)
+        if self.postponed:
+            self.apply(Changes())
 
     def obstacle(self) -> str:
         if gdb.parameter("non-stop"):
@@ -146,9 +221,12 @@ class Gdb(Debugger):
             return "gdb is set to debug several processes at once"
         if not gdb.parameter("may-write-memory"):
             return "gdb may not write to memory"
-        if self.process() and gdb.current_recording():
+        if self.is_replaying():
             return "gdb is recording or replaying"
         return ""
+
+    def is_replaying(self) -> bool:
+        return bool(self.process() and gdb.current_recording())
 
     def listen(self, on: bool) -> None:
         wanted = set(self.section_addresses("notify")) if on and self.is_live() \
@@ -159,34 +237,35 @@ class Gdb(Debugger):
             hooks.keep_all()
             self.notify_points[address] = NotifyBreakpoint(address)
 
-    def wishes(self) -> Wishes:
-        wished = breakpoints.wishes()
-        if self.is_stepping or self.calls:
-            wished.everything = "it may enter new code"
-        return wished
+    def interests(self) -> Interests:
+        found = breakpoints.interests()
+        found.addresses |= self.followers.addresses()
+        if self.rest_of_step:
+            found.addresses |= self.rest_of_step.addresses()
+        if self.followers.needs_frames():
+            found.everything = "a watchpoint has to find its frame"
+        points = steps.momentary() if self.is_running else []
+        found.addresses |= {point.address for point in points}
+        waits = [point for point in points if point.kind == steps.RESUME]
+        for point in waits:
+            if point.address not in self.return_points:
+                self.return_points[point.address] = ReturnPoint(point)
+        if not waits and steps.is_stepping_by_line(points):
+            found.everything = "it may enter new code"
+        return found
 
     def has_function(self, name: str) -> bool:
         return self.address_of(f"&{name}") is not None
 
     def break_on_deopt(self, where: str | int, pattern: str) -> int:
         # gdb would say that it is pending, with the name of a function that the user never gave.
-        self.new_breakpoint = lambda: breakpoints.DeoptBreakpoint(
+        run.unprinted(lambda: breakpoints.DeoptBreakpoint(
             where if isinstance(where, str) else f"*{where:#x}",
-            lambda event: current().session.deopt_report(event, pattern))
-        run.quietly('python __import__("jitreg_gdb.debugger").debugger.current().new_breakpoint()')
+            lambda event: current().session.deopt_report(event, pattern)))
         return gdb.breakpoints()[-1].number
 
     def warn(self, message: str) -> None:
         run.write(f"{message}\n", gdb.STDERR)
-
-
-def address_in(frame: gdb.Frame) -> int:
-    """A return address may lie past the end of its function."""
-    callee = frame.newer()
-    while callee and callee.type() == gdb.INLINE_FRAME:
-        callee = callee.newer()
-    is_call = callee is not None and callee.type() not in (gdb.SIGTRAMP_FRAME, gdb.DUMMY_FRAME)
-    return int(frame.pc()) - is_call
 
 
 debuggers: dict[gdb.Progspace, Gdb] = {}

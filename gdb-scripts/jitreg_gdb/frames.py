@@ -1,16 +1,38 @@
 """Marks JIT frames with their kind in `backtrace`."""
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any, Callable, Iterator, Optional
 
 import gdb
 from gdb.FrameDecorator import FrameDecorator, FrameVars
 from jitreg_plugin import text
+from jitreg_plugin.commands import known_functions
 from jitreg_plugin.debugger import PluginError
 from jitreg_plugin.image import CODE_KINDS
 
-from .debugger import address_in, current
+from . import stack
+from .debugger import current
+from .stack import address_in
+
+
+NATURAL_ENDS = (gdb.FRAME_UNWIND_NO_REASON, gdb.FRAME_UNWIND_NULL_ID, gdb.FRAME_UNWIND_OUTERMOST)
+
+
+def line_of_call(frame: gdb.Frame) -> int:
+    """gdb 13 keeps 16 bits of the line of an inlined call. 0 where that does not matter."""
+    symbol = frame.function()
+    # The line of such a call is the only kind that has no address.
+    if not gdb.VERSION.startswith("13.") or not symbol or symbol.symtab.producer != "jitreg" \
+            or frame.find_sal().pc:
+        return 0
+    level = stack.inlining_depth(frame)
+    address = address_in(frame)
+    with contextlib.suppress(PluginError, IndexError):
+        for function in known_functions(current().session, [], address):
+            return function.image.stack_at(function, address - function.start)[-1 - level].line
+    return 0
 
 
 def kind_at(address: int) -> str:
@@ -92,9 +114,19 @@ class MarkedFrame(FrameDecorator):
         if self.declaration_without_line():
             return None
         try:
-            return super().line()
+            line = super().line()
         except UnicodeDecodeError:
-            return self.inferior_frame().find_sal().line
+            line = self.inferior_frame().find_sal().line
+        return line_of_call(self.inferior_frame()) or line
+
+    def elided(self) -> Any:
+        """gdb asks for these after it has printed the frame, and with a filter it does not say
+        itself that a stack is cut."""
+        frame = self.inferior_frame()
+        reason = frame.unwind_stop_reason()
+        if reason not in NATURAL_ENDS and not frame.older():
+            gdb.write(f"Backtrace stopped: {gdb.frame_stop_reason_string(reason)}\n")
+        return super().elided()
 
     def address(self) -> Optional[int]:
         """As with no filter, none at the start of a line or for an inlined call's caller."""

@@ -6,7 +6,8 @@ from __future__ import annotations
 
 from . import run
 
-HOOKS = {"hook-stop": "before_stop", "hook-step": "before_step", "hook-finish": "before_finish"}
+HOOKS = {"hook-stop": "before_stop", "hook-finish": "before_finish",
+         "hook-watch": "before_watch", "hook-continue": "before_continue"}
 
 defined: set[str] = set()
 

@@ -7,7 +7,7 @@ import gdb
 from jitreg_plugin import commands
 from jitreg_plugin.debugger import PluginError
 
-from . import displays, events, frames, run
+from . import events, frames, run
 from .debugger import current
 
 
@@ -35,7 +35,6 @@ class Subcommand(gdb.Command):
             run.write(self.command.execute(current().session, argument))
         except PluginError as error:
             raise gdb.GdbError(f"jitreg: {error}") from None
-        displays.restore()
 
     def complete(self, text: str, word: Optional[str]) -> list[str] | int:
         """gdb replaces only the last word, and a name may have several."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import shlex
-from typing import Iterator
+from typing import Any, Callable, Iterator
 
 import gdb
 from jitreg_plugin import scratch
@@ -16,6 +16,8 @@ from jitreg_plugin import scratch
 SKIP_BREAKPOINT_COMMANDS = "\nif )\nend"
 
 holding = False
+waiting: list[Callable[[], Any]] = []
+results: list[Any] = []
 
 
 @contextlib.contextmanager
@@ -34,6 +36,17 @@ def quietly(commands: str) -> None:
         return
     with contextlib.suppress(gdb.error):
         gdb.execute(commands + SKIP_BREAKPOINT_COMMANDS, to_string=True)
+
+
+def unprinted(action: Callable[[], Any]) -> Any:
+    """Calls Python code with gdb's own output thrown away."""
+    waiting.append(action)
+    quietly('python __import__("jitreg_gdb.run").run.call_waiting()')
+    return results.pop() if results else None
+
+
+def call_waiting() -> None:
+    results.append(waiting.pop()())
 
 
 def output_of(command: str) -> str:

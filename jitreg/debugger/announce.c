@@ -1,70 +1,54 @@
 #include "jitreg/debugger/announce.h"
 
-#include "dwarfgen/base/basics.h"
 #include "jitreg/debugger/fast-mode.h"
+#include "jitreg/debugger/gate.h"
+#include "jitreg/debugger/hook.h"
+#include "jitreg/debugger/overwritten-code.h"
+#include "jitreg/debugger/procfs.h"
 #include "jitreg/debugger/protocol.h"
+#include "jitreg/debugger/step-guard.h"
+#include "jitreg/debugger/tick.h"
+#include "jitreg/debugger/trap-guard.h"
 #include "jitreg/store/map.h"
+#include "jitreg/store/placement.h"
+
+enum listener listener;
 
 static struct {
-	bool listening, fast, last_was_withdrawal;
-	bool listening_at_own_hook; /* And not at the one that won. lldb picks one of the two. */
+	bool has_breakpoint; /* On a hook, at the start of the change, */
+	bool is_at_own_hook; /* and not on the one that won. lldb picks one of the two. */
+	bool is_abandoned;   /* The breakpoint is that of a debugger that has died. */
+	bool last_was_withdrawal;
+	uint64_t last_tick;
 } state;
-
-static bool has_breakpoint(void (*function)(void))
-{
-#if defined(__x86_64__)
-	enum { INT3 = 0xcc };
-
-	return *(const volatile uint8_t *)function == INT3;
-#else
-	const uint32_t brk = 0xd4200000;
-	const uint32_t brk_mask = 0xffe0001f;
-
-	return (*(const volatile uint32_t *)function & brk_mask) == brk;
-#endif
-}
 
 static void call_hook(enum jit_action action, struct debugger_entry *entry)
 {
-	bool own = UNLIKELY(state.listening_at_own_hook);
+	bool own = UNLIKELY(state.is_at_own_hook);
 	struct jit_descriptor *descriptor = own ? &jitreg_own_descriptor : &__jit_debug_descriptor;
+	void (*hook)(void) = own ? jitreg_own_hook : __jit_debug_register_code;
 
 	descriptor->relevant_entry = entry;
 	descriptor->action = action;
-	(own ? jitreg_own_hook : __jit_debug_register_code)();
+	if (LIKELY(!hook_has_breakpoint(hook)))
+		hook();
+	else if (!state.is_abandoned)
+		state.is_abandoned = !trap_guard_call(hook);
 	state.last_was_withdrawal = action == JIT_UNREGISTER_FN;
-}
-
-void debugger_begin_change(void)
-{
-	state.listening = has_breakpoint(__jit_debug_register_code);
-	state.listening_at_own_hook =
-		!state.listening && jitreg_own_hook && has_breakpoint(jitreg_own_hook);
-	state.listening |= state.listening_at_own_hook;
-	state.fast = UNLIKELY(has_breakpoint(fast_mode_notify)) && fast_mode_begin_change();
-}
-
-bool debugger_is_listening(void)
-{
-	return UNLIKELY(state.fast) ? fast_mode_is_listening() : state.listening;
-}
-
-void debugger_will_place(const struct function *functions, size_t count)
-{
-	if (UNLIKELY(state.fast))
-		fast_mode_will_place(functions, count);
-}
-
-static bool may_have_loaded(const struct debugger_entry *entry)
-{
-	return UNLIKELY(state.fast) && fast_mode_may_have_loaded(entry);
 }
 
 /* One that attaches during a change has already read the entry from the list. Told again, it would
  * load a second copy, which no withdrawal would remove. */
 static bool has_just_attached(void)
 {
-	return !state.listening && UNLIKELY(has_breakpoint(__jit_debug_register_code));
+	return !state.has_breakpoint && UNLIKELY(hook_has_breakpoint(__jit_debug_register_code));
+}
+
+/* Its plugin has then kept it from reading the list. */
+static bool has_just_attached_with_plugin(void)
+{
+	return has_just_attached() && hook_has_breakpoint(fast_mode_notify) &&
+	       debug_block.mode != PLUGIN_PLAIN;
 }
 
 static void announce(struct debugger_entry *entry)
@@ -76,13 +60,14 @@ static void announce(struct debugger_entry *entry)
 		call_hook(JIT_UNREGISTER_FN, entry);
 	}
 	call_hook(JIT_UNREGISTER_FN, entry);
-	call_hook(JIT_REGISTER_FN, entry);
+	if (!has_just_attached_with_plugin())
+		call_hook(JIT_REGISTER_FN, entry);
 }
 
 static void announce_image(struct debugger_entry *entry)
 {
 	entry->stamp = ++debug_block.changes;
-	entry->unannounced = UNLIKELY(state.fast) && !fast_mode_announce(entry);
+	entry->unannounced = UNLIKELY(listener == PLUGIN) || has_just_attached_with_plugin();
 	if (!entry->unannounced)
 		announce(entry);
 }
@@ -90,65 +75,179 @@ static void announce_image(struct debugger_entry *entry)
 static void withdraw_image(struct debugger_entry *entry)
 {
 	debug_block.changes++;
-	if (LIKELY(!state.fast) || fast_mode_withdraw(entry))
+	if (debugger_is_listening()) {
+		step_guard_will_withdraw((struct group *)entry);
 		call_hook(JIT_UNREGISTER_FN, entry);
+		step_guard_withdrew((struct group *)entry);
+	} else if (LIKELY(listener != PLUGIN) && !has_just_attached_with_plugin()) {
+		call_hook(JIT_UNREGISTER_FN, entry);
+	}
+}
+
+/* For a plugin that has come after the debugger loaded images, and has now loaded its own. */
+static void hand_over(void)
+{
+	debug_block.takes_over = false;
+	for (struct group *group = map_group_after(0); !is_end_of_list(group);
+	     group = group_next(group)) {
+		if (!group->entry.unannounced)
+			call_hook(JIT_UNREGISTER_FN, &group->entry);
+		group->entry.unannounced = true;
+	}
 }
 
 /* gdb takes breakpoints out of withdrawn code only at the next announcement, and then writes the
  * saved bytes into whatever is there. So that has to come before the memory is used again. */
-void debugger_end_change(void)
+static void settle_breakpoints(void)
 {
-	if (UNLIKELY(state.fast))
-		fast_mode_end_change();
 	if (!state.last_was_withdrawal)
 		return;
 	call_hook(JIT_UNREGISTER_FN, debug_block.head);
 	announce(debug_block.head);
 }
 
-/* lldb may read our descriptor even though another JIT's has won. */
-static void replace_own_first_entry(struct debugger_entry *old, struct debugger_entry *new)
+/* Only the hook itself can tell whether a new debugger has taken the place of a dead one. */
+static bool is_debugger_alive(void)
 {
-	if (&jitreg_own_descriptor)
-		__atomic_compare_exchange_n(&jitreg_own_descriptor.first_entry, &old, new, false,
-					    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+	if (state.is_abandoned && is_new_tick(&state.last_tick)) {
+		gate_repair();
+		state.is_abandoned = false;
+		call_hook(JIT_NOACTION, NULL);
+	}
+	return !state.is_abandoned;
+}
+
+static bool own_hook_has_breakpoint(void)
+{
+	return jitreg_own_hook && hook_has_breakpoint(jitreg_own_hook);
+}
+
+bool debugger_may_be_present(void)
+{
+	return UNLIKELY(hook_has_breakpoint(__jit_debug_register_code) ||
+			own_hook_has_breakpoint() || hook_has_breakpoint(fast_mode_notify));
+}
+
+OUT_OF_LINE static void find_listener(void)
+{
+	bool is_at_winner = hook_has_breakpoint(__jit_debug_register_code);
+
+	state.is_at_own_hook = !is_at_winner && own_hook_has_breakpoint();
+	state.has_breakpoint = is_at_winner || state.is_at_own_hook;
+	if (hook_has_breakpoint(fast_mode_notify) && fast_mode_begin_change()) {
+		listener = PLUGIN;
+		if (debug_block.takes_over && map_is_open())
+			hand_over();
+	} else if (state.has_breakpoint && is_debugger_alive()) {
+		listener = PLAIN_DEBUGGER;
+		observer.needs_own_image = function_is_in_use;
+	}
+}
+
+void debugger_begin_change(void)
+{
+	state.has_breakpoint = state.is_at_own_hook = false;
+	if (debugger_may_be_present())
+		find_listener();
+}
+
+OUT_OF_LINE static void end_change_for_listener(void)
+{
+	if (listener == PLUGIN) {
+		fast_mode_end_change();
+		if (debug_block.takes_over && map_is_open())
+			hand_over();
+	}
+	settle_breakpoints();
+	step_guard_end_change();
+	procfs_close();
+	listener = NO_LISTENER;
+	observer.needs_own_image = NULL;
+}
+
+void debugger_end_change(void)
+{
+	if (debugger_is_present())
+		end_change_for_listener();
+	else
+		settle_breakpoints();
+}
+
+void debugger_will_add(const struct function *functions, size_t count)
+{
+	for (const struct function *function = functions; function < functions + count;
+	     function++) {
+		if (listener == PLUGIN) {
+			fast_mode_will_drop(function->start, function_end(function));
+			fast_mode_will_add(function);
+		} else {
+			protect_overwritten_code(function->start, function_end(function));
+		}
+	}
+	if (debugger_is_listening())
+		step_guard_look_for_lost_steps();
+}
+
+void debugger_will_remove(uint64_t start, uint64_t end)
+{
+	if (listener == PLUGIN)
+		fast_mode_will_drop(start, end);
+	else
+		step_guard_will_drop(start, end);
+}
+
+void debugger_will_move(const struct function *function)
+{
+	debugger_will_remove(function->encoded_start, function->encoded_start + function->size);
+	if (listener == PLUGIN)
+		fast_mode_will_move(function->encoded_start, function->start);
+	debugger_will_add(function, 1);
+}
+
+bool debugger_lift_breakpoints(uint64_t start, uint64_t end)
+{
+	/* Only a debugger whose breakpoints show in memory has any to lift. */
+	if (listener == NO_LISTENER || (listener == PLUGIN && !fast_mode_will_drop(start, end)))
+		return true;
+	fast_mode_will_move(start, start);
+	return park_function(start);
+}
+
+bool debugger_restore_breakpoints(uint64_t start, uint64_t end)
+{
+	if (listener == PLUGIN) {
+		fast_mode_will_drop(start, end);
+		fast_mode_will_move(start, start);
+	}
+	return unpark_function(start);
 }
 
 bool debugger_open(void)
 {
-	if (!map_open(&(struct store_observer){announce_image, withdraw_image, may_have_loaded}))
+	if (!map_open(&(struct store_observer){announce_image, withdraw_image,
+					       observer.needs_own_image}))
 		return false;
-
-	struct debugger_entry *head = &map_head()->entry;
-	struct debugger_entry *tail = &map_tail()->entry;
-
-	debug_block.tail = tail;
-	__atomic_store_n(&debug_block.head, head, __ATOMIC_RELEASE);
-	tail->next = __jit_debug_descriptor.first_entry;
-	if (tail->next)
-		tail->next->previous = tail;
-	__atomic_store_n(&__jit_debug_descriptor.first_entry, head, __ATOMIC_RELEASE);
-	replace_own_first_entry(NULL, head);
-	announce(tail);
-	announce(head);
+	if (!gate_open()) {
+		map_close();
+		return false;
+	}
+	announce(debug_block.tail);
+	announce(debug_block.gate);
+	announce(debug_block.head);
 	return true;
 }
 
 void debugger_close(void)
 {
-	struct debugger_entry *before = debug_block.head->previous;
-	struct debugger_entry *after = debug_block.tail->next;
+	struct debugger_entry *const entries[] = {debug_block.gate, debug_block.head,
+						  debug_block.tail};
 
-	if (after)
-		after->previous = before;
-	__atomic_store_n(before ? &before->next : &__jit_debug_descriptor.first_entry, after,
-			 __ATOMIC_RELEASE);
-	replace_own_first_entry(debug_block.head, NULL);
-	call_hook(JIT_UNREGISTER_FN, debug_block.head);
-	call_hook(JIT_UNREGISTER_FN, debug_block.tail);
-	debug_block.head = debug_block.tail = NULL;
+	gate_unlink();
+	for (size_t i = 0; i < COUNT_OF(entries); i++)
+		call_hook(JIT_UNREGISTER_FN, entries[i]);
 	__jit_debug_descriptor.action = JIT_NOACTION;
 	__jit_debug_descriptor.relevant_entry = NULL;
 	state.last_was_withdrawal = false;
+	gate_close();
 	map_close();
 }

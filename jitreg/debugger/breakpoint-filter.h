@@ -8,7 +8,7 @@
 #include "dwarfgen/formats/debug-block.h"
 #include "dwarfgen/image/function.h"
 
-/* A wish for a line narrows to the nearest line that has had code, as its breakpoint does. */
-bool wish_matches(struct wish *wish, const struct function *function);
+/* Whether new code matches a FILTER_NAME or a FILTER_LINE. */
+bool filter_matches(const struct change_filter *filter, const struct function *function);
 
 #endif

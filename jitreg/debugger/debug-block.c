@@ -8,8 +8,10 @@ _Static_assert(offsetof(struct group, start) == sizeof(struct debugger_entry) &&
 		       offsetof(struct group, end) == sizeof(struct debugger_entry) + 8,
 	       "readers find an entry's range right after it");
 
+_Static_assert(offsetof(struct debug_block, gate) == 176, "the released fields keep their places");
+
 static struct deopt_event deopts[DEOPT_LOG_CAPACITY];
-static struct wish wishes[WISH_LIMIT];
+static struct change_filter filters[FILTER_LIMIT];
 
 DEFINE_HOOK(".jitreg.notify", "fast_mode_notify", ".globl", "jitreg_debug_notify", "");
 
@@ -33,10 +35,11 @@ __attribute__((section(DEBUG_BLOCK_SECTION), used)) struct debug_block debug_blo
 	.deopt_size = sizeof *deopts,
 	.deopt_hook = deopt_hook,
 	.notify = fast_mode_notify,
-	.wishes = wishes,
-	.wish_limit = WISH_LIMIT,
-	.ask = true,
 	.descriptor = &__jit_debug_descriptor,
+	.slices_offset = offsetof(struct group, image.table.offsets),
+	.filter_limit = FILTER_LIMIT,
+	.filters = filters,
+	.ask = true,
 };
 
 /* The library uses the hidden name, so two copies in one process never share a block. */

@@ -1,8 +1,7 @@
-/* The library's side of fast mode, in which a plugin loads the images and nothing is announced.
+/* The library's side of fast mode, in which a plugin loads all images and nothing is announced.
  *
- * Each image has one loader. What the debugger loaded itself is still withdrawn through the
- * protocol, and where it has a breakpoint there, its replacement is announced too. The mode hangs
- * on the plugin's own breakpoint, so a detach ends it. The registry's lock guards all of this. */
+ * The mode hangs on the plugin's own breakpoint, so a detach ends it. Code is grouped as if nobody
+ * listened. The registry's lock guards all of this. */
 #ifndef JITREG_DEBUGGER_FAST_MODE_H
 #define JITREG_DEBUGGER_FAST_MODE_H
 
@@ -13,16 +12,17 @@
  * says true. */
 bool fast_mode_begin_change(void);
 
-/* Whether code is to be grouped as for a debugger that listens. */
-bool fast_mode_is_listening(void);
-void fast_mode_will_place(const struct function *functions, size_t count);
-bool fast_mode_may_have_loaded(const struct debugger_entry *entry);
+/* For new code, and for code that arrives by a move. */
+void fast_mode_will_add(const struct function *function);
 
-/* Both return whether the debugger has to be told. */
-bool fast_mode_announce(const struct debugger_entry *entry);
-bool fast_mode_withdraw(const struct debugger_entry *entry);
+/* For code that is about to be removed, replaced, moved or parked. Returns whether the debugger may
+ * have breakpoints in it. */
+bool fast_mode_will_drop(uint64_t start, uint64_t end);
 
-/* Stops for the plugin, if it wished to hear of the change. */
+/* For a function that lives on. from and to are the same if it is parked, or ceases to be. */
+void fast_mode_will_move(uint64_t from, uint64_t to);
+
+/* Stops for the plugin, if it wants to hear of the change. */
 void fast_mode_end_change(void);
 
 #endif

@@ -1,89 +1,101 @@
 #include "jitreg/debugger/live-frames.h"
 
+#include "jitreg/base/sandbox.h"
+#include "jitreg/debugger/hook.h"
+#include "jitreg/debugger/procfs.h"
 #include "jitreg/store/map.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-/* How far to look along a stack with one known end, unless an unreadable page comes first. */
-enum { UNKNOWN_STACK_SIZE = 1 << 20, CHUNK_SIZE = 1 << 10 };
+enum {
+	/* How far to look along a stack with one known end, unless an unreadable page comes first.
+	 */
+	UNKNOWN_STACK_SIZE = 1 << 20,
+	LARGEST_STACK = 64 << 20,
+	/* Another thread's registers are unknown, and so is the size of its frames. */
+	ASSUMED_FRAME_SIZE = 2048,
+	MOST_FUNCTIONS = 1024,
+};
 
-static void mark_group_at(uint64_t word)
+static struct {
+	struct live_function items[MOST_FUNCTIONS];
+	size_t count;
+	bool with_breakpoints;
+	uint64_t slots[MOST_FUNCTIONS]; /* Where each was last seen on a stack. */
+	uint64_t latest_slot;
+	uint64_t words[PROCFS_CHUNK_SIZE / sizeof(uint64_t)];
+} scan;
+
+bool has_breakpoint_at(uint64_t address)
+{
+	size_t size;
+	const uint8_t *code = address % HOST_BREAKPOINT_SIZE ? NULL : procfs_peek(address, &size);
+
+	return code && host_is_breakpoint(code);
+}
+
+/* One pointer to data in 256 points to what looks like a breakpoint of one byte. */
+static bool follows_call(uint64_t address)
+{
+	size_t size;
+	const uint8_t *code = procfs_peek(address - HOST_LONGEST_CALL, &size);
+
+	return code && (size < HOST_LONGEST_CALL || host_ends_with_call(code));
+}
+
+static void note_return_address(uint64_t word, uint64_t slot)
+{
+	if (slot - scan.latest_slot >= ASSUMED_FRAME_SIZE || !has_breakpoint_at(word) ||
+	    !follows_call(word))
+		return;
+	for (size_t i = 0; i < scan.count; i++)
+		scan.items[i].returns_to_breakpoint |= slot - scan.slots[i] < ASSUMED_FRAME_SIZE;
+}
+
+static void note_code_address(uint64_t pc, uint64_t slot, bool may_be_start)
 {
 	struct span span;
-
-#if defined(__aarch64__)
-	word &= (UINT64_C(1) << 48) - 1; /* Return addresses may be signed. */
-#endif
-
-	struct group *group = map_find(word, &span);
+	size_t i = 0;
 
 	/* A function's start is a pointer to it, and a stack may hold a whole table of those. */
-	if (group && word != span.start)
-		group->under_a_frame = true;
-}
-
-/* Through the kernel, since the stack may end sooner, or its thread may. */
-static bool scan_chunk(uintptr_t start, size_t size)
-{
-	uint64_t words[CHUNK_SIZE / sizeof(uint64_t)];
-	struct iovec to = {words, size};
-	struct iovec from = {(void *)start, size};
-
-	if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) != (ssize_t)size)
-		return false;
-	for (size_t i = 0; i < size / sizeof *words; i++)
-		mark_group_at(words[i]);
-	return true;
-}
-
-static void scan_up_from(uintptr_t pointer)
-{
-	uintptr_t end = pointer + UNKNOWN_STACK_SIZE;
-
-	pointer &= -sizeof pointer;
-	while (pointer < end && scan_chunk(pointer, CHUNK_SIZE - pointer % CHUNK_SIZE))
-		pointer = align_up(pointer + 1, CHUNK_SIZE);
-}
-
-static void scan_down_from(uintptr_t top)
-{
-	uintptr_t chunk = top & -(uintptr_t)CHUNK_SIZE;
-
-	for (int left = UNKNOWN_STACK_SIZE / CHUNK_SIZE; left && scan_chunk(chunk, CHUNK_SIZE);
-	     left--)
-		chunk -= CHUNK_SIZE;
-}
-
-__attribute__((no_sanitize("address", "thread"))) static void scan_own_stack(void)
-{
-	const uintptr_t *word = __builtin_frame_address(0);
-	pthread_attr_t attributes;
-	void *low = NULL;
-	size_t size = 0;
-
-	if (!pthread_getattr_np(pthread_self(), &attributes)) {
-		pthread_attr_getstack(&attributes, &low, &size);
-		pthread_attr_destroy(&attributes);
-	}
-	if (!word || (uintptr_t)word - (uintptr_t)low >= size) {
-		scan_up_from((uintptr_t)word); /* The thread has switched stacks. */
+	if (!map_find(pc, &span) || (pc == span.start && !may_be_start))
 		return;
+	while (i < scan.count && scan.items[i].start != span.start)
+		i++;
+	if (i == MOST_FUNCTIONS)
+		return;
+	if (i == scan.count)
+		scan.items[scan.count++] =
+			(struct live_function){.start = span.start, .end = span.end};
+	if (!scan.with_breakpoints)
+		return;
+	scan.slots[i] = scan.latest_slot = slot;
+	scan.items[i].resumes_at_breakpoint |= !may_be_start && has_breakpoint_at(pc);
+}
+
+static void scan_stack(uint64_t low, uint64_t high)
+{
+	const uint8_t *bytes;
+	size_t size;
+
+	for (low &= -sizeof low; low < high && (bytes = procfs_peek(low, &size)); low += size) {
+		memcpy(scan.words, bytes, size);
+		for (size_t i = 0; i < size / sizeof low; i++) {
+			uint64_t word = host_plain_address(scan.words[i]);
+
+			if (!word)
+				continue;
+			note_return_address(word, low + i * sizeof low);
+			note_code_address(word, low + i * sizeof low, false);
+		}
 	}
-	for (; (uintptr_t)(word + 1) <= (uintptr_t)low + size; word++)
-		mark_group_at(*word);
 }
 
 /* An address just above a thread's frames, or 0. glibc keeps the list of a thread's robust mutexes
  * there, and the kernel puts the random bytes of the process above the first thread's. */
-static uintptr_t top_of_stack(long thread)
+static uint64_t top_of_stack(long thread)
 {
 	uintptr_t list = 0;
 	size_t size;
@@ -94,48 +106,44 @@ static uintptr_t top_of_stack(long thread)
 	return list;
 }
 
-/* For a thread that waits, its `syscall` file ends with its stack pointer and its pc. */
-static void scan_thread(DIR *threads, long thread)
+/* For a thread that is running. What it has never used of its stack is zeros. */
+static uint64_t bottom_of_stack(uint64_t top)
 {
-	char text[256];
+	enum { LONGEST_UNUSED = 64 << 10 };
+	uint64_t bottom = top & -(uint64_t)PROCFS_CHUNK_SIZE;
+	const uint8_t *bytes;
+	size_t size;
 
-	snprintf(text, sizeof text, "%ld/syscall", thread);
-
-	int file = openat(dirfd(threads), text, O_RDONLY | O_CLOEXEC);
-
-	if (file < 0)
-		return;
-
-	ssize_t size = read(file, text, sizeof text);
-	char *pc = size > 0 ? memrchr(text, ' ', (size_t)size) : NULL;
-	char *stack_pointer = pc ? memrchr(text, ' ', (size_t)(pc - text)) : NULL;
-
-	close(file);
-	if (!stack_pointer) {
-		scan_down_from(top_of_stack(thread));
-		return;
-	}
-	mark_group_at(strtoull(pc, NULL, 16));
-	scan_up_from(strtoull(stack_pointer, NULL, 16));
+	for (uint64_t at = bottom; top - at < UNKNOWN_STACK_SIZE && bottom - at < LONGEST_UNUSED &&
+				   (bytes = procfs_peek(at, &size));
+	     at -= size)
+		if (*bytes || memcmp(bytes, bytes + 1, size - 1) != 0)
+			bottom = at;
+	return bottom;
 }
 
-void mark_groups_under_frames(void)
+static void scan_thread(const struct thread_state *thread)
 {
-	int cancel_state;
+	uint64_t top = top_of_stack(thread->id);
+	uint64_t bottom = thread->sp ? thread->sp : bottom_of_stack(top);
 
-	/* Reading a file is a cancellation point, and the lock is held. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	scan_own_stack();
+	scan.latest_slot = 0;
+	note_code_address(thread->pc, thread->sp, true);
+	/* The thread may have switched stacks. */
+	scan_stack(bottom, top - bottom < LARGEST_STACK ? top : bottom + UNKNOWN_STACK_SIZE);
+}
 
-	DIR *threads = opendir("/proc/self/task");
-
-	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-		long thread = strtol(entry->d_name, NULL, 10);
-
-		if (thread && thread != syscall(SYS_gettid))
-			scan_thread(threads, thread);
+void live_frames_find(struct live_functions *found, bool with_breakpoints)
+{
+	scan.count = 0;
+	if (!is_sandboxed()) {
+		procfs_forget();
+		scan.with_breakpoints = false;
+		memset(scan.slots, 0, sizeof scan.slots);
+		scan_thread(&(struct thread_state){.id = syscall(SYS_gettid),
+						   .sp = (uintptr_t)__builtin_frame_address(0)});
+		scan.with_breakpoints = with_breakpoints;
+		procfs_visit_threads(scan_thread);
 	}
-	if (threads)
-		closedir(threads);
-	pthread_setcancelstate(cancel_state, NULL);
+	*found = (struct live_functions){scan.items, scan.count};
 }

@@ -1,6 +1,7 @@
 #include "jitreg/debugger/merge.h"
 
-#include "jitreg/debugger/live-frames.h"
+#include "jitreg/base/sandbox.h"
+#include "jitreg/debugger/step-guard.h"
 #include "jitreg/store/map.h"
 #include "jitreg/store/rebuild.h"
 
@@ -32,7 +33,7 @@ static struct {
 
 static bool may_merge(const struct group *group, const struct rules *rules)
 {
-	return !is_end_of_list(group) && !group->parked && !group->under_a_frame &&
+	return !is_end_of_list(group) && !group->parked && !group->is_in_use &&
 	       group->live_bytes <= LARGEST_MERGED &&
 	       rules->newest_serial - group->serial >= NEWEST_SPARED;
 }
@@ -90,10 +91,9 @@ void merge_now(void)
 	struct group *group;
 
 	for (group = map_group_after(0); !is_end_of_list(group); group = group_next(group)) {
-		group->under_a_frame = false;
+		group->is_in_use = group_is_in_use(group);
 		rules.newest_serial = max_u64(rules.newest_serial, group->serial);
 	}
-	mark_groups_under_frames();
 	consider_open_gaps(&rules);
 	for (group = map_group_after(0); budget && !is_end_of_list(group);) {
 		struct rebuild rebuild = {.before = group_previous(group)};
@@ -127,7 +127,8 @@ void merge_if_due(uint64_t start)
 	if (!recent.changes || map_group_count() < recent.fewest_groups)
 		recent.fewest_groups = map_group_count();
 	note_change(start);
-	if (map_group_count() < recent.fewest_groups + interval)
+	/* In a sandbox there is no telling which groups are in use. */
+	if (map_group_count() < recent.fewest_groups + interval || is_sandboxed())
 		return;
 	merge_now();
 	interval = GROUPS_BETWEEN_MERGES;

@@ -1,7 +1,7 @@
 /* Keeps the number of images down while a debugger listens, since it slows down with each.
  *
  * Replacing an image under a live frame breaks a step. So a program with a few hundred functions
- * sees no merge, and merges spare the newest groups and all that stacks are found to point into. */
+ * sees no merge, and merges spare the newest groups and all with a frame or a breakpoint. */
 #ifndef JITREG_DEBUGGER_MERGE_H
 #define JITREG_DEBUGGER_MERGE_H
 

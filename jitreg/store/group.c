@@ -50,6 +50,8 @@ static void show_stand_in(struct group *group, uint8_t *memory, const struct cap
 	struct image image;
 
 	function.start = (uintptr_t)memory + image_footprint(capacity);
+	if (function.size < MEMORY_LARGEST_BLOCK) /* A larger block is fresh from the kernel. */
+		memset((void *)function.start, 0, function.size);
 	image_init(&image, memory, capacity, HOST_ARCHITECTURE, function.start,
 		   function_end(&function));
 	relocation_init(&relocation, &function, &image);

@@ -21,9 +21,9 @@ struct group {
 	uint32_t live_count;  /* Functions that are not erased, */
 	uint64_t live_bytes;  /* and their function_bytes(). */
 	uint32_t edge_streak; /* Appends in a row that made the range grow. */
-	bool parked;	      /* Its one function is about to move: debuggers see a stand-in. */
+	bool parked;	      /* Its one function is about to change: debuggers see a stand-in. */
 	bool replaced;	      /* It has left the list. */
-	bool under_a_frame;   /* Used while merging. */
+	bool is_in_use;	      /* By a frame or a breakpoint. Only right while merging. */
 	struct image image;
 	void *block;
 	size_t block_size;
@@ -74,6 +74,13 @@ static inline bool group_prepare(struct group *group, const struct function *fun
 	relocation_init(relocation, function, &group->image);
 	return spans_reach(&group->spans, function->start, function_end(function)) &&
 	       image_has_room(&group->image, relocation);
+}
+
+/* The scratch buffer at which debuggers see a parked group's function. It starts as zeros. */
+static inline uint8_t *group_stand_in(const struct group *group)
+{
+	return (uint8_t *)group->entry.image +
+	       ((const uint8_t *)group->entry.image - group->image.bytes);
 }
 
 /* These three need the group withdrawn from debuggers, and leave the address map to the caller. */

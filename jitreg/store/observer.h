@@ -4,16 +4,16 @@
 #define JITREG_STORE_OBSERVER_H
 
 #include "dwarfgen/formats/debug-block.h"
-
-#include <stdbool.h>
+#include "dwarfgen/image/function.h"
 
 struct store_observer {
 	/* An image does not change and is not freed between these two. */
 	void (*announce)(struct debugger_entry *entry);
 	void (*withdraw)(struct debugger_entry *entry);
 
-	/* Whether new code had better not join the image. */
-	bool (*may_have_loaded)(const struct debugger_entry *entry);
+	/* Set while a debugger loads each image as it is announced. A function that it says true of
+	 * gets an image of its own when its present one is replaced. */
+	bool (*needs_own_image)(const struct function *function);
 };
 
 /* map_open() sets it. */

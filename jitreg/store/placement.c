@@ -94,7 +94,7 @@ static void clear_overlaps(struct group *group, struct surroundings *around)
 
 	find_neighbours(group, around);
 	if (around->count == group->live_count || is_hole(around->below, around->above) ||
-	    group_would_be_wasteful(group, around->bytes)) {
+	    group_would_be_wasteful(group, around->bytes) || UNLIKELY(observer.needs_own_image)) {
 		rebuild.after = group_next(group);
 		/* A group that loses all has nothing to plan, and so cannot fail. */
 		if (around->count == group->live_count || rebuild_plan(&rebuild)) {
@@ -228,8 +228,7 @@ static bool place_inside(struct group *group, const struct function *function)
 
 static inline bool can_join(const struct group *group, uint64_t start, uint64_t end)
 {
-	return !is_end_of_list(group) && !group->parked &&
-	       !observer.may_have_loaded(&group->entry) && !leaves_empty_page(group->end, start) &&
+	return !is_end_of_list(group) && !group->parked && !leaves_empty_page(group->end, start) &&
 	       !leaves_empty_page(end, group->start);
 }
 
@@ -299,9 +298,22 @@ OUT_OF_LINE static bool place_for_listener(const struct function *function, enum
 	return rebuild_now(&rebuild);
 }
 
-bool park_function(const struct function *function)
+bool park_function(uint64_t start)
 {
-	return place_for_listener(function, GROUP_PARKED);
+	struct span span;
+	struct group *group = map_find(start, &span);
+	struct function function = group_function(group, &span);
+
+	return group->parked || place_for_listener(&function, GROUP_PARKED);
+}
+
+bool unpark_function(uint64_t start)
+{
+	struct span span;
+	struct group *group = map_find(start, &span);
+	struct function function = group_function(group, &span);
+
+	return place_for_listener(&function, GROUP_ALONE);
 }
 
 /* The group that a function in no group's range would extend, or NULL. */
@@ -352,7 +364,7 @@ static bool place_among_neighbours(const struct function *function)
 
 OUT_OF_LINE static bool place_many(const struct function *functions, size_t count, bool is_watched)
 {
-	struct rebuild storage[4];
+	struct rebuild storage[1];
 	struct writer list;
 	size_t planned = 0;
 	size_t done = 0;

@@ -13,8 +13,10 @@
  * is_watched says that a debugger listens. */
 bool place_functions(const struct function *functions, size_t count, bool is_watched);
 
-/* Gives a registered function a group of its own, where debuggers see only a stand-in. */
-bool park_function(const struct function *function);
+/* Give the registered function at start a group of its own. While it is parked, debuggers see only
+ * a stand-in there, and keep their breakpoints in that. */
+bool park_function(uint64_t start);
+bool unpark_function(uint64_t start);
 
 /* Removes the functions that overlap the range. */
 void clear_range(uint64_t start, uint64_t end);

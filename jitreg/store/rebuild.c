@@ -74,6 +74,13 @@ static bool is_isolated(const struct rebuild *rebuild, const struct function *fu
 	return rebuild->isolate && function->start == rebuild->added->start;
 }
 
+static bool stays_alone(const struct rebuild *rebuild, const struct function *function)
+{
+	return is_isolated(rebuild, function) ||
+	       (observer.needs_own_image && group_next(rebuild->before) != rebuild->after &&
+		observer.needs_own_image(function));
+}
+
 /* How many of the functions may share a group, if size is no object. Adds up their bytes. */
 static size_t count_neighbours(const struct rebuild *rebuild, const struct function *functions,
 			       size_t count, uint64_t *bytes)
@@ -81,8 +88,9 @@ static size_t count_neighbours(const struct rebuild *rebuild, const struct funct
 	size_t taken = 1;
 
 	*bytes = function_bytes(functions);
-	while (taken < count && !is_isolated(rebuild, functions) &&
-	       !is_isolated(rebuild, &functions[taken]) &&
+	if (count == 1 || stays_alone(rebuild, functions))
+		return 1;
+	while (taken < count && !stays_alone(rebuild, &functions[taken]) &&
 	       !leaves_empty_page(function_end(&functions[taken - 1]), functions[taken].start))
 		*bytes += function_bytes(&functions[taken++]);
 	return taken;
@@ -146,7 +154,7 @@ static bool plan_groups(struct rebuild *rebuild, const struct function *function
 
 bool rebuild_plan(struct rebuild *rebuild)
 {
-	struct function storage[32];
+	struct function storage[4];
 	struct writer list;
 	bool planned = false;
 

@@ -167,8 +167,9 @@ def fast(session: Session, argument: str) -> list[str]:
         raise PluginError("usage: jitreg fast [on|off]")
     Session.fast = argument == "on"
     session.refresh()
-    obstacle = Session.fast and session.debugger.obstacle()
-    return [f"Fast mode stays off: {obstacle}."] if obstacle else []
+    state = fast_mode(session)
+    is_refused = Session.fast and session.debugger.is_live() and state.startswith("off")
+    return [f"Fast mode stays {state}."] if is_refused else []
 
 
 def function_names(session: Session) -> Iterable[str]:
@@ -205,6 +206,6 @@ With no argument, it finds the files of the process or core. Repeat it to pick u
             load, quoted=True),
     Command("status", "", "Say what is registered, and why something is not visible.", status),
     Command("fast", "[on|off]", """Let the program register code with no debugger stops.
-The plugin then loads what has changed whenever the program stops. With no argument, it
-says whether fast mode is on.""", fast, lambda session: ["on", "off"]),
+The plugin then loads what has changed whenever the program stops. It is on at first.
+With no argument, this says whether it is on.""", fast, lambda session: ["on", "off"]),
 ]

@@ -3,26 +3,56 @@ from __future__ import annotations
 
 import abc
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import NamedTuple, Optional
 
 
 class PluginError(Exception):
     """Has a message for the user."""
 
 
+class Isolated(NamedTuple):
+    """A function that has a symbol file to itself."""
+    start: int
+    size: int
+    shown_at: int  # Where the debugger sees it: a scratch buffer while it is moved or patched.
+    data: bytes
+    path: str
+
+    def shows(self, address: int) -> bool:
+        return 0 <= address - self.shown_at < self.size
+
+    def covers(self, address: int) -> bool:
+        return 0 <= address - self.start < self.size or self.shows(address)
+
+
+class Departure(NamedTuple):
+    """What has become of an isolated function that the debugger may be using."""
+    old: Isolated
+    new: Optional[Isolated]  # The same code somewhere else, or None if it is gone.
+
+    def follow(self, address: int) -> Optional[int]:
+        if not self.old.shows(address):
+            return address
+        return address - self.old.shown_at + self.new.shown_at if self.new else None
+
+
 @dataclass
 class Changes:
-    """Symbol files by path, in the order of these fields, and files to show for source names."""
+    """Symbol files by path, and files to show for source names.
+
+    The files of departures are in neither list. Those in `load_last` overlap one that departs."""
     unload: list[str] = field(default_factory=list)
     load: list[str] = field(default_factory=list)
+    departures: list[Departure] = field(default_factory=list)
+    load_last: list[str] = field(default_factory=list)
     sources: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
-class Wishes:
+class Interests:
     """What the user's breakpoints and the current command need a stop for."""
     names: set[str] = field(default_factory=set)
-    lines: set[tuple[str, int]] = field(default_factory=set)
+    lines: set[tuple[str, int, int]] = field(default_factory=set)  # The file, the first, the last.
     addresses: set[int] = field(default_factory=set)
     everything: str = ""  # Why no change may go unheard, if that is so.
 
@@ -65,6 +95,18 @@ class Debugger(abc.ABC):
         """The addresses of the images that the debugger loaded through the JIT interface."""
 
     @abc.abstractmethod
+    def release_images(self, images: set[int]) -> bool:
+        """Unloads some of those, if the debugger can."""
+
+    @abc.abstractmethod
+    def is_using_frames(self) -> bool:
+        """Whether a step or a watchpoint depends on the symbols of a frame."""
+
+    @abc.abstractmethod
+    def frame_addresses(self) -> set[int]:
+        """At a stop, an address in each frame that the next command may depend on."""
+
+    @abc.abstractmethod
     def apply(self, changes: Changes) -> None:
         pass
 
@@ -72,12 +114,16 @@ class Debugger(abc.ABC):
     def obstacle(self) -> str:
         """Why fast mode cannot be right now, if that is so."""
 
+    def is_replaying(self) -> bool:
+        """Whether a write to memory could spoil a recording."""
+        return False
+
     @abc.abstractmethod
     def listen(self, on: bool) -> None:
         """Keeps a breakpoint in each .jitreg.notify section, which calls Session.notified()."""
 
     @abc.abstractmethod
-    def wishes(self) -> Wishes:
+    def interests(self) -> Interests:
         pass
 
     @abc.abstractmethod

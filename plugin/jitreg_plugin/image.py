@@ -22,6 +22,7 @@ FUNCTION_NOTE = struct.Struct("<2BH3I")
 INLINE_NOTE = struct.Struct("<I2H3I")
 DEOPT_NOTE = struct.Struct("<5IHB")
 NOTES_VERSION = 1
+UNWIND_MASK, HAS_LINKAGE_NAME = 0x0f, 0x10
 STT_FUNC = 2
 
 
@@ -113,13 +114,17 @@ class Image:
                 raise ValueError
             for name, info, _, start, length in \
                     SYMBOL.iter_unpack(self.section(".symtab")[SYMBOL.size:]):
+                if at == len(self.notes):  # `jitreg serve` may add symbols of its own.
+                    break
                 kind, unwind, file, line, inlines, deopts = \
                     FUNCTION_NOTE.unpack_from(self.notes, at)
                 if info & 0xf == STT_FUNC:
+                    if unwind & HAS_LINKAGE_NAME:  # The name is the string before the symbol's.
+                        name = self.strings.rindex(0, 0, name - 1) + 1
                     functions.append(Function(
                         start, length, self.string(name), name_of(CODE_KINDS, kind),
-                        name_of(UNWIND_SOURCES, unwind), self.lines.file(file), line, inlines,
-                        deopts, self, start, at + size))
+                        name_of(UNWIND_SOURCES, unwind & UNWIND_MASK), self.lines.file(file), line,
+                        inlines, deopts, self, start, at + size))
                 at += size + inlines * self.inline_size + deopts * self.deopt_size
         return sorted(functions, key=lambda function: function.start)
 
@@ -140,8 +145,13 @@ class Image:
         calls: list[Call] = []
         with self.parsing():
             while len(calls) < len(inlines):
+                file = inlines[inlined].file
+                for _ in inlines:  # A block has no name, and is part of its parent.
+                    if inlines[inlined].name:
+                        break
+                    inlined = inlines[inlined].parent
                 callee = inlines[inlined]
-                calls.append(Call(callee.name, callee.file, line, column))
+                calls.append(Call(callee.name, file, line, column))
                 if not inlined:
                     return calls
                 inlined, line, column = callee.parent, callee.call_line, callee.call_column

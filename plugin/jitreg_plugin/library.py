@@ -37,22 +37,29 @@ class Block(NamedTuple):
     deopt_total: int
     deopt_hook: int
     notify: int
-    wishes: int
-    wish_limit: int
-    due_start: int
-    due_end: int
-    due_near: int
+    descriptor: int
+    # These are 0 for release 0.1.
+    gate: int
+    slices_offset: int
+    filter_limit: int
+    filters: int
+    matched_code: int
+    moved_from: int
+    moved_to: int
+    is_waiting: int
     ask: int
     tracer: int
-    eager: int
-    wish_count: int
+    mode: int
+    filter_count: int
+    takes_over: int
     cookie: int
-    descriptor: int
 
 
-BLOCK = struct.Struct("<8s2I7Q2I8Q4I2Q")
-ANSWER = struct.Struct("<4IQ")  # From ask to cookie.
-ANSWER_OFFSET = struct.calcsize("<8s2I7Q2I8Q")
+FIRST_BLOCK = struct.Struct("<8s2I7Q2I3Q64xQ")
+BLOCK = struct.Struct(FIRST_BLOCK.format + "Q2I4Q6IQ")
+ANSWER = struct.Struct("<5IQ")  # From ask to cookie.
+ANSWER_OFFSET = BLOCK.size - ANSWER.size
+PLUGIN_PLAIN, PLUGIN_FILTERED, PLUGIN_EAGER = range(3)
 
 
 class Entry(NamedTuple):
@@ -100,7 +107,10 @@ class Library:
         return b"".join(parts)
 
     def block(self) -> Block:
-        block = Block(*BLOCK.unpack(self.read(self.address, BLOCK.size, "the block")))
+        data = self.debugger.read(self.address, BLOCK.size) or self.read(
+            self.address, FIRST_BLOCK.size, "the block")
+        size = max(FIRST_BLOCK.unpack_from(data)[2], FIRST_BLOCK.size)
+        block = Block(*BLOCK.unpack_from(data[:size].ljust(BLOCK.size, b"\0")))
         if block.magic != MAGIC:
             raise Damage(f"the block at {self.address:#x} does not start with {MAGIC.decode()}")
         if block.version != VERSION:
@@ -115,12 +125,12 @@ class Library:
     def entry(self, address: int) -> Entry:
         return Entry(address, *ENTRY.unpack(self.read(address, ENTRY.size, "a list entry")))
 
-    def entries(self, block: Block, after: int = 0) -> Iterator[Entry]:
+    def entries(self, block: Block) -> Iterator[Entry]:
         """Those with code, in order of address."""
         if not block.head:
             return
         seen = set()
-        address = self.entry(after or block.head).next
+        address = self.entry(block.head).next
         while address != block.tail:
             if address in seen:
                 raise Damage(f"the list of images loops at {address:#x}")
@@ -129,18 +139,9 @@ class Library:
             yield entry
             address = entry.next
 
-    def entries_within(self, block: Block, start: int, end: int) -> Iterator[Entry]:
-        """For a library that waits in its notify function, when the whole list is right."""
-        seen = set()
-        before = self.entry(block.due_near)
-        while before.address != block.head and before.end > start and before.address not in seen:
-            seen.add(before.address)
-            before = self.entry(before.previous)
-        for entry in self.entries(block, before.address):
-            if entry.start >= end:
-                return
-            if entry.end > start:
-                yield entry
+    def slices(self, block: Block, entry: Entry) -> int:
+        return int.from_bytes(self.read(entry.address + block.slices_offset, 8, "a list entry"),
+                              "little")
 
     def image(self, entry: Entry) -> bytes:
         return self.read(entry.image, entry.image_size, "an image")
@@ -169,8 +170,12 @@ class Library:
     def answer(self, block: Block) -> None:
         """Writes the fields that are the plugin's."""
         self.write(self.address + ANSWER_OFFSET,
-                   ANSWER.pack(block.ask, block.tracer, block.eager, block.wish_count,
-                               block.cookie))
+                   ANSWER.pack(block.ask, block.tracer, block.mode, block.filter_count,
+                               block.takes_over, block.cookie))
+
+    def set_gate(self, block: Block, is_open: bool) -> None:
+        """While it is shut, a debugger that reads the JIT list finds none of our code."""
+        self.write(block.gate, struct.pack("<Q", block.head if is_open else block.tail))
 
     def set_unannounced(self, entry: Entry, unannounced: bool) -> None:
         self.write(entry.address + UNANNOUNCED_OFFSET, bytes([unannounced]))

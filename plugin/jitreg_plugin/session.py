@@ -1,7 +1,9 @@
 """The plugin's state for one program, and what it does at each stop.
 
-In fast mode the library announces nothing. It asks once after each stop what to stop for, and at
-the next stop the plugin loads what has changed.
+In fast mode the plugin owns all of the library's images, and the library announces none. It asks
+once after each stop what to stop for, and at the next stop the plugin loads what has changed. A
+function with a frame or a breakpoint gets a symbol file of its own, which stays until that function
+itself changes.
 """
 from __future__ import annotations
 
@@ -9,30 +11,35 @@ import contextlib
 import os
 from typing import Iterator, Optional
 
-from . import breakpoint_filter, deopts, scratch
-from .debugger import Changes, Debugger, PluginError, Wishes
+from . import breakpoint_filter, deopts, scratch, server
+from .debugger import Changes, Debugger, Isolated, PluginError
 from .image import Function, Image
-from .library import Block, Damage, Entry, Library
+from .library import PLUGIN_EAGER, PLUGIN_FILTERED, PLUGIN_PLAIN, Block, Damage, Entry, Library
 from .loader import Loader
 from .sources import SourceFiles, Sources
+
+DEAF = "the program cannot see breakpoints, as in an emulator or a replay"
+MOST_ISOLATED = 256
 
 
 class Copy:
     """What is known about one copy of the library. Most programs have just one."""
 
-    def __init__(self, library: Library, files: SourceFiles) -> None:
+    def __init__(self, library: Library, block: Block, files: SourceFiles) -> None:
         self.library = library
         self.loader = Loader(library)
         self.sources = Sources(library, files)
+        self.is_old = not block.filter_limit
+        self.is_owner = False  # The plugin loads the images, from then on.
+        self.is_deaf = False  # The library has changed its list without asking.
         self.cookie = 0  # Set once the library has asked.
-        self.changes = 0  # The library's count when all of its images were last loaded.
-        self.wished = Wishes()
+        self.changes = 0  # The library's count when the plugin last looked.
+        self.watched: list[Isolated] = []  # What the first of the library's filters stand for.
         self.overflow = ""
-        self.is_deaf = False  # It has changed its list without asking.
 
 
 class Session:
-    fast = False  # What the user asked for. It holds for every program.
+    fast = True  # What the user asked for. It holds for every program.
 
     def __init__(self, debugger: Debugger) -> None:
         self.debugger = debugger
@@ -53,7 +60,7 @@ class Session:
             return f"jitreg: {error}"
         return "\n".join(event.lines()) if event.matches(pattern) else None
 
-    def warn(self, problem: Exception) -> None:
+    def warn(self, problem: object) -> None:
         if str(problem) not in self.warned:
             self.warned.add(str(problem))
             self.debugger.warn(f"jitreg: {problem}")
@@ -70,7 +77,7 @@ class Session:
                 self.warn(copy.loader.damage.pop())
         if changes != Changes():
             self.debugger.apply(changes)
-        for path in changes.unload:
+        for path in changes.unload + [departure.old.path for departure in changes.departures]:
             scratch.remove(path)
 
     def replace_runtime_file(self, path: str) -> None:
@@ -82,7 +89,7 @@ class Session:
 
     def drop(self, address: int, changes: Changes) -> None:
         copy = self.copies.pop(address)
-        copy.loader.unload(copy.loader.loaded, changes)
+        copy.loader.unload_all(changes)
         copy.sources.keep(set(), changes)
 
     def forget(self) -> None:
@@ -116,22 +123,66 @@ class Session:
                 self.drop(address, changes)
             if library.has_started(block):
                 if address not in self.copies:
-                    self.copies[address] = Copy(library, self.source_files)
+                    self.copies[address] = Copy(library, block, self.source_files)
                 yield self.copies[address], block
 
-    def has_loaded(self) -> bool:
-        return any(copy.loader.loaded for copy in self.copies.values())
+    def obstacle(self, copy: Copy) -> str:
+        """Why the plugin cannot take its images over, if that is so."""
+        if copy.is_old:
+            return "the program's libjitreg is older than the plugin"
+        return DEAF if copy.is_deaf else self.debugger.obstacle() or server.obstacle()
 
     def listens(self) -> bool:
-        """Once the plugin has loaded an image, only it can take that image away again."""
-        return (self.fast or self.is_hidden or self.has_loaded()) and not self.debugger.obstacle()
+        """Once the plugin owns the images, only it can keep them right."""
+        copies = self.copies.values()
+        return any(copy.is_owner for copy in copies) or (
+            (self.fast or self.is_hidden) and not self.debugger.obstacle()
+            and not (copies and all(copy.is_old for copy in copies)))
 
-    def update(self, copy: Copy, block: Block, changes: Changes) -> None:
-        if copy.changes != block.changes and block.head:
-            copy.is_deaf = self.was_listening and not copy.cookie
-            copy.changes = block.changes
-            if self.fast or copy.cookie or self.is_hidden or self.misses_images(copy, block):
-                copy.loader.update_all(block, changes, bool(copy.cookie) and self.listens())
+    def wants_to_own(self, copy: Copy) -> bool:
+        if not (self.fast or self.is_hidden) or not self.debugger.is_live():
+            return False
+        obstacle = self.obstacle(copy)
+        if obstacle and obstacle not in (DEAF, self.debugger.obstacle()):
+            self.warn(f"{obstacle}, so the debugger loads JIT code by itself")
+        return not obstacle
+
+    def debuggers_entries(self, copy: Copy, block: Block) -> list[Entry]:
+        own = self.debugger.own_images() if block.head else ()
+        return [entry for entry in copy.library.entries(block) if entry.image in own]
+
+    def take_over(self, copy: Copy, block: Block) -> bool:
+        """Returns whether the library has to withdraw images that the debugger cannot let go of."""
+        theirs = self.debuggers_entries(copy, block)
+        if theirs and block.is_waiting and self.debugger.is_using_frames():
+            return False
+        if not theirs or self.debugger.release_images({entry.image for entry in theirs}):
+            copy.is_owner = True
+            return False
+        if block.is_waiting:
+            for entry in copy.library.entries(block):
+                copy.library.set_unannounced(entry, entry not in theirs)
+            copy.is_owner = True
+        return copy.is_owner
+
+    def misses_images(self, copy: Copy, block: Block) -> bool:
+        own = self.debugger.own_images()
+        return not any(copy.library.entry(end).image in own for end in (block.head, block.tail))
+
+    def update(self, copy: Copy, block: Block, changes: Changes, pins: set[int]) -> None:
+        """At a stop of the user's."""
+        has_changed, copy.changes = copy.changes != block.changes, block.changes
+        if has_changed and block.head:
+            copy.is_deaf = self.was_listening and not copy.cookie and not copy.is_old
+            self.is_hidden |= not copy.is_owner and self.misses_images(copy, block)
+        if not copy.is_owner and block.head and self.wants_to_own(copy):
+            self.take_over(copy, block)
+        # In a live process, code that nobody tells the plugin of could go under a breakpoint.
+        if copy.is_owner or (self.is_hidden and (copy.is_deaf or not self.debugger.is_live())):
+            copy.loader.pins = pins
+            if has_changed and (copy.is_deaf or not copy.is_owner or self.debugger.obstacle()):
+                copy.loader.debuggers_images = self.debugger.own_images()
+            copy.loader.update(block, changes)
         copy.sources.update(block, changes)
 
     def find_hidden_images(self) -> None:
@@ -139,91 +190,140 @@ class Session:
         with self.changing() as changes:
             for copy, block in list(self.started_copies(changes)):
                 self.is_hidden = True
-                self.update(copy, block, changes)
+                self.update(copy, block, changes, set())
 
     def load_sources(self) -> None:
         with self.changing() as changes:
             for copy, block in self.started_copies(changes):
                 copy.sources.update(block, changes)
 
-    def misses_images(self, copy: Copy, block: Block) -> bool:
-        own = self.debugger.own_images()
-        self.is_hidden = not any(copy.library.entry(end).image in own
-                                 for end in (block.head, block.tail))
-        return self.is_hidden
+    def shut_gates(self) -> list[tuple[Library, Block]]:
+        """For a binding that knows that the debugger is about to read the JIT list, and that then
+        opens them again."""
+        shut = []
+        with self.changing() as changes:
+            for copy, block in self.started_copies(changes):
+                if block.gate and not copy.is_owner and self.wants_to_own(copy) and \
+                        copy.library.entry(block.gate).image not in self.debugger.own_images():
+                    copy.library.set_gate(block, is_open=False)
+                    shut.append((copy.library, block))
+        return shut
 
     def refresh(self) -> None:
         """Call at each of the user's stops, where images are safe to replace."""
         self.parsed.clear()
         with self.changing() as changes:
             for copy, block in self.started_copies(changes):
-                self.update(copy, block, changes)
+                self.update(copy, block, changes, copy.loader.pins)
                 self.have_it_ask(copy, block)
+        # Only now can the stack be read.
+        if any(copy.is_owner and copy.loader.loads for copy in self.copies.values()):
+            self.isolate(self.debugger.frame_addresses(), replace=True)
         self.debugger.listen(self.listens())
         self.was_listening = self.listens() and self.debugger.is_live()
 
+    def isolate(self, addresses: set[int], replace: bool = False) -> None:
+        """Gives these functions files of their own, until the next stop."""
+        with self.changing() as changes:
+            for copy in self.copies.values():
+                if copy.is_owner:
+                    kept = set() if replace else copy.loader.pins
+                    copy.loader.pins = kept | addresses | self.breakpoint_pins(copy)
+                    if not copy.loader.has_isolated_all():
+                        copy.loader.update(copy.library.block(), changes)
+
+    def mark_stack_switch(self, address: int) -> bool:
+        """For a call whose callee runs on another stack. Returns whether that is news."""
+        is_news = False
+        with self.changing() as changes:
+            for copy, block in self.started_copies(changes) if address else ():
+                loader = copy.loader
+                if copy.is_owner and loader.load_at(address) and \
+                        address not in loader.stack_switches:
+                    loader.stack_switches.add(address)
+                    loader.update(block, changes)
+                    is_news = address in loader.stack_switches
+        return is_news
+
+    def breakpoint_pins(self, copy: Copy) -> set[int]:
+        addresses = set(filter(copy.loader.has_code_near, self.debugger.interests().addresses))
+        return addresses if len(addresses) <= MOST_ISOLATED else set()
+
+    def catch_up(self) -> None:
+        """Call where the program is to go on, and a step has to see all code as it is now."""
+        self.forget_interests()  # Other threads now wait at their next change.
+        for _ in range(2):  # One may be in the middle of a change.
+            with self.changing() as changes:
+                for copy, block in self.started_copies(changes):
+                    if copy.is_owner:
+                        copy.loader.update(block, changes)
+
     def have_it_ask(self, copy: Copy, block: Block) -> None:
-        """Where no breakpoint shows, as in a replay, the library never asks: nothing is written."""
-        if self.debugger.is_live() and self.listens():
-            wanted = block._replace(ask=1, tracer=self.debugger.tracer())
+        """Nothing is written where the library has never asked, as in a replay."""
+        if self.debugger.is_live() and not copy.is_old and not self.debugger.is_replaying() and (
+                copy.cookie or copy.is_owner or not block.ask):
+            wanted = block._replace(ask=1, tracer=self.debugger.tracer(), mode=(
+                (block.mode or PLUGIN_FILTERED) if copy.is_owner else PLUGIN_PLAIN))
             if wanted != block:
                 copy.library.answer(wanted)
 
-    def forget_wishes(self) -> None:
-        """For a stop at which images may be in use, and breakpoints may change all the same."""
+    def forget_interests(self) -> None:
         with self.changing() as changes:
             for copy, block in self.started_copies(changes):
                 self.have_it_ask(copy, block)
 
+    def waiting_copies(self) -> list[tuple[Copy, Block]]:
+        found = []
+        with self.changing() as changes:
+            found = [pair for pair in self.started_copies(changes) if pair[1].is_waiting]
+        return found
+
+    def departing(self, copy: Copy, block: Block) -> list[Isolated]:
+        """The functions that the change which the library waits after has touched."""
+        if not copy.watched:
+            return []
+        matched = breakpoint_filter.matches(copy.library, block, len(copy.watched))
+        return [function for function, has_matched in zip(copy.watched, matched) if has_matched]
+
+    def all_departing(self) -> list[Isolated]:
+        return [function for pair in self.waiting_copies() for function in self.departing(*pair)]
+
     def notified(self) -> None:
         """Call when the library waits in its notify function."""
-        waiting = []
-        with self.changing() as changes:
-            for copy, block in self.started_copies(changes):
-                if block.due_end:
-                    copy.loader.update_range(block, block.due_start, block.due_end, changes)
-                elif block.ask and not copy.cookie:
-                    copy.cookie = int.from_bytes(os.urandom(8), "little") | 1
-                    copy.loader.update_all(block, changes, may_write=True)
-                if block.due_end or block.ask:
-                    waiting.append((copy, block))
-        for copy, block in waiting:
-            self.tell_wishes(copy, block)
+        for copy, block in self.waiting_copies():
+            takes_over = False
+            with self.changing() as changes:
+                copy.cookie = copy.cookie or int.from_bytes(os.urandom(8), "little") | 1
+                copy.is_deaf = False
+                copy.loader.debuggers_images = set()
+                if not copy.is_owner and self.wants_to_own(copy):
+                    takes_over = self.take_over(copy, block)
+                if copy.is_owner:
+                    copy.loader.pins |= self.breakpoint_pins(copy) | {block.matched_code} - {0}
+                    copy.loader.update(block, changes, self.departing(copy, block))
+            # Breakpoints may have found new places.
+            self.isolate(set())
+            with self.changing():
+                self.answer(copy, block._replace(takes_over=takes_over))
 
-    def tell_wishes(self, copy: Copy, block: Block) -> None:
-        wished = self.debugger.wishes()
-        with self.changing() as changes:
-            wished.addresses = self.in_code(copy, block, wished.addresses)
-            # A breakpoint that has just moved may have landed in code that is gone.
-            for address in wished.addresses - copy.wished.addresses if block.due_end else ():
-                copy.loader.update_range(block, address, address + 1, changes)
-            if changes.unload:
-                copy.wished = wished
-            else:
-                self.answer(copy, block, wished)
-        if changes.unload:
-            self.tell_wishes(copy, block)
-
-    def in_code(self, copy: Copy, block: Block, addresses: set[int]) -> set[int]:
-        if not block.head or not addresses:
-            return set()
-        entry = copy.library.entry
-        start, end = entry(entry(block.head).next).start, entry(entry(block.tail).previous).end
-        return {code for code in map(copy.loader.code_address, addresses)
-                if start <= code < end or any(loaded.start <= code < loaded.end
-                                              for loaded in copy.loader.loaded.values())}
-
-    def answer(self, copy: Copy, block: Block, wished: Wishes) -> None:
-        records = breakpoint_filter.records(wished)
-        copy.overflow = "there are too many breakpoints" * (len(records) > block.wish_limit)
-        if copy.overflow:
-            records = []
-        if records and (block.ask or wished != copy.wished):
-            copy.library.write(block.wishes, b"".join(records))
-        copy.wished = wished
-        copy.library.answer(block._replace(
-            ask=0, tracer=self.debugger.tracer(), cookie=copy.cookie, wish_count=len(records),
-            eager=bool(wished.everything or copy.overflow) or not (self.fast or self.is_hidden)))
+    def answer(self, copy: Copy, block: Block) -> None:
+        mode, records = PLUGIN_PLAIN, []
+        if copy.is_owner:
+            interests = self.debugger.interests()
+            copy.watched = copy.loader.pinned()
+            records = breakpoint_filter.records(interests, copy.watched)
+            is_too_much = len(records) > block.filter_limit or MOST_ISOLATED < sum(
+                map(copy.loader.has_code_near, interests.addresses))
+            copy.overflow = "there are too many breakpoints" * is_too_much
+            if is_too_much:
+                copy.watched = copy.watched[:block.filter_limit - 1]
+                records = breakpoint_filter.records_for_all_code(copy.watched)
+            is_eager = interests.everything or is_too_much or not (self.fast or self.is_hidden)
+            mode = PLUGIN_EAGER if is_eager else PLUGIN_FILTERED
+        if records:
+            copy.library.write(block.filters, b"".join(records))
+        copy.library.answer(block._replace(ask=0, tracer=self.debugger.tracer(), mode=mode,
+                                           filter_count=len(records), cookie=copy.cookie))
 
     def uses_library(self) -> bool:
         """False if all that is known of the program's code has come from `jitreg load`."""

@@ -7,22 +7,28 @@ from . import runtime, text
 from .debugger import PluginError
 from .image import CODE_KINDS, Function
 from .library import Block, Library
-from .session import Session
+from .session import DEAF, Session
 
 
 def fast_mode(session: Session) -> str:
     debugger = session.debugger
-    if not session.fast and not session.is_hidden:
+    copies = session.copies.values()
+    if not session.fast and not any(copy.is_owner for copy in copies):
         return "off"
-    if debugger.obstacle():
-        return f"off: {debugger.obstacle()}"
     if debugger.process() and not debugger.is_live():
         return "off: a core does not run"
-    if any(copy.is_deaf for copy in session.copies.values()):
-        return "off: the program cannot see breakpoints, as in an emulator or a replay"
-    wishes = debugger.wishes()
-    reason = wishes.everything or next(
-        (copy.overflow for copy in session.copies.values() if copy.overflow), "")
+    obstacle = next(filter(None, (session.obstacle(copy) for copy in copies if not copy.is_owner)),
+                    debugger.obstacle() if not copies or debugger.is_replaying() else "")
+    if obstacle:
+        return f"off: {obstacle}"
+    if any(copy.is_deaf for copy in copies):
+        return f"off: {DEAF}"
+    if not session.fast and not session.is_hidden:
+        return "off"
+    if not all(copy.is_owner for copy in copies):
+        return "on from the next change to the code that comes outside a step"
+    reason = debugger.interests().everything or next(
+        (copy.overflow for copy in copies if copy.overflow), "")
     return f"on, but the program stops for each change because {reason}" if reason else "on"
 
 
@@ -37,7 +43,7 @@ def describe(session: Session, libraries: list[tuple[Library, Block]]) -> list[t
     functions = session.functions(problems)
     images = {function.image.address for function in functions}
     own = len(images & session.debugger.own_images())
-    ours = sum(len(copy.loader.loaded) for copy in session.copies.values())
+    ours = sum(len(copy.loader.loads) for copy in session.copies.values())
     sources = sum(len(copy.sources.stamps) for copy in session.copies.values())
     hidden = sum(len(copy.sources.hidden) for copy in session.copies.values())
     rows = [

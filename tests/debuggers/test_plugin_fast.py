@@ -221,12 +221,12 @@ def test_a_followed_child_is_debugged_like_its_parent(fast):
         ["f59", None]
 
 
-def test_after_an_attach_both_loaders_keep_breakpoints_right(fast, program, start_program):
+def test_after_an_attach_the_plugin_owns_every_image(fast, program, start_program):
     running = start_program(program, "add:0:100", "wait", "add:100:300", "remove:20", "call:50",
                             "will-move:50", "move:50:900", "put:1000:50", "call:1000", "call:50",
                             "call:350")
     fast.attach(running.pid)
-    assert plugins.loaders(fast)[1] == 0
+    assert plugins.loaders(fast)[0] == 0
     fast.break_name("f50")
     fast.break_name("f350")
     plugins.release(running)
@@ -234,13 +234,8 @@ def test_after_an_attach_both_loaders_keep_breakpoints_right(fast, program, star
         assert fast.cont() is None
         assert (fast.names()[0], fast.frames()[0].pc) == (name, fast.value("slots") + 64 * slot)
     assert fast.describe([fast.value("slots") + 64 * 20])[0][1] is None
-    assert plugins.loaders(fast)[1] > 0
+    assert plugins.loaders(fast)[0] == 0
     assert fast.cont() == 0
-
-
-def tracer_of(pid):
-    with open(f"/proc/{pid}/status") as status:
-        return int(re.search(r"TracerPid:\s*(\d+)", status.read())[1])
 
 
 @pytest.mark.parametrize("ending", ["detach", "death"])
@@ -261,7 +256,7 @@ def test_a_plain_debugger_sees_everything_afterwards(fast, program, start_debugg
     plugins.until_it_waits(running)
     if ending == "death":
         os.kill(fast.process.pid, signal.SIGKILL)
-        while tracer_of(running.pid):
+        while plugins.tracer_of(running.pid):
             time.sleep(0.01)
     plugins.release(running)
     plugins.until_it_waits(running)
@@ -282,7 +277,7 @@ def test_turning_it_on_and_off_during_a_run_loses_nothing(fast):
     assert plugins.loaders(fast) == (10, 0)
     fast.command("jitreg fast on")
     fast.cont()
-    assert plugins.loaders(fast)[1] > 0
+    assert plugins.loaders(fast)[0] == 0
     fast.command("jitreg fast off")
     fast.cont()
     assert [name for name in fast.names() if name[0] == "f"] == ["f112", "f59", "f4"]

@@ -20,16 +20,21 @@ def typed(build, tmp_path, monkeypatch):
     return run
 
 
+def comparable(output):
+    """The plugin prints displays after the value that `finish` has returned."""
+    output = re.sub(r"Redefine command.*\n|process \d+|0x7f\w+", "", output)
+    return re.sub(r"(Value returned.*\n)((?:\d+: .*\n)+)", r"\2\1", output)
+
+
 def test_a_stop_reads_the_same_as_without_fast_mode(typed):
     commands = ["define hook-stop", "echo hooked\\n", "end",
                 "break stop_here if total > 0", "commands", "backtrace 6", "continue", "end",
                 "break f70", "display total", "run", "next", "", "step", "finish", "finish",
                 "continue", "info breakpoints", "continue"]
     steps = ["add:0:100", "stop", "call:70", "add:100:100", "enter:150", "stop", "leave", "call:70"]
-    fast, plain = (re.sub(r"process \d+", "", typed(commands, *steps, fast=fast))
-                   for fast in (True, False))
+    fast, plain = (typed(commands, *steps, fast=fast) for fast in (True, False))
     assert "f150 [jit] () at test.js:1512" in fast and "hooked" in fast
-    assert re.sub(r'Redefine command.*\n', "", fast) == plain
+    assert comparable(fast) == comparable(plain)
 
 
 def test_lldb_shows_jit_frames_to_the_commands_of_breakpoint_1(typed):
@@ -49,21 +54,22 @@ def test_a_signal_in_new_code_is_reported_with_its_name(typed, debugger_name):
     assert re.search(r"SIG(ILL|TRAP).*\n.*f70", output)
 
 
-def test_a_breakpoint_on_a_blank_line_moves_on_as_without_fast_mode(typed):
-    fast, plain = ("Breakpoint 1, f70 ()" in typed(["break test.js:707", "run"], "add:0:100",
-                                                   "call:70", fast=fast) for fast in (True, False))
+def test_a_breakpoint_on_a_line_with_no_code_keeps_out_of_the_next_function(typed, debugger_name):
+    output = typed(["b test.js:707", "run"], "add:0:100", "call:70", name=debugger_name)
+    assert re.search("exited (normally|with status = 0)", output)
+
+
+def test_displays_read_the_same_although_images_are_unloaded(typed):
+    commands = ["break stop_here", "commands", "echo hit\\n", "end", "run", "display/x total",
+                "display slots != 0", "display total + 1", "disable display 3", "undisplay 2", "up",
+                "display verb[0]", "continue", "continue", "finish", "display/c 65",
+                "display/2i stop_here", "display/s program", "info display", "delete display 1 6",
+                "enable display 3", "undisplay 3", "display", "run"]
+    fast, plain = (comparable(typed(
+        commands, "add:0:100", "stop", "remove:70", "stop", "remove:71", "call:15", "stop", "stop",
+        fast=fast)) for fast in (True, False))
+    assert "\n1: /x total = 0x10\nhit\n" in fast and "4: verb[0] = 115" in fast
     assert fast == plain
-
-
-def test_displays_outlive_the_images_that_are_unloaded(typed):
-    output = typed(["break stop_here", "commands", "echo hit\\n", "end", "run", "display/x total",
-                    "display waits", "disable display 2", "up", "display verb", "continue",
-                    "echo ---\\n", "continue", "finish", "info display", "echo ---\\n", "run"],
-                   "add:0:100", "stop", "remove:70", "stop", "remove:71", "call:15", "stop", "stop")
-    middle, rerun = output.split("---")[1:]
-    assert re.search(r"Breakpoint 1, .*\n.*\n\d+: /x total = 0x10\nhit\n", middle)
-    assert re.search(r"n  waits\n", middle) and re.search(r"y  verb", middle)
-    assert "/x total = 0x0" in rerun
 
 
 def test_a_watchpoint_on_a_local_sees_through_new_frames(typed):
@@ -84,10 +90,11 @@ def test_code_that_a_called_function_adds_has_its_name(typed):
     assert "f200 in section" in output
 
 
-def test_finish_ends_early_rather_than_crash_gdb(typed):
+def test_finish_goes_on_although_a_neighbour_with_a_breakpoint_goes(typed):
     output = typed(["break stop_here", "run", "delete", "break f71", "frame function f70", "finish",
-                    "continue"], "add:0:100", "enter:70", "stop", "remove:71", "leave")
-    assert "`finish` ends early" in output and "exited normally" in output
+                    "backtrace 1", "continue"],
+                   "add:0:100", "enter:70", "stop", "remove:71", "leave")
+    assert re.search(r"#0 .*run_step ", output) and "exited normally" in output
 
 
 def test_the_backtrace_has_kinds(typed):
@@ -145,7 +152,37 @@ def test_once_installed_gdb_loads_the_commands_by_itself(build, tmp_path):
     output = plugins.transcript(
         [tools.gdb(), "-iex", f"set auto-load scripts-directory {folder}",
          "-iex", f"set auto-load safe-path {folder}"], tmp_path,
-        ["run", "jitreg status", "show user", "list eval:1,1"], program,
+        ["run", "jitreg status", "list eval:1,1"], program,
         "add:0:3", "source:eval:the text|", "named:5:g:eval", "crash")
-    assert re.search(r"Fast mode +off\nFunctions +4\b", output) and "the text" in output
-    assert "hook-stop" not in output
+    assert re.search(r"Fast mode +on\nFunctions +4\b", output) and "the text" in output
+    assert "(0 loaded by the debugger" in output
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="for x86-64")
+@pytest.mark.parametrize("way, expected", [
+    ("switch", r"#1 .* in switcher \[jit\] \(\)\n#2 .* in worker "),
+    ("cut", r"#1 .* in outer \[jit\] .*\nBacktrace stopped: "),
+    ("long", r"inner \[jit, inlined\] \(\) at inner.ts:4\n"
+             r"#2  outer \[jit\] \(\) at test.js:70012\n")])
+def test_a_backtrace_is_whole_and_right_or_says_so(build, tmp_path, way, expected):
+    output = plugins.transcript(plugins.launcher("gdb"), tmp_path,
+                                ["break stop_here", "run", "backtrace"],
+                                build("debuggers/odd-stacks.c"), way)
+    assert re.search(expected, output), output
+    assert ("Backtrace stopped" in output) == (way == "cut")
+
+
+def test_continue_counts_at_a_breakpoint_with_several_locations(typed):
+    steps = [step for number in range(2, 7) for step in (f"add:{number}0", f"call:{number % 2}")]
+    fast, plain = (comparable(typed(
+        ["break twin", "run", "backtrace 1", "continue 3", "print total", "info breakpoints"],
+        "named:0:twin:a.js", "named:1:twin:b.js", *steps, fast=fast)) for fast in (True, False))
+    assert "Will ignore next 2 crossings" in fast and "already hit 4 times" in fast
+    assert fast == plain
+
+
+def test_without_the_command_the_debugger_stays_plain(typed, debugger_name, monkeypatch):
+    monkeypatch.setenv("JITREG_COMMAND", "/bin/false")
+    output = typed(["b f70", "run", "jitreg status"], "add:0:100", "call:70", name=debugger_name)
+    assert "so the debugger loads JIT code by itself" in output
+    assert "(100 loaded by the debugger, 0 by the plugin)" in output

@@ -76,6 +76,20 @@ class Session:
     def watch(self, variable):
         gdb.execute(f"watch {variable}")
 
+    def delete_watchpoints(self):
+        for point in gdb.breakpoints():
+            if point.expression:
+                point.delete()
+
+    def set_value(self, name, value):
+        gdb.execute(f"set var {name} = {value}")
+
+    def abandon_step(self):
+        pass
+
+    def select_first_thread(self):
+        gdb.execute("thread 1")
+
     def stack(self):
         frame = gdb.newest_frame()
         while frame and frame.level() < 100:

@@ -80,6 +80,19 @@ class Session:
     def watch(self, variable):
         self.command(f"watchpoint set variable {variable}")
 
+    def delete_watchpoints(self):
+        self.target.DeleteAllWatchpoints()
+
+    def set_value(self, name, value):
+        assert self.target.FindFirstGlobalVariable(name).SetValueFromCString(str(value))
+
+    def abandon_step(self):
+        if "Element 1" in self.command("thread plan list 1").partition("Completed")[0]:
+            self.command("thread plan discard 1")
+
+    def select_first_thread(self):
+        self.command("thread select 1")
+
     def select(self, level):
         self.thread.SetSelectedFrame(level)
 

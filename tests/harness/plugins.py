@@ -9,11 +9,12 @@ from . import programs, tools
 
 LOAD = {"gdb": f"source {tools.SOURCE / 'gdb-scripts' / 'jitreg-gdb.py'}",
         "lldb": f"command script import {tools.SOURCE / 'lldb' / 'jitreg_lldb.py'}"}
+os.environ.setdefault("JITREG_COMMAND", str(tools.BUILD / "tools" / "jitreg"))
 
 
 def launcher(name, fast=True):
     program, at_first = (tools.gdb(), "-iex") if name == "gdb" else (tools.lldb(), "-O")
-    return [program, at_first, LOAD[name], *[at_first, "jitreg fast on"] * fast]
+    return [program, at_first, LOAD[name], *[at_first, "jitreg fast off"] * (not fast)]
 
 
 @functools.lru_cache(None)
@@ -69,3 +70,8 @@ def release(program):
 def until_it_waits(program):
     assert select.select([program.stdout], [], [], 60)[0]
     assert program.stdout.readline() == b"ready\n"
+
+
+def tracer_of(pid):
+    with open(f"/proc/{pid}/status") as status:
+        return int(re.search(r"TracerPid:\s*(\d+)", status.read())[1])

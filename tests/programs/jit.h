@@ -1,4 +1,4 @@
-/* A tiny code generator for test programs, for both architectures.
+/* A tiny code generator for test programs, for each architecture.
  *
  * Every function it makes is `long f(long (*callee)(long), long x)` and returns
  * callee(x) + addend. It overwrites the frame pointer, so only its steps can unwind it. */
@@ -59,7 +59,7 @@ static inline void write_function(char *at, int addend)
 	memcpy(at, code, sizeof code);
 	memcpy(at + AT_ADD + 2, &addend, sizeof addend);
 }
-#else
+#elif defined(__aarch64__)
 enum { AT_KEEP = 8, AT_CALL = 12, AT_ADD = 24, AT_STORE = 28, AT_LEAVE = 32, CODE_SIZE = 40 };
 enum { X_REGISTER = JITREG_A64_X1, X_SLOT = -16 };
 
@@ -83,6 +83,38 @@ static inline void write_function(char *at, int addend)
 		0xa8c27bfd,				       /* ldp x29, x30, [sp], #32 */
 		0xd65f03c0,				       /* ret */
 	};
+
+	memcpy(at, code, sizeof code);
+	__builtin___clear_cache(at, at + sizeof code);
+}
+#elif defined(__riscv)
+enum { AT_KEEP = 8, AT_CALL = 10, AT_ADD = 16, AT_STORE = 24, AT_LEAVE = 26, CODE_SIZE = 34 };
+enum { X_REGISTER = JITREG_RV64_X11, X_SLOT = -16 };
+
+static const struct jitreg_step function_steps[] = {
+	{2, JITREG_STEP_CFA, JITREG_RV64_SP, 32},
+	{6, JITREG_STEP_SAVED, JITREG_RV64_FP, -32},
+	{6, JITREG_STEP_SAVED, JITREG_RV64_RA, -24},
+	{32, JITREG_STEP_CFA, JITREG_RV64_SP, 0},
+	{32, JITREG_STEP_RESTORED, JITREG_RV64_FP, 0},
+	{32, JITREG_STEP_RESTORED, JITREG_RV64_RA, 0},
+};
+
+static inline void write_function(char *at, int addend)
+{
+	/* clang-format off */
+	uint16_t code[] = {
+		0x1101, 0xe406, 0xe022,	/* addi sp, sp, -32; sd ra, 8(sp); sd s0, 0(sp) */
+		0x4401,			/* li s0, 0 */
+		0xe82e,			/* sd a1, 16(sp) */
+		0x862a, 0x852e, 0x9602,	/* mv a2, a0; mv a0, a1; jalr a2 */
+		(uint16_t)(0x05b7 | addend << 12), (uint16_t)(addend >> 4), /* lui a1, addend */
+		0x81b1, 0x952e,		/* srli a1, a1, 12; add a0, a0, a1 */
+		0xe82a,			/* sd a0, 16(sp) */
+		0x60a2, 0x6402, 0x6105,	/* ld ra, 8(sp); ld s0, 0(sp); addi sp, sp, 32 */
+		0x8082,			/* ret */
+	};
+	/* clang-format on */
 
 	memcpy(at, code, sizeof code);
 	__builtin___clear_cache(at, at + sizeof code);

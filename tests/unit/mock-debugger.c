@@ -1,5 +1,6 @@
 #include "tests/unit/model.h"
 
+#include "jitreg/debugger/trap-guard.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>
@@ -45,9 +46,16 @@ static struct loaded loaded[1 << 14];
 static size_t loaded_count, stops;
 static bool last_was_withdrawal;
 
+/* The library's own would take this debugger, which is a signal handler, for one that has died. */
+bool trap_guard_call(void (*hook)(void))
+{
+	hook();
+	return true;
+}
+
 const struct jit_entry *first_jit_entry(void)
 {
-	return __jit_debug_descriptor.first;
+	return __jit_debug_descriptor.first ? __jit_debug_descriptor.first->next : NULL;
 }
 
 static uint64_t checksum(const struct jit_entry *entry)
@@ -95,7 +103,8 @@ void assert_all_was_announced(void)
 	const struct jit_entry *previous = NULL;
 	size_t count = 0;
 
-	for (const struct jit_entry *entry = first_jit_entry(); entry; entry = entry->next) {
+	for (const struct jit_entry *entry = __jit_debug_descriptor.first; entry;
+	     entry = entry->next) {
 		const struct loaded *known = find_loaded(entry);
 
 		require(known && known->checksum == checksum(entry));

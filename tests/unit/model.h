@@ -12,6 +12,7 @@ struct jit_entry {
 	uint64_t size;
 };
 
+/* The one after the gate, whose image has no registered code. */
 const struct jit_entry *first_jit_entry(void);
 
 /* Puts a breakpoint on the hook, or takes it away. */

@@ -1,4 +1,4 @@
-/* jitreg gdb and jitreg lldb: become that debugger, with the plugin loaded and in fast mode. */
+/* jitreg gdb and jitreg lldb: become that debugger, with the plugin loaded. */
 #include "runtimes/support/allocate.h"
 #include "tools/support/command.h"
 #include "tools/support/programs.h"
@@ -42,7 +42,7 @@ static char *lldb_load_command(const char *path)
 static int become(const struct launcher *launcher, char *program, const char *plugin, int argc,
 		  char **argv)
 {
-	enum { MOST_ADDED = 6 };
+	enum { MOST_ADDED = 4 };
 	char *own_path = realpath("/proc/self/exe", NULL);
 	char *load = launcher->load_command(plugin);
 	char **arguments = allocate(MOST_ADDED + argc + 1, sizeof *arguments);
@@ -51,14 +51,12 @@ static int become(const struct launcher *launcher, char *program, const char *pl
 	*next++ = program;
 	*next++ = launcher->early_option;
 	*next++ = load;
-	*next++ = launcher->early_option;
-	*next++ = FAST_ON;
 	if (launcher->late_option) {
 		*next++ = launcher->late_option;
 		*next++ = FAST_ON;
 	}
 	memcpy(next, argv + 1, argc * sizeof *argv);
-	if (own_path) /* For the plugin's `jitreg load`. */
+	if (own_path) /* The plugin runs the command too. */
 		setenv("JITREG_COMMAND", own_path, true);
 	execv(program, arguments);
 	failure("cannot run %s: %s", program, strerror(errno));

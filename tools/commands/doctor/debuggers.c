@@ -90,17 +90,36 @@ static void check_gdb(const char *program, const char *library)
 	free(file);
 }
 
+/* lldb loads no script by itself on Linux. */
+static void check_lldb_init(const char *output)
+{
+	char *plugin = find_plugin(&lldb_debugger);
+
+	if (strstr(output, "break-deopt")) {
+		finding(FINE, "plain lldb loads the plugin by itself");
+	} else if (plugin) {
+		finding(CAUTION, "plain lldb does not load the plugin");
+		finding(FIX,
+			"use 'jitreg lldb', or put this in ~/.lldbinit: command script import "
+			"\"%s\"",
+			plugin);
+	}
+	free(plugin);
+}
+
 static void check_lldb(const char *program)
 {
-	char *output = output_of((const char *[]){program, "--batch", "-o", "version", "-o",
-						  "settings show plugin.jit-loader.gdb.enable",
-						  "-o", ("script " PYTHON_QUESTION), NULL});
+	char *output =
+		output_of((const char *[]){program, "--batch", "-o", "version", "-o",
+					   "settings show plugin.jit-loader.gdb.enable", "-o",
+					   ("script " PYTHON_QUESTION), "-o", "help jitreg", NULL});
 
 	if (output && strstr(output, "enable (enum) = off")) {
 		finding(PROBLEM, "%s has its JIT loader turned off", program);
 		finding(FIX, "remove plugin.jit-loader.gdb.enable from ~/.lldbinit");
 	}
-	check_python(&lldb_debugger, program, output);
+	if (check_python(&lldb_debugger, program, output))
+		check_lldb_init(output);
 	free(output);
 }
 

@@ -1,6 +1,7 @@
 /* jitreg serve: does for a plugin what needs a format or a runtime, for one debugger's run. */
 #include "runtimes/support/allocate.h"
 #include "tools/commands/serve/channel.h"
+#include "tools/commands/stack/requests.h"
 #include "tools/support/command.h"
 
 #include <errno.h>
@@ -12,7 +13,9 @@ static const struct {
 	const char *name;
 	int (*serve)(struct request *request);
 } handlers[] = {
-	{"split", serve_split},
+	{"split", serve_split},	  {"target", serve_target}, {"stopped", serve_stopped},
+	{"logs", serve_logs},	  {"walk", serve_walk},	    {"script", serve_script},
+	{"stacks", serve_stacks},
 };
 
 static int dispatch(const char *name, struct request *request)

@@ -1,0 +1,178 @@
+"""Seeded random debugging sessions on tests/programs/debuggers/code-cache.c.
+
+A session fails if the debugger crashes, if a step or a breakpoint ends anywhere but at its right
+place in the same round, or if the program computes a wrong result.
+"""
+import random
+import subprocess
+
+from . import debuggers, plugins
+
+INTERRUPTED = "jitreg_step_interrupted"
+ENTRY, CALL, AFTER_CALL, LAST = 10, 12, 13, 14
+EPISODES = 5
+
+
+def choose_words(chance, has_plugin):
+    words = [word for word in ["first-fit", "threads", "wait", "recompile", "move", "patch",
+                               "mid-line"] if chance.random() < 0.5]
+    if has_plugin:
+        return words + ["overlap"] * (chance.random() < 0.3)
+    # A plain gdb gives up on a name that is missing for a moment.
+    return words + ["overlap"] + ["batch"] * (chance.random() < 0.8)
+
+
+class Session:
+    def __init__(self, debugger, chance, has_plugin, words):
+        self.debugger, self.chance = debugger, chance
+        self.has_plugin, self.words = has_plugin, words
+        self.round = 0
+        self.story = []
+        self.interruptions = 0
+        self.has_ended_early = False
+
+    def do(self, method, *arguments):
+        self.story.append(" ".join([method, *map(str, arguments)]))
+        status = self.debugger.call(method, *arguments)
+        assert status is None, f"the program has ended with {status}"
+
+    def expect(self, name, line=None, later=0):
+        names, where = self.debugger.names(), self.debugger.where()
+        found = (where[0], line and where[2], self.debugger.value("round_number"))
+        assert found == (name, line, self.round + later), (found, (name, line, self.round + later))
+        assert "main" in names and ("outer" in names or name == "main"), names
+        self.round += later
+
+    def was_interrupted(self, method):
+        """lldb itself ends a `next` at the first return after it has lost sight of the frame."""
+        names = self.debugger.names()
+        is_early = self.debugger.name == "lldb" and method == "next" and "runtime" in names
+        self.has_ended_early = is_early and names[0] != INTERRUPTED
+        return is_early or names[0] == INTERRUPTED
+
+    def step(self, method, name, line, *arguments):
+        """Returns False if the step has rightly been given up."""
+        start = self.debugger.names()[0]
+        self.do(method, *arguments)
+        while not self.has_plugin and self.was_interrupted(method):
+            self.interruptions += 1
+            assert self.interruptions < 20
+            self.story.append("(interrupted)")
+            self.debugger.select_first_thread()
+            self.debugger.abandon_step()
+            names = self.debugger.names()
+            assert self.debugger.value("round_number") == self.round, "the step has run away"
+            # Code that is on its way has no name, and another thread may have let the step end.
+            if start not in names or name not in names or names[0] == start:
+                return False
+            # `finish` leaves the selected frame. Other steps need theirs to be the innermost.
+            self.debugger.select(names.index(start) - (method != "finish"))
+            self.do("finish")
+            if method != "finish" and self.debugger.names()[0] == start \
+                    and self.debugger.where()[2] != line:
+                self.do(method, *arguments)
+        self.expect(name, line)
+        return True
+
+    def reach(self, line):
+        """Runs to a line of hot, perhaps several times."""
+        self.debugger.delete_breakpoints()
+        self.do(*(("break_name", "hot") if line == ENTRY else ("break_line", "hot.js", line)))
+        self.do("cont")
+        if self.has_ended_early and self.debugger.names()[0] == INTERRUPTED:
+            self.do("cont")  # The library could not know that lldb had stopped by itself.
+        self.has_ended_early = False
+        self.round = self.debugger.value("round_number")
+        self.expect("hot", line)
+        for _ in range(self.chance.randrange(3)):
+            self.do("cont")
+            self.expect("hot", line, later=1)
+        if self.chance.random() < 0.5:
+            self.do("delete_breakpoints")
+
+    def step_over_lines(self):
+        line = self.chance.choice([ENTRY, CALL])
+        self.reach(line)
+        return all(self.step("next", "hot", after) for after in range(line + 1, LAST + 1))
+
+    def finish(self):
+        self.reach(self.chance.choice([ENTRY, CALL]))
+        self.step("finish", "outer", None)
+
+    def until(self):
+        self.reach(CALL)
+        self.step("until", "hot", LAST, LAST)
+
+    def step_in_and_out(self):
+        self.reach(CALL)
+        if self.step("step", "runtime", None) and self.step("finish", "hot", None):
+            self.step("finish", "outer", None)
+
+    def watch(self):
+        self.reach(CALL)
+        self.debugger.delete_breakpoints()
+        self.do("watch", "x")
+        if self.has_plugin:
+            self.do("cont")
+            self.expect("hot", LAST)
+        elif {"move", "patch"}.isdisjoint(self.words):  # A plain gdb may drop it.
+            self.do("break_line", "hot.js", LAST)
+            self.step("cont", "hot", LAST)
+        self.debugger.delete_watchpoints()
+
+    def break_on_address(self):
+        self.reach(CALL)
+        offset = self.debugger.frames()[0].pc - self.debugger.value("hot_code")
+        self.debugger.delete_breakpoints()
+        self.do("break_address", self.debugger.value("hot_code") + offset)
+        self.do("break_line", "hot.js", LAST)
+        self.do("cont")
+        self.expect("hot", LAST)
+        self.do("cont")
+        # It goes with its code, if that has been compiled again.
+        is_kept = "recompile" not in self.words or self.debugger.where()[2] == CALL
+        self.expect("hot", CALL if is_kept else LAST, later=1)
+
+    def play(self, names):
+        episodes = [self.step_over_lines, self.finish, self.until, self.step_in_and_out, self.watch,
+                    *[self.break_on_address] * self.has_plugin]
+        chosen = [getattr(self, name) for name in names]
+        for episode in chosen or self.chance.choices(episodes, k=EPISODES):
+            episode()
+        self.debugger.delete_breakpoints()
+        self.debugger.set_value("is_done", 1)
+        self.story.append("cont to the end")
+        assert self.debugger.cont() == 0
+
+
+def play(program, folder, name, has_plugin, seed, words=None, episodes=()):
+    """Returns the session, or raises an AssertionError that tells all of it."""
+    chance = random.Random(seed)
+    words = choose_words(chance, has_plugin) if words is None else words
+    debugger = debuggers.Debugger(name, folder, timeout=60,
+                                  launcher=plugins.launcher(name) if has_plugin else None)
+    session = Session(debugger, chance, has_plugin, words)
+    running = None
+    try:
+        debugger.load(program)
+        if "wait" in words:
+            running = subprocess.Popen([program, str(seed), *words], stdin=subprocess.PIPE,
+                                       stdout=subprocess.PIPE)
+            plugins.until_it_waits(running)
+            debugger.attach(running.pid)
+            plugins.release(running)
+        else:
+            debugger.break_name("runtime")
+            session.do("run", seed, *words)
+        session.play(episodes)
+        plugins.assert_calm(debugger.output())
+    except (AssertionError, debuggers.DebuggerError) as error:
+        raise AssertionError(f"{words}: {str(error)[:300]}\n{', '.join(session.story)}\n"
+                             f"{debugger.output()[-900:]}") from None
+    finally:
+        if running:
+            running.kill()
+        debugger.close()
+        if running:
+            running.communicate()
+    return session
