@@ -37,12 +37,12 @@ class Subcommand:
     def __call__(self, debugger: lldb.SBDebugger, argument: str, context: lldb.SBExecutionContext,
                  result: lldb.SBCommandReturnObject) -> None:
         target = context.GetTarget()
-        session = targets.binding_of(target if target else debugger.GetDummyTarget()).session
+        binding = targets.binding_of(target if target else debugger.GetDummyTarget())
         try:
             if target.GetProcess().GetState() == lldb.eStateRunning:
                 raise PluginError("the program is running: interrupt it first")
-            session.refresh()  # No stop hook runs for a core.
-            result.Print(self.command.execute(session, argument))
+            binding.refresh()  # No stop hook runs for a core, or after an attach.
+            result.Print(self.command.execute(binding.session, argument))
             result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
         except PluginError as error:
             result.SetError(f"jitreg: {error}")

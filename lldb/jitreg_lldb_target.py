@@ -8,13 +8,14 @@ import struct
 from typing import NamedTuple, Optional
 
 import jitreg_lldb_breakpoints as breakpoints
+import jitreg_lldb_container as container
 import lldb
 from jitreg_lldb_breakpoints import DEOPT_NAME, NOTIFY_NAME, run
 from jitreg_lldb_steps import Steps
 from jitreg_plugin.debugger import Changes, Debugger, Departure, Interests, Isolated
 from jitreg_plugin.line_drift import LineDrift
 from jitreg_plugin.image import ELF_HEADER, SECTION
-from jitreg_plugin.procfs import is_in_our_namespace, status_field
+from jitreg_plugin.procfs import shares_namespace, status_field
 from jitreg_plugin.session import Session
 
 OWN_IMAGE = re.compile(r"JIT\((0x[0-9a-f]+)\)")
@@ -79,7 +80,12 @@ class Lldb(Debugger):
             self.last_stop = stop
             if self.is_live():
                 self.steps.stopped()
-            self.session.refresh()
+            self.refresh()
+
+    def refresh(self) -> None:
+        if self.is_live() and self.server():
+            container.add_modules(self.target, self.target.GetProcess().GetProcessID())
+        self.session.refresh()
 
     def notified(self, frame: lldb.SBFrame) -> bool:
         """Returns whether to stop. Steps adds locations of its own to the same breakpoint."""
@@ -111,16 +117,17 @@ class Lldb(Debugger):
         process = self.target.GetProcess()
         if not self.is_live():
             return (process.GetCoreFile().fullpath or "") if self.process() else ""
-        return str(process.GetProcessID()) if self.tracer() else ""
+        return str(process.GetProcessID()) if self.server() else ""
+
+    def server(self) -> int:
+        """The lldb-server that this lldb has started, or 0 if the process is another's."""
+        if self.traced[0] != self.process():
+            server = status_field(self.target.GetProcess().GetProcessID(), "TracerPid")
+            self.traced = (self.process(), server * (status_field(server, "PPid") == os.getpid()))
+        return self.traced[1]
 
     def tracer(self) -> int:
-        """It is known only for the lldb-server that this lldb has started."""
-        if self.traced[0] != self.process():
-            pid = self.target.GetProcess().GetProcessID()
-            server = status_field(pid, "TracerPid")
-            is_ours = status_field(server, "PPid") == os.getpid() and is_in_our_namespace(pid)
-            self.traced = (self.process(), server if is_ours else 0)
-        return self.traced[1]
+        return self.server() * shares_namespace(self.target.GetProcess().GetProcessID(), "pid")
 
     def read(self, address: int, size: int) -> Optional[bytes]:
         data = self.target.GetProcess().ReadMemory(address, size, lldb.SBError())

@@ -9,7 +9,7 @@ from typing import Iterator, Optional
 import gdb
 from jitreg_plugin.debugger import Changes, Debugger, Interests, Isolated
 from jitreg_plugin.library import Block, Library
-from jitreg_plugin.procfs import is_in_our_namespace
+from jitreg_plugin.procfs import shares_namespace
 from jitreg_plugin.session import Session
 
 from . import breakpoints, displays, hooks, last_hit, run, stack, steps
@@ -111,7 +111,7 @@ class Gdb(Debugger):
     def tracer(self) -> int:
         if self.connection() != "native" or not gdb.selected_inferior().was_attached:
             return 0
-        return os.getpid() if is_in_our_namespace(self.process()) else 0
+        return os.getpid() if shares_namespace(self.process(), "pid") else 0
 
     def read(self, address: int, size: int) -> Optional[bytes]:
         try:

@@ -302,3 +302,28 @@ def test_it_works_over_a_remote_connection(fast, program):
     assert [name for name in fast.names() if name[0] == "f"] == ["f250", "f50"]
     assert plugins.loaders(fast)[0] == 0
     assert "not a number" in fast.command("jitreg deopts")
+
+
+def test_it_serves_a_process_in_other_namespaces(debugger_name, start_debugger, build, tmp_path,
+                                                 start_program):
+    """The program and the library are in a file system that only the process has."""
+    library, inside = plugins.stripped_library(build)[0], tmp_path / "inside"
+    program = build("scripted.c", "-O0", library, "-Wl,-rpath,$ORIGIN", link=None)
+    unshare = [tools.tool("unshare"), "--map-root-user", "--pid", "--mount-proc", "--kill-child"]
+    if tools.run(*unshare, "true", check=False).returncode:
+        tools.missing("the right to make namespaces")
+    inside.mkdir()
+    running = start_program(
+        *unshare, "sh", "-c", 'mount -t tmpfs none "$0" && cp "$1" "$2" "$0" && shift 2 && '
+        'exec "$0/scripted" "$@"', inside, program, library, "add:0:100", "enter:50", "wait",
+        "add:100:100", "call:150")
+    debugger = start_debugger(debugger_name, launcher=plugins.launcher(debugger_name))
+    with open(f"/proc/{running.pid}/task/{running.pid}/children") as children:
+        debugger.attach(int(children.read()))
+    assert plugins.loaders(debugger)[0] == 0
+    debugger.break_name("f150")
+    plugins.release(running)
+    debugger.cont()
+    assert [name for name in debugger.names() if name in ("f150", "f50", "main")] == \
+        ["f150", "f50", "main"]
+    assert debugger.cont() == 0
