@@ -51,8 +51,9 @@ OUT_OF_LINE static int fail_for_memory(const char *call, const char *subject)
 	return fail(refuse_no_memory(&problem), call, subject, &problem);
 }
 
-static int encode(struct draft *draft, const struct jitreg_code *codes, size_t count,
-		  const struct jitreg_sizes *sizes)
+/* Its frame is gone by the time of the placement, which takes the most stack. */
+OUT_OF_LINE static int encode(struct draft *draft, const struct jitreg_code *codes, size_t count,
+			      const struct jitreg_sizes *sizes)
 {
 	bool is_ours = abi_is_ours(sizes);
 	struct converted_code converted;
