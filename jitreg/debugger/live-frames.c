@@ -19,6 +19,10 @@ enum {
 	MOST_FUNCTIONS = 1024,
 };
 
+#ifndef JITREG_HAS_WALKER /* The amalgamation defines it. */
+#define JITREG_HAS_WALKER 1
+#endif
+
 static struct {
 	struct live_function items[MOST_FUNCTIONS];
 	size_t count;
@@ -138,7 +142,8 @@ void live_frames_find(struct live_functions *found, bool with_breakpoints)
 	scan.count = 0;
 	if (!is_sandboxed()) {
 		procfs_forget();
-		scan.with_breakpoints = false;
+		/* The walker knows this thread's frames better, unless the build has none. */
+		scan.with_breakpoints = with_breakpoints && !JITREG_HAS_WALKER;
 		memset(scan.slots, 0, sizeof scan.slots);
 		scan_thread(&(struct thread_state){.id = syscall(SYS_gettid),
 						   .sp = (uintptr_t)__builtin_frame_address(0)});

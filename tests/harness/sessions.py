@@ -29,7 +29,7 @@ class Session:
         self.round = 0
         self.story = []
         self.interruptions = 0
-        self.has_ended_early = False
+        self.leftovers = 0
 
     def do(self, method, *arguments):
         self.story.append(" ".join([method, *map(str, arguments)]))
@@ -47,7 +47,7 @@ class Session:
         """lldb itself ends a `next` at the first return after it has lost sight of the frame."""
         names = self.debugger.names()
         is_early = self.debugger.name == "lldb" and method == "next" and "runtime" in names
-        self.has_ended_early = is_early and names[0] != INTERRUPTED
+        self.leftovers += is_early and names[0] != INTERRUPTED
         return is_early or names[0] == INTERRUPTED
 
     def step(self, method, name, line, *arguments):
@@ -74,18 +74,25 @@ class Session:
         self.expect(name, line)
         return True
 
+    def go_on(self):
+        """A plain lldb may have left a breakpoint of its own, whose loss reads as that of a step:
+        after a `next` that it has ended early, and for the scope of a watchpoint."""
+        status = self.debugger.cont()
+        self.story.append("cont")
+        while status is None and self.leftovers and self.debugger.names()[0] == INTERRUPTED:
+            self.leftovers -= 1
+            status = self.debugger.cont()
+        return status
+
     def reach(self, line):
         """Runs to a line of hot, perhaps several times."""
         self.debugger.delete_breakpoints()
         self.do(*(("break_name", "hot") if line == ENTRY else ("break_line", "hot.js", line)))
-        self.do("cont")
-        if self.has_ended_early and self.debugger.names()[0] == INTERRUPTED:
-            self.do("cont")  # The library could not know that lldb had stopped by itself.
-        self.has_ended_early = False
+        assert self.go_on() is None
         self.round = self.debugger.value("round_number")
         self.expect("hot", line)
         for _ in range(self.chance.randrange(3)):
-            self.do("cont")
+            assert self.go_on() is None
             self.expect("hot", line, later=1)
         if self.chance.random() < 0.5:
             self.do("delete_breakpoints")
@@ -112,6 +119,7 @@ class Session:
         self.reach(CALL)
         self.debugger.delete_breakpoints()
         self.do("watch", "x")
+        self.leftovers += self.debugger.name == "lldb" and not self.has_plugin
         if self.has_plugin:
             self.do("cont")
             self.expect("hot", LAST)
@@ -141,8 +149,7 @@ class Session:
             episode()
         self.debugger.delete_breakpoints()
         self.debugger.set_value("is_done", 1)
-        self.story.append("cont to the end")
-        assert self.debugger.cont() == 0
+        assert self.go_on() == 0
 
 
 def play(program, folder, name, has_plugin, seed, words=None, episodes=()):
