@@ -119,6 +119,11 @@ class Steps:
         caller = next((frame for frame in self.frames_of(thread) if frame.GetCFA() > base), None)
         return [End(caller.GetPC(), thread, caller.GetCFA())] if caller else []
 
+    def instructions(self, first: int, last: int) -> list[int]:
+        place = self.target.ResolveLoadAddress(first)
+        found = self.target.ReadInstructions(place, last - first + 1)
+        return [instruction.GetAddress().GetLoadAddress(self.target) for instruction in found]
+
     def carry_on(self, functions: list[Isolated]) -> None:
         """Takes over each step over a line that has a frame of one of these under it."""
         for thread, plans in self.plans().items():
@@ -133,7 +138,7 @@ class Steps:
                 depth, block = 0, stepped.GetFrameBlock()
                 while block.IsInlined():
                     depth, block = depth + 1, block.GetParent().GetContainingInlinedBlock()
-                addresses = outline.ends_of_line(function, address - (len(frames) > 1), depth)
+                addresses = outline.ends_of_line(function, address, depth, self.instructions)
             self.end_at([End(address, thread, base) for address in addresses]
                         + self.return_from(thread, base))
 

@@ -83,6 +83,10 @@ def return_from(point: Momentary) -> list[End]:
     return []
 
 
+def instructions(first: int, last: int) -> list[int]:
+    return [row["addr"] for row in gdb.selected_inferior().architecture().disassemble(first, last)]
+
+
 class RestOfStep:
     def __init__(self, points: list[Momentary], frames: stack.Frames,
                  isolated_at: Callable[[int], Optional[Isolated]]) -> None:
@@ -92,8 +96,8 @@ class RestOfStep:
         for point in points:
             function = isolated_at(point.address) if point.kind == RESUME else None
             depth = frames.inlining_depth if function and function.shows(frames.innermost) else 0
-            addresses = outline.ends_of_line(function, point.address - 1, depth) if function \
-                else {point.address}
+            addresses = outline.ends_of_line(function, point.address, depth, instructions) \
+                if function else {point.address}
             self.ends |= {End(address, point.thread, point.frame) for address in addresses}
             # Also for a function that is freed before it gets there.
             self.ends.update(return_from(point) if point.frame else [])

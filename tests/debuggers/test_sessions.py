@@ -2,7 +2,7 @@
 replaces the image of the stepped function."""
 import pytest
 
-from harness import sessions
+from harness import plugins, sessions
 
 
 @pytest.fixture
@@ -24,3 +24,15 @@ def test_with_no_plugin_a_step_works_at_once_or_when_repeated(debugger_name, pro
                             [episode] * 2)
     # The first replacement isolates the frames, and gdb's `next` survives even that.
     assert session.interruptions == ((debugger_name, episode) != ("gdb", "step_over_lines"))
+
+
+def test_a_step_that_follows_a_move_puts_no_breakpoint_inside_an_instruction(
+        debugger_name, start_debugger, program):
+    debugger = start_debugger(debugger_name, launcher=plugins.launcher(debugger_name))
+    debugger.load(program)
+    debugger.break_line("hot.js", 12)
+    debugger.run(2, "move", "askew")
+    for _ in range(4):
+        debugger.next()
+        assert debugger.where()[0] == "hot"
+        assert debugger.cont() is None

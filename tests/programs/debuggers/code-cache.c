@@ -9,7 +9,8 @@
  *   wait        for an attach                batch      registers the first functions in one call
  *   recompile   hot, between rounds          overlap    the new hot comes before the old one goes
  *   move        hot or outer, while live     patch      hot, while live
- *   mid-line    hot's call returns to the middle of its line */
+ *   mid-line    hot's call returns to the middle of its line
+ *   askew       the line after that call is said to start inside an instruction */
 #include "jit.h"
 
 #include <pthread.h>
@@ -125,7 +126,7 @@ static void compile(struct function *function, const char *name, uint32_t line)
 		code.file = "hot.js";
 		code.variables = &x;
 		code.variable_count = 1;
-		description.positions[2].offset = has("mid-line") ? AT_STORE : AT_ADD;
+		description.positions[2].offset = has("mid-line") ? AT_STORE : AT_ADD + has("askew");
 	}
 	check(jitreg_add(&code));
 }
