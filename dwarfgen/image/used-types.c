@@ -189,8 +189,10 @@ static int check_layout(struct search *search, uint32_t index)
 	int result = 0;
 
 	/* Debuggers read such a chain recursively. */
-	for (const struct jitreg_definition *link = it; link && form_has_type(link->form);
-	     link = type_definition(code, link->type))
+	for (uint32_t link = JITREG_TYPE_DEFINED + index;
+	     link >= JITREG_TYPE_DEFINED &&
+	     form_has_type(code->types[link - JITREG_TYPE_DEFINED].form);
+	     link = code->types[link - JITREG_TYPE_DEFINED].type)
 		if (++depth > LIMIT_TYPE_DEPTH)
 			return refuse(&search->fault, E2BIG,
 				      "type starts a chain of more than the limit of %d types",

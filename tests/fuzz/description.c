@@ -44,10 +44,12 @@ static const char *take_string(struct input *in)
 	return in->strings.failed || !*text ? NULL : text;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration. */
 #define TAKE_EACH(array, count, item)                                                              \
 	code->array = in->array;                                                                   \
 	code->count = take_byte(in) % (MOST + 1);                                                  \
 	for (__typeof__(&in->array[0]) item = in->array; item < in->array + code->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void take_scopes(struct input *in, struct jitreg_code *code)
 {
