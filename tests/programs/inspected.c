@@ -105,9 +105,12 @@ extern struct {
 
 static int save_first_image(void)
 {
-	const struct entry *entry = __jit_debug_descriptor.first->next;
+	const struct entry *entry = __jit_debug_descriptor.first;
 	FILE *file = fopen("symbols", "w");
 
+	/* The list has empty images too. */
+	while (!memmem(entry->image, entry->size, "checkout", strlen("checkout")))
+		entry = entry->next;
 	fwrite(entry->image, 1, entry->size, file);
 	return fclose(file);
 }
