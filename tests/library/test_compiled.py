@@ -130,7 +130,7 @@ def test_a_crash_report_sees_through_blocks_and_fragments(compiled):
         "stored at test.js:201", "typed at test.js:102"]
 
 
-def test_a_profile_has_demangled_names_and_the_lines_of_blocks(compiled, tmp_path):
+def test_a_profile_has_demangled_names_and_no_frame_for_a_block(compiled, tmp_path):
     tools.run(compiled, "spin", cwd=tmp_path, env={**os.environ, "JITREG": "profile"})
     text = command.jitreg("report", "-f", "folded", *tmp_path.glob("*.prof")).stdout
     assert re.search(r"typed.*;scoped[^;]*;helper.*;ns::add\(int, int\).*;shop::cart::tax.*;cold",
