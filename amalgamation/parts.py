@@ -24,6 +24,7 @@ FILES = {
     "jitreg/outputs/profile/*": {"PROFILE"},
     "jitreg/outputs/child.c": {"PERFMAP", "JITDUMP", "PROFILE"},
     "jitreg/outputs/thread.c": {"PERFMAP", "JITDUMP", "PROFILE"},
+    "jitreg/debugger/trap-guard.c": set(PARTS),
 }
 # What takes the place of a function that is left out: the first of these that has it.
 STAND_INS = ["amalgamation/stand-ins.c", "packaging/unsupported/stubs.c"]

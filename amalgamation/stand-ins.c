@@ -2,6 +2,7 @@
  * calls that are not here come from packaging/unsupported/stubs.awk. */
 #include "dwarfgen/infer/infer.h"
 #include "jitreg/base/error.h"
+#include "jitreg/debugger/trap-guard.h"
 #include "jitreg/outputs/child.h"
 #include "jitreg/outputs/outputs.h"
 #include "jitreg/outputs/profile/profile.h"
@@ -107,4 +108,11 @@ bool output_threads_were_started(void)
 
 void output_threads_stop_all(void)
 {
+}
+
+/* With debuggers only, no signal is handled: a debugger that is killed takes the program along. */
+bool trap_guard_call(void (*hook)(void))
+{
+	hook();
+	return true;
 }
