@@ -9,10 +9,12 @@ from harness import inference, platforms, programs, tools
 pytestmark = inference.is_built
 
 A64_SHAPES = programs.PROGRAMS / "inferred-aarch64.s"
-SHAPES = programs.PROGRAMS / "inferred-x86-64.s" if platforms.IS_X86_64 else A64_SHAPES
+RV64_SHAPES = programs.PROGRAMS / "inferred-riscv64.s"
+SHAPES = programs.PROGRAMS / f"inferred-{platforms.MACHINE}.s"
 EXAMPLE = tools.SOURCE / "examples" / "asmjit.cc"
-X64_PRESERVED = ["rbx", "rbp", "rsp", "r12", "r13", "r14", "r15"]
-A64_PRESERVED = ["x19", "x20", "x21", "x29", "sp"]
+PRESERVED = {"x86-64": ["rbx", "rbp", "rsp", "r12", "r13", "r14", "r15"],
+             "aarch64": ["x19", "x20", "x21", "x29", "sp"],
+             "riscv64": ["fp", "s1", "s2", "s3", "sp"]}
 
 
 def need_header(name):
@@ -50,8 +52,7 @@ def step_through_shapes(debugger, start, shapes, preserved):
 
 def test_every_instruction_unwinds_to_the_callers_registers(debugger, build):
     debugger.load(build("library/inferred.c", SHAPES))
-    step_through_shapes(debugger, debugger.run, SHAPES,
-                        X64_PRESERVED if platforms.IS_X86_64 else A64_PRESERVED)
+    step_through_shapes(debugger, debugger.run, SHAPES, PRESERVED[platforms.MACHINE])
 
 
 def test_the_walker_and_the_system_unwinder_reach_main(build):
@@ -77,7 +78,27 @@ def test_every_aarch64_instruction_unwinds_under_qemu(aarch64_program, start_deb
     debugger.load(aarch64_program)
     # qemu 7 does not tell gdb which bits of an address are its signature.
     debugger.connect(start_emulator("aarch64", "-cpu", "max,pauth=off", aarch64_program))
-    step_through_shapes(debugger, debugger.cont, A64_SHAPES, A64_PRESERVED)
+    step_through_shapes(debugger, debugger.cont, A64_SHAPES, PRESERVED["aarch64"])
+
+
+@pytest.fixture(scope="module")
+def riscv64_program(build):
+    return platforms.build_for_riscv64(build, "library/inferred.c", RV64_SHAPES)
+
+
+@platforms.on_x86_64
+def test_riscv64_code_has_rules_for_the_walker_and_the_system_unwinder(riscv64_program):
+    output = tools.run(tools.tool("qemu-riscv64"), riscv64_program, "walk").stdout
+    assert output == "table_and_data: 12 bytes\ntable_and_data: 8 bytes\n"
+
+
+@platforms.on_x86_64
+def test_every_riscv64_instruction_unwinds_under_qemu(riscv64_program, start_debugger,
+                                                      start_emulator):
+    debugger = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
+    debugger.load(riscv64_program)
+    debugger.connect(start_emulator("riscv64", riscv64_program))
+    step_through_shapes(debugger, debugger.cont, RV64_SHAPES, PRESERVED["riscv64"])
 
 
 def test_a_backtrace_ends_in_a_gap_and_invents_nothing(debugger, build):
@@ -122,7 +143,8 @@ def library(compiler, name):
 
 
 @pytest.mark.parametrize("compiler, name", [
-    ("cc", "libc.so.6"), ("c++", "libstdc++.so.6"), ("aarch64-linux-gnu-gcc", "libc.so.6")])
+    ("cc", "libc.so.6"), ("c++", "libstdc++.so.6"), ("aarch64-linux-gnu-gcc", "libc.so.6"),
+    ("riscv64-linux-gnu-gcc", "libstdc++.so.6")])
 def test_inference_matches_the_compilers_own_tables(compiler, name):
     program = tools.BUILD / "tests" / "library" / "inference-accuracy"
     if not program.exists():
@@ -132,4 +154,4 @@ def test_inference_matches_the_compilers_own_tables(compiler, name):
     assert int(result["instructions"]) > 100_000
     assert float(result["equivalent"]) >= 98
     assert float(result["different"]) < 0.01
-    assert float(result["register"]) < 0.1
+    assert float(result["register"]) + float(result["lost"]) < 0.1

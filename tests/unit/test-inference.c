@@ -75,6 +75,7 @@ static void use(const struct architecture *architecture)
 #define INFER(type, ...) infer((const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}))
 #define X64(...) (use(&architecture_x86_64), INFER(uint8_t, __VA_ARGS__))
 #define A64(...) (use(&architecture_aarch64), INFER(uint32_t, __VA_ARGS__))
+#define RV64(...) (use(&architecture_riscv64), INFER(uint16_t, __VA_ARGS__))
 
 enum { PUSH_RAX = 0x50, PUSH_RBP = 0x55, POP_RAX = 0x58, POP_RCX = 0x59, POP_RBP = 0x5d };
 enum { PUSH_RCX = 0x51, JNZ = 0x75, RET = 0xc3, LEAVE = 0xc9, INT3 = 0xcc, JMP = 0xeb };
@@ -93,6 +94,12 @@ enum { PUSH_RCX = 0x51, JNZ = 0x75, RET = 0xc3, LEAVE = 0xc9, INT3 = 0xcc, JMP =
 #define POP_LR 0xf84107fe
 #define BLR_X0 0xd63f0000
 #define RET_LR 0xd65f03c0
+
+enum { SP_DOWN = 0x1141, SP_UP = 0x0141, SAVE_RA = 0xe406, LOAD_RA = 0x60a2 };
+enum { JALR_A0 = 0x9502, JR_RA = 0x8082, BNEZ_BACK = 0xfd7d };
+
+#define JALR_T0_A0 0x02e7, 0x0005
+#define ADDIW_SP_16 0x011b, 0x0101
 
 static void a_frame_pointer_outlasts_a_callee_that_pops_its_arguments(void **unused)
 {
@@ -315,26 +322,42 @@ static void code_that_shifts_its_own_stack_has_no_rule_from_the_old_return_addre
 			    "0 rsp+8 [cfa-8]; 6 rcx+8 [cfa-8]; 14 gap; ");
 }
 
+static void riscv64_code_has_no_rule_once_its_stack_pointer_is_not_known(void **unused)
+{
+	(void)unused;
+	assert_string_equal(RV64(SP_DOWN, SAVE_RA, JALR_A0, LOAD_RA, SP_UP, JR_RA),
+			    "0 sp same; 2 sp+16 same; 4 sp+16 [cfa-8]; 10 sp same; ");
+	/* A shared prologue, and a sum that is cut to 32 bits. */
+	assert_string_equal(RV64(JALR_T0_A0, JALR_A0, JR_RA), "0 sp same; 4 gap; ");
+	assert_string_equal(RV64(SP_DOWN, ADDIW_SP_16, JR_RA), "0 sp same; 2 sp+16 same; 6 gap; ");
+}
+
 static void any_bytes_give_a_valid_fde(void **unused)
 {
 	static const uint8_t x64[] = {PUSH_RAX, PUSH_RBP, POP_RBP, POP_RCX,  JNZ, JNZ, JMP,
 				      RET,	LEAVE,	  0xe8,	   CALL_RAX, 0,	  4,   MOV_RBP_RSP};
 	static const uint32_t a64[] = {PACIASP, PUSH_LR,    POP_LR,	BLR_X0,	   RET_LR,
 				       RETAB,	0x54000061, 0x17fffffd, 0x94000004};
+	static const uint16_t rv64[] = {SP_DOWN, SP_UP, SAVE_RA,  LOAD_RA,
+					JALR_A0, JR_RA, BNEZ_BACK};
+	const struct architecture *targets[] = {&architecture_aarch64, &architecture_riscv64,
+						&architecture_x86_64};
 
 	(void)unused;
-	for (int i = 0; i < 6000; i++) {
+	for (int i = 0; i < 9000; i++) {
 		size_t size = 1 + random_below(200);
 		uint8_t *bytes = malloc(size);
 
-		target = i % 2 && architecture_x86_64.instructions ? &architecture_x86_64
-								   : &architecture_aarch64;
+		target = targets[i % (architecture_x86_64.instructions ? 3 : 2)];
 		for (size_t k = 0; k < size; k++)
 			bytes[k] =
 				random_below(2) ? random_below(256) : x64[random_below(sizeof x64)];
 		for (size_t k = 0; target == &architecture_aarch64 && k + 4 <= size; k += 4)
 			if (random_below(2))
 				store_u32(bytes + k, a64[random_below(COUNT_OF(a64))]);
+		for (size_t k = 0; target == &architecture_riscv64 && k + 2 <= size; k += 2)
+			if (random_below(2))
+				memcpy(bytes + k, &rv64[random_below(COUNT_OF(rv64))], 2);
 		assert_ptr_not_equal(infer(bytes, size), problem.text);
 		free(bytes);
 	}
@@ -421,6 +444,7 @@ int main(void)
 		cmocka_unit_test(marked_data_is_never_taken_for_code),
 		cmocka_unit_test(
 			code_that_shifts_its_own_stack_has_no_rule_from_the_old_return_address),
+		cmocka_unit_test(riscv64_code_has_no_rule_once_its_stack_pointer_is_not_known),
 		cmocka_unit_test(any_bytes_give_a_valid_fde),
 		cmocka_unit_test(gaps_are_counted_past_those_that_are_stored),
 		cmocka_unit_test(the_outermost_frame_is_no_gap),
