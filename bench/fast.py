@@ -21,13 +21,11 @@ CASES = ("crash", "pending name", "pending line")
 def session(debugger: str, fast: bool, commands: list[str], *program: object) -> tuple[float, str]:
     if debugger == "gdb":
         line = [os.environ.get("GDB", "gdb"), "-nx", "-batch", "-iex", "set breakpoint pending on"]
-        line += ["-iex", f"source {SOURCE}/gdb-scripts/jitreg-gdb.py",
-                 "-iex", "jitreg fast on"] * fast
+        line += ["-iex", f"source {SOURCE}/gdb-scripts/jitreg-gdb.py"] * fast
         line += [word for command in commands for word in ("-ex", command)] + ["--args"]
     else:
         line = [os.environ.get("LLDB") or shutil.which("lldb-19") or "lldb", "--no-lldbinit", "-b"]
-        line += ["-O", f"command script import {SOURCE}/lldb/jitreg_lldb.py",
-                 "-O", "jitreg fast on"] * fast
+        line += ["-O", f"command script import {SOURCE}/lldb/jitreg_lldb.py"] * fast
         line += [word for command in commands for word in ("-o", command)] + ["-k", "bt", "--"]
     start = time.perf_counter()
     done = subprocess.run([*line, *map(str, program)], stdin=subprocess.DEVNULL, text=True,
@@ -63,6 +61,8 @@ def step_milliseconds(debugger: str, program: str, fast: bool) -> float:
 
 
 def main(program: str, *debuggers: str) -> None:
+    build = Path(program).resolve().parents[1]
+    os.environ.setdefault("JITREG_COMMAND", str(build / "tools" / "jitreg"))
     print(f"{'':19}{'jitreg':>9}" + f"{'baseline':>10}{'ratio':>7}" * len(BASELINE_COUNTS))
     print(f"{'functions':19}{FUNCTIONS:9,}" + "".join(f"{count:10,}{'':7}"
                                                       for count in BASELINE_COUNTS))

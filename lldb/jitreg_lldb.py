@@ -55,7 +55,10 @@ class StopHook:
         pass
 
     def handle_stop(self, context: lldb.SBExecutionContext, stream: lldb.SBStream) -> bool:
-        targets.binding_of(context.GetTarget()).stopped()
+        binding = targets.binding_of(context.GetTarget())
+        if binding.steps.is_at_discarded_plan(context.GetThread()):
+            return False
+        binding.stopped()
         return True
 
 

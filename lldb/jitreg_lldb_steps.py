@@ -101,6 +101,14 @@ class Steps:
         return any(location.GetLoadAddress() == frame.GetPC() and frame.GetCFA() >= end.frame
                    and end.thread == frame.GetThread().GetThreadID() for location, end in self.ends)
 
+    def is_at_discarded_plan(self, thread: lldb.SBThread) -> bool:
+        """The breakpoints of a plan may outlive it. lldb's own have negative numbers."""
+        numbers = [thread.GetStopReasonDataAtIndex(index)
+                   for index in range(0, thread.GetStopReasonDataCount(), 2)]
+        return any(end.thread == thread.GetThreadID() for _, end in self.ends) and \
+            thread.GetStopReason() == lldb.eStopReasonBreakpoint and \
+            all(number >> 31 for number in numbers)
+
     def frames_of(self, thread: int) -> Iterator[lldb.SBFrame]:
         return physical_frames(self.target.GetProcess().GetThreadByID(thread))
 
