@@ -61,6 +61,10 @@ def main_thread(pid: int) -> Json | None:
                  if thread["id"] == pid and (thread["frames"] or not is_ending(pid))), None)
 
 
+def is_whole(thread: Json) -> bool:
+    return thread["complete"] and not any("gap" in frame for frame in thread["frames"])
+
+
 def script_calls(thread: Json) -> Iterator[tuple[Call, str]]:
     """With their tiers. One that could not be read has no name, and counts as wrong."""
     for frame in thread["frames"]:
@@ -145,11 +149,11 @@ def measure(node: Path, options: argparse.Namespace) -> bool:
     while len(threads) < options.stops:
         threads += sampled(node, options.typescript)
     for thread in threads:
-        if options.verbose and not thread["complete"]:
-            print(thread["end"], thread["frames"][-1:])
+        if options.verbose and not is_whole(thread):
+            print(thread.get("end"), [frame for frame in thread["frames"] if "gap" in frame])
 
     shares = {key: 100 * counts[key] / counts["frames"] for key in ["names", "lines", "columns"]}
-    shares["complete"] = 100 * sum(thread["complete"] for thread in threads) / len(threads)
+    shares["complete"] = 100 * sum(map(is_whole, threads)) / len(threads)
     version = subprocess.check_output([node, "--version"], text=True).strip()
     tiers = ", ".join(f"{counts[tier]} {tier}" for tier in
                       ["interpreted", "baseline", "Maglev", "TurboFan", "inlined"])

@@ -62,6 +62,8 @@ static const char *find_fault(const struct stack *stack)
 	for (size_t i = 0; i < stack->frames.count; i++) {
 		const struct stack_frame *frame = &stack->frames.items[i];
 
+		if (frame->gap)
+			return "incomplete";
 		for (uint32_t k = 0; frame->type == FRAME_RUNTIME && k < frame->call_count; k++)
 			if (!frame_calls(stack, frame)[k].name)
 				return "unnamed";

@@ -199,9 +199,10 @@ def assert_only(lines, *verdicts):
 
 
 def test_a_stop_in_a_compacting_collector_names_the_code():
-    lines = node_stacks.probe("sample", "churn", 300, "--stress-compaction")
-    # The deoptimizer is the one place where a stack may end early.
-    assert_only([line for line in lines if "Deoptimiz" not in line.name], "right")
+    lines = node_stacks.probe("sample", "churn", 300, "--stress-compaction", "--single-threaded-gc")
+    assert_only(lines, "right", "incomplete")
+    # A stop may hit the few instructions of the deoptimizer at which a stack ends.
+    assert sum(line.count for line in lines if line.verdict == "incomplete") <= 3
     assert any("Mark" in line.name or "Evacuat" in line.name for line in lines) or \
         any(line.tier == "native" and not line.name for line in lines)
 
