@@ -108,7 +108,11 @@ class Session:
 
     def until(self):
         self.reach(CALL)
-        self.step("until", "hot", LAST, LAST)
+        try:
+            self.step("until", "hot", LAST, LAST)
+        except debuggers.DebuggerError as error:
+            # A plain lldb looks for the line only in the file of an image's first function.
+            assert not self.has_plugin and "outside of the current function" in str(error)
 
     def step_in_and_out(self):
         self.reach(CALL)

@@ -56,17 +56,6 @@ static void mark_switch_of_stacks(struct image *image, uint64_t address)
 	extend_section(image, SHT_SYMTAB, &symbol, sizeof symbol);
 }
 
-/* gdb 18 puts every function in the first section named .text, and crashes if that is the empty
- * one which opens a symbol file. */
-static int create_file(struct image *file, const struct symbol_source *source)
-{
-	int result = symbol_file_create(file, source);
-
-	if (!result)
-		section_of_type(file->bytes, SHT_NOBITS)->sh_name = 0;
-	return result;
-}
-
 struct place {
 	uint64_t address;
 	bool switches_stacks;
@@ -88,12 +77,12 @@ static bool covers(const struct function *function, const struct place *place)
 static int send_alone(const struct split *split, const struct function *function)
 {
 	struct image file;
-	int result = create_file(&file, &(struct symbol_source){
-						.target = split->image.reader.target,
-						.functions = function,
-						.is_embedded = split->is_embedded,
-						.count = 1,
-					});
+	int result = symbol_file_create(&file, &(struct symbol_source){
+						       .target = split->image.reader.target,
+						       .functions = function,
+						       .is_embedded = split->is_embedded,
+						       .count = 1,
+					       });
 
 	if (result)
 		return result;
@@ -110,13 +99,13 @@ static int send_alone(const struct split *split, const struct function *function
 static int send_rest(const struct split *split)
 {
 	struct image file;
-	int result = create_file(&file, &(struct symbol_source){
-						.target = split->image.reader.target,
-						.functions = split->rest.items,
-						.is_embedded = split->is_embedded,
-						.count = split->rest.count,
-						.follows_hole = split->follows_hole.items,
-					});
+	int result = symbol_file_create(&file, &(struct symbol_source){
+						       .target = split->image.reader.target,
+						       .functions = split->rest.items,
+						       .is_embedded = split->is_embedded,
+						       .count = split->rest.count,
+						       .follows_hole = split->follows_hole.items,
+					       });
 
 	if (result)
 		return result;
