@@ -105,9 +105,11 @@ class Steps:
         """The breakpoints of a plan may outlive it. lldb's own have negative numbers."""
         numbers = [thread.GetStopReasonDataAtIndex(index)
                    for index in range(0, thread.GetStopReasonDataCount(), 2)]
-        return any(end.thread == thread.GetThreadID() for _, end in self.ends) and \
-            thread.GetStopReason() == lldb.eStopReasonBreakpoint and \
-            all(number >> 31 for number in numbers)
+        ours = {location.GetBreakpoint().GetID() for location, end in self.ends
+                if end.thread == thread.GetThreadID()}
+        return bool(ours) and thread.GetStopReason() == lldb.eStopReasonBreakpoint and \
+            all(number >> 31 or number in ours for number in numbers) and \
+            not self.ends_at(thread.GetFrameAtIndex(0))
 
     def frames_of(self, thread: int) -> Iterator[lldb.SBFrame]:
         return physical_frames(self.target.GetProcess().GetThreadByID(thread))

@@ -183,7 +183,8 @@ class Gdb(Debugger):
         self.is_applying = True
         try:
             self.leave(changes, unload)
-            with breakpoints.without_drift(self.is_running and is_reloading):
+            with breakpoints.without_drift(self.is_running and is_reloading), \
+                    stack.keeping_selection(is_reloading and not self.is_running):
                 run.quietly("\n".join([
                     *(f"add-symbol-file {run.quote(path)}" for path in changes.load),
                     *(f"remove-symbol-file {run.quote(path)}" for path in unload),

@@ -78,3 +78,19 @@ def on_thread(number: int) -> Iterator[None]:
         yield
     finally:
         before.switch()
+
+
+@contextlib.contextmanager
+def keeping_selection(is_needed: bool) -> Iterator[None]:
+    """A change of symbols selects the innermost frame."""
+    level = 0
+    with contextlib.suppress(gdb.error):
+        level = gdb.selected_frame().level() if is_needed else 0
+    try:
+        yield
+    finally:
+        frame = gdb.newest_frame() if level else None
+        while frame and frame.level() < level:
+            frame = frame.older()
+        if frame:
+            frame.select()

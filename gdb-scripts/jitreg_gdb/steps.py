@@ -20,7 +20,7 @@ ENDS = (RESUME, "finish", "until")
 UNDER_WAY = ("longjmp", "exception")
 SCOPE = "watchpoint scope"
 ROW = re.compile(rf"^\S+ +({'|'.join([*ENDS, *UNDER_WAY, SCOPE])}) +(?:keep|del|dstp) +y +(0x\w+)"
-                 r"(.*(?:\n\s.*)*)", re.M)
+                 r"(.*(?:\n(?:\s|-?\d+\.\d).*)*)", re.M)
 
 
 class Momentary(NamedTuple):

@@ -327,3 +327,47 @@ def test_it_serves_a_process_in_other_namespaces(debugger_name, start_debugger, 
     assert [name for name in debugger.names() if name in ("f150", "f50", "main")] == \
         ["f150", "f50", "main"]
     assert debugger.cont() == 0
+
+
+@pytest.mark.parametrize("command", ["next", "finish"])
+def test_the_first_step_after_an_attach_completes(fast, program, start_program, command):
+    running = start_program(program, "add:0:100", "enter:50", "wait", "remove:51", "put:200:51",
+                            "leave", "stop")
+    fast.attach(running.pid)
+    plugins.release(running)
+    fast.select(fast.names().index("f50") - (command == "next"))
+    assert fast.finish() is None
+    if command == "next":
+        assert fast.where() == ("f50", "test.js", 513)
+        fast.next()
+    assert fast.names()[0] == {"next": "f50", "finish": "run_step"}[command]
+    assert fast.cont() == 0
+
+
+@pytest.mark.parametrize("command", ["next", "finish"])
+def test_a_step_in_a_function_that_is_freed_ends_in_its_caller(fast, command):
+    fast.break_line("test.js", 512)
+    fast.run("add:0:100", "enter:50", "remove:50", "leave")
+    assert getattr(fast, command)() is None
+    assert fast.names()[0] == "run_step"
+    assert fast.cont() == 0
+
+
+def test_a_line_breakpoint_keeps_out_of_the_function_around_its_own(fast):
+    """The outer function starts above line 3, and has code only below it."""
+    fast.break_line("nested.js", 3)
+    fast.run("named:0:inner:nested.js", "around:1:nested.js", "call:0", "remove:0", "call:1",
+             "named:2:inner:nested.js", "call:1", "call:2")
+    for _ in range(2):
+        assert fast.where() == ("inner", "nested.js", 3)
+        status = fast.cont()
+    assert status == 0
+
+
+def test_a_followed_step_runs_past_deeper_calls_of_its_function(fast):
+    fast.break_line("test.js", 512)
+    fast.run("add:0:100", "enter:50", "will-move:50", "move:50:50", "call:50", "leave")
+    fast.delete_breakpoints()
+    assert fast.next() is None
+    assert fast.where() == ("f50", "test.js", 513) and fast.names().count("f50") == 1
+    assert fast.value("total") == 51 and fast.cont() == 0

@@ -28,6 +28,10 @@ class Session:
     def resume(self, text):
         print(self.command(text), flush=True)
         process = self.target.GetProcess()
+        for thread in process:  # lldb may leave another selected than the one that it has shown.
+            if thread.GetFrameAtIndex(0).GetFunctionName() == "jitreg_step_interrupted" \
+                    and thread.GetStopReason() == lldb.eStopReasonSignal:
+                process.SetSelectedThread(thread)
         print(process.GetSTDOUT(1 << 20), flush=True)
         return process.GetExitStatus() if process.GetState() == lldb.eStateExited else None
 

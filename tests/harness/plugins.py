@@ -50,8 +50,9 @@ def transcript(start, folder, commands, *program):
 
 
 def assert_calm(output):
-    assert not re.search("Traceback|Python Exception|Unable to find JIT|Error in re-setting|"
-                         "Error while running hook|internal-error", output), output
+    trouble = re.search("Traceback|Python Exception|Unable to find JIT|Error in re-setting|"
+                        "Error while running hook|internal-error", output)
+    assert not trouble, f"{output[trouble.start():]}\nafter:\n{output[:trouble.start()]}"
 
 
 def loaders(debugger):

@@ -5,6 +5,7 @@
  *   lazy:N               adds and calls N on one line, through code with no debug information
  *   optimized:N[:IDS]    adds "optN", with inlined calls after IDS unused ones, and deopt points
  *   deopt:N:ID[:COUNT]   named:N:NAME:FILE  source:NAME:TEXT  forget:NAME
+ *   around:N:FILE        adds a function that starts at line 1, and goes on at line 21
  *   trap:N               overwrites the start of function N with an illegal instruction
  *   count:N              changes a local of main
  *   stop  crash  fork  exec  wait  other:N
@@ -84,13 +85,14 @@ static void add_optimized(long number, uint32_t ids)
 	check(jitreg_add(&code));
 }
 
-static void add_named(long number, const char *name, const char *file)
+static void add_named(long number, const char *name, const char *file, uint32_t body)
 {
 	struct jitreg_position positions[4];
-	struct jitreg_code code = describe_function(slot(number), name, 1, positions);
+	struct jitreg_code code = describe_function(slot(number), name, body, positions);
 
 	write_function(places[number] = slot(number), (int)number % 4096);
 	code.file = file;
+	code.line = 1;
 	check(jitreg_add(&code));
 }
 
@@ -181,7 +183,9 @@ static void run_step(const char *verb, char **words, const long *numbers)
 		for (long i = 0; i < (words[2] ? numbers[2] : 1); i++)
 			check(jitreg_deoptimized(places[numbers[0]], (uint32_t)numbers[1], NULL));
 	else if (!strcmp(verb, "named"))
-		add_named(numbers[0], words[1], words[2]);
+		add_named(numbers[0], words[1], words[2], 1);
+	else if (!strcmp(verb, "around"))
+		add_named(numbers[0], "around", words[1], 20);
 	else if (!strcmp(verb, "source"))
 		add_source(words[0], words[1]);
 	else if (!strcmp(verb, "forget"))
