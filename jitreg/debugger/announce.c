@@ -59,9 +59,10 @@ static void announce(struct debugger_entry *entry)
 			return;
 		call_hook(JIT_UNREGISTER_FN, entry);
 	}
+	if (has_just_attached_with_plugin())
+		return;
 	call_hook(JIT_UNREGISTER_FN, entry);
-	if (!has_just_attached_with_plugin())
-		call_hook(JIT_REGISTER_FN, entry);
+	call_hook(JIT_REGISTER_FN, entry);
 }
 
 static void announce_image(struct debugger_entry *entry)
@@ -100,7 +101,7 @@ static void hand_over(void)
  * saved bytes into whatever is there. So that has to come before the memory is used again. */
 static void settle_breakpoints(void)
 {
-	if (!state.last_was_withdrawal)
+	if (!state.last_was_withdrawal || has_just_attached_with_plugin())
 		return;
 	call_hook(JIT_UNREGISTER_FN, debug_block.head);
 	announce(debug_block.head);

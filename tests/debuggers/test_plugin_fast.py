@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness import plugins, tools
+from harness import plugins, release, sanitizers, tools
 
 # More than get an image of their own after a stop.
 MANY = 3000
@@ -371,3 +371,19 @@ def test_a_followed_step_runs_past_deeper_calls_of_its_function(fast):
     assert fast.next() is None
     assert fast.where() == ("f50", "test.js", 513) and fast.names().count("f50") == 1
     assert fast.value("total") == 51 and fast.cont() == 0
+
+
+def test_it_leaves_the_debugger_plain_for_the_released_library(debugger_name, start_debugger,
+                                                               tmp_path):
+    sanitizers.skip("the release is built without one")
+    release.prepare()
+    debugger = start_debugger(debugger_name, launcher=plugins.launcher(debugger_name))
+    debugger.load(release.compiled(tmp_path / "scripted", "tests/programs/scripted.c"))
+    debugger.break_name("f30")
+    debugger.run("add:0:40", "remove:3", "call:30", "add:40:5", "call:30")
+    for _ in range(2):
+        assert debugger.names()[0] == "f30" and plugins.loaders(debugger)[1] == 0
+        assert "off: the program's libjitreg is older" in debugger.command("jitreg status")
+        status = debugger.cont()
+    assert status == 0
+    assert debugger.output().count("so the debugger loads JIT code by itself") == 1
