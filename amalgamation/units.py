@@ -69,8 +69,10 @@ class Unit:
         is_object = name in item.piece.objects
         # Only one architecture is compiled, so their headers declare the same symbols.
         home = self.architectures.sub("", item.path) if item.path.endswith(".h") else item.path
-        if (is_object and not item.piece.has("static")) or (
-                name.startswith("struct ") and home.endswith(".h")):
+        # Other headers may mention a tag without including its own, unless two have that name.
+        is_open_tag = name.startswith("struct ") and home.endswith(".h") and not (
+            ("", name) in self.symbols and self.symbols["", name].declarations)
+        if is_open_tag or (is_object and not item.piece.has("static")):
             home = ""
         return self.symbols.setdefault((home, name), Symbol(name, home, is_object))
 
