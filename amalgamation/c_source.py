@@ -7,7 +7,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Iterator
 
-TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\\n|\w+|->|.""", re.S)
+TOKEN = re.compile(
+    r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\\\n|\w+|->|.""", re.S)
 OPENING, CLOSING = set("([{"), set(")]}")
 TAGGED = {"struct", "union", "enum"}
 DECORATIONS = {"__attribute__", "__asm__", "_Alignas", "_Static_assert"}

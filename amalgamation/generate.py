@@ -37,7 +37,8 @@ class Writer:
 
     def item_text(self, item: Item) -> str:
         if item.included():
-            return self.file_text(item.included()) if self.unit.is_for_one_host(item.included()) else ""
+            stays = self.unit.is_for_one_host(item.included())
+            return self.file_text(item.included()) if stays else ""
         return self.unit.text_of(item)
 
     def file_text(self, path: str) -> str:
@@ -58,7 +59,8 @@ class Writer:
     def files_text(self, suffix: str) -> Iterator[str]:
         """A stand-in may be for an inline function, so they come before all that could call it."""
         for path in sorted(self.unit.files, key=lambda path: path not in parts.STAND_INS):
-            if path.endswith(suffix) and path != HOST_HEADER and not self.unit.is_for_one_host(path):
+            is_elsewhere = path == HOST_HEADER or self.unit.is_for_one_host(path)
+            if path.endswith(suffix) and not is_elsewhere:
                 macros = [macro for name, macro in self.architectures.items() if name in path]
                 yield under(f"defined({macros[0]})" if macros else "", self.file_text(path))
 
@@ -70,7 +72,7 @@ def generate(version: str) -> str:
     unit = Unit(ROOT, list(architectures))
     for path in sorted([*ROOT.glob("dwarfgen/**/*.c"), *ROOT.glob("jitreg/**/*.c")]):
         unit.add(str(path.relative_to(ROOT)))
-    unit.add(parts.STAND_INS[0])
+    unit.add(parts.STAND_INS[0], (ROOT / f"{parts.STAND_INS[0]}.in").read_text())
     unit.add(parts.STAND_INS[1], stubs)
     unit.link()
 

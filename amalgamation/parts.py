@@ -97,6 +97,6 @@ def conditions(unit: Unit) -> dict[Item, str]:
     faults: set[str] = set()
     needed = {choice: needed_items(unit, choice, faults) for choice in CHOICES}
     if faults:
-        raise SystemExit("\n".join([*sorted(faults), f"Give each a stand-in in {STAND_INS[0]}."]))
+        raise SystemExit("\n".join([*sorted(faults), f"Give each a stand-in in {STAND_INS[0]}.in"]))
     return {item: condition_for(frozenset(choice for choice in CHOICES if item in needed[choice]))
             for item in set().union(*needed.values())}

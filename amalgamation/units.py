@@ -105,7 +105,8 @@ class Unit:
                 continue
             if home.suffix == ".c" or (symbol.home and shared[symbol.name] > 1):
                 prefix = f"{home.parent.name}_" * (stems[home.name] > 1) + home.stem
-                symbol.new_name = f"{prefix.replace('-', '_')}{'_h' * (home.suffix == '.h')}__{name}"
+                prefix += "_h" * (home.suffix == ".h")
+                symbol.new_name = f"{prefix.replace('-', '_')}__{name}"
             elif symbol.is_object and not symbol.definitions() and name in in_assembly:
                 symbol.new_name = f"jitreg_{name}"
 

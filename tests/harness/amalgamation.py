@@ -1,4 +1,4 @@
-"""The library as two files, compiled once for each set of options, and a build that is made of it."""
+"""The library as two files, compiled once for each set of options, and a build made of it."""
 import fcntl
 import functools
 import hashlib
@@ -17,8 +17,8 @@ WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 @functools.cache
 def folder():
     """It is named after its sources, so test files share it, and what they compile there."""
-    sources = sorted(path for name in ["amalgamation", "dwarfgen", "jitreg", "packaging/unsupported"]
-                     for path in (tools.SOURCE / name).rglob("*")
+    folders = ["amalgamation", "dwarfgen", "jitreg", "packaging/unsupported"]
+    sources = sorted(path for name in folders for path in (tools.SOURCE / name).rglob("*")
                      if path.suffix in (".awk", ".c", ".h", ".in", ".py"))
     place = FOLDER / hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
     place.mkdir(parents=True, exist_ok=True)
@@ -40,8 +40,8 @@ def compiled(compiler, *options):
 
 
 def make_build(place, *options):
-    """Makes a folder for JITREG_BUILD: this build, but for the libraries. Returns the environment in
-    which the tests use it."""
+    """Makes a folder for JITREG_BUILD: this build, but for the libraries. Returns the environment
+    in which the tests use it."""
     libraries = place / ".libs"
     libraries.mkdir(parents=True)
     (place / "amalgamated").touch()

@@ -1,4 +1,4 @@
-"""A pytest plugin for an emulated machine: more patience, and each failure as soon as it is known."""
+"""A pytest plugin for an emulated machine: more patience, and each failure shown at once."""
 from . import debuggers, tools
 
 PATIENCE = 1200
