@@ -24,7 +24,7 @@ static struct {
 
 static void call_hook(enum jit_action action, struct debugger_entry *entry)
 {
-	bool own = UNLIKELY(state.is_at_own_hook);
+	bool own = UNLIKELY(state.is_at_own_hook) && jitreg_own_hook;
 	struct jit_descriptor *descriptor = own ? &jitreg_own_descriptor : &__jit_debug_descriptor;
 	void (*hook)(void) = own ? jitreg_own_hook : __jit_debug_register_code;
 

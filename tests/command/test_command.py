@@ -53,7 +53,7 @@ def test_a_moved_installation_starts_each_debugger_in_fast_mode(debugger_name, s
 def test_a_launcher_passes_arguments_and_status_through(tmp_path):
     fake = script(tmp_path / "my gdb", 'printf "%s\\n" "$@"; exit 7')
     lines = jitreg("gdb", "a b", "--help", status=7, env={"GDB": str(fake)}).stdout.splitlines()
-    assert lines[2:] == ["-iex", "jitreg fast on", "a b", "--help"]
+    assert lines[2:] == ["a b", "--help"]
 
 
 def test_the_highest_version_of_lldb_stands_in_for_a_missing_one(tmp_path):
@@ -132,6 +132,12 @@ def test_the_advice_on_auto_loading_works(doctor, build, tmp_path):
     advice = doctor(program, 0, GDB=tools.gdb()).split("~/.gdbinit: ")[1].splitlines()[0]
     (tmp_path / ".gdbinit").write_text(advice + "\n")
     assert "plain gdb loads the plugin by itself" in doctor(program, 0, GDB=tools.gdb())
+
+
+def test_the_line_that_it_gives_makes_lldb_load_the_plugin(doctor, build, tmp_path):
+    advice = doctor(build("inspected.c"), 0, LLDB=tools.lldb())
+    (tmp_path / ".lldbinit").write_text(advice.partition("~/.lldbinit: ")[2].splitlines()[0])
+    assert "lldb loads the plugin by itself" in doctor(build("inspected.c"), 0, LLDB=tools.lldb())
 
 
 def test_lldb_with_its_jit_loader_off_is_a_problem(doctor, build, tmp_path):

@@ -176,7 +176,9 @@ def play(program, folder, name, has_plugin, seed, words=None, episodes=()):
             debugger.break_name("runtime")
             session.do("run", seed, *words)
         session.play(episodes)
-        plugins.assert_calm(debugger.output())
+        # A plain gdb that attaches during a change is told of images that it has never seen.
+        is_excused = not has_plugin and {"wait", "threads"} <= set(words)
+        plugins.assert_calm(debugger.output().replace("Unable to find JIT", "", 9 * is_excused))
     except (AssertionError, debuggers.DebuggerError) as error:
         raise AssertionError(f"{words}: {str(error)[:300]}\n{', '.join(session.story)}\n"
                              f"{debugger.output()[-900:]}") from None

@@ -61,6 +61,8 @@ static void allocate(struct function *function)
 	struct function *best = NULL;
 
 	pthread_mutex_lock(&cache.lock);
+	if (!cache.arena)
+		cache.arena = map_code(ARENA_SIZE);
 	for (struct function *block = cache.free; block < cache.free + cache.free_count; block++)
 		if (has("first-fit") ? block->size >= size && (!best || block->code < best->code)
 				     : block->size == size)
@@ -126,7 +128,8 @@ static void compile(struct function *function, const char *name, uint32_t line)
 		code.file = "hot.js";
 		code.variables = &x;
 		code.variable_count = 1;
-		description.positions[2].offset = has("mid-line") ? AT_STORE : AT_ADD + has("askew");
+		description.positions[2].offset =
+			has("mid-line") ? AT_STORE : AT_ADD + has("askew");
 	}
 	check(jitreg_add(&code));
 }
@@ -232,11 +235,10 @@ static void fill_cache(void)
 
 int main(int count, char **arguments)
 {
-	pthread_t threads[THREADS];
+	pthread_t threads[THREADS] = {0};
 
 	words = arguments + 1;
 	seed = count > 1 ? strtoul(words[0], NULL, 10) : 0;
-	cache.arena = map_code(ARENA_SIZE);
 	fill_cache();
 	for (long i = 1; i < THREADS && has("threads"); i++)
 		pthread_create(&threads[i], NULL, compile_in_background, (void *)i);

@@ -1,7 +1,7 @@
 #include "tools/formats/image/list.h"
 
-#include "dwarfgen/formats/debug-block.h"
 #include "tools/support/command.h"
+#include "tools/target/debug-blocks.h"
 
 #include <inttypes.h>
 
@@ -68,8 +68,9 @@ static void copy_image(struct search *search, const struct debugger_entry *entry
 	ARRAY_PUSH(&search->images->copies, copy);
 }
 
-static void copy_list(struct search *search, const struct debug_block *block)
+static void copy_list(void *context, const struct debug_block *block)
 {
+	struct search *search = context;
 	struct images *images = search->images;
 	struct debugger_entry entry = {.next = block->head};
 	bool whole;
@@ -96,29 +97,6 @@ static void copy_list(struct search *search, const struct debug_block *block)
 			images->space->is_cut ? "is cut short" : "is damaged", count - !!count);
 }
 
-static void search_mapping(struct search *search, const struct mapping *mapping)
-{
-	const struct address_space *space = search->images->space;
-	const uint64_t magic = load_u64(DEBUG_BLOCK_MAGIC);
-	uint64_t words[8192];
-
-	for (uint64_t done = 0; done < mapping->stored_size; done += sizeof words) {
-		size_t size = min_u64(sizeof words, mapping->stored_size - done);
-
-		if (!address_space_read(space, mapping->start + done, words, size))
-			return;
-		for (size_t i = 0; i < size / sizeof *words; i++) {
-			uint64_t address = mapping->start + done + i * sizeof *words;
-			struct debug_block block;
-
-			if (words[i] == magic &&
-			    address_space_read(space, address, &block, sizeof block) &&
-			    (uintptr_t)block.self == address)
-				copy_list(search, &block);
-		}
-	}
-}
-
 static bool names_its_files(const struct address_space *space)
 {
 	for (size_t i = 0; i < space->mappings.count; i++)
@@ -141,7 +119,7 @@ static void search_data(struct search *search)
 		if (!mapping->writable || (has_paths && !is_data) || mapping->stored_size > left)
 			continue;
 		left -= mapping->stored_size;
-		search_mapping(search, mapping);
+		debug_blocks_find(space, mapping, copy_list, search);
 	}
 }
 
