@@ -11,9 +11,9 @@ COMPILERS = {"aarch64": ("aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++"),
              "riscv64": ("riscv64-linux-gnu-gcc", "riscv64-linux-gnu-g++"),
              "musl": ("musl-gcc", None)}
 AARCH64_CPU = "max,pauth-impdef=on,sve=off,sme=off"
-# For riscv64, gcc 12 writes unwind rules only if it is asked to.
+# For riscv64, gcc 12 writes unwind rules only if it is asked to, and its libgcc.a has none.
 COMPILER_OPTIONS = {"aarch64": ("-mbranch-protection=pac-ret",),
-                    "riscv64": ("-fasynchronous-unwind-tables",), "musl": ()}
+                    "riscv64": ("-fasynchronous-unwind-tables", "-shared-libgcc"), "musl": ()}
 EMULATOR_OPTIONS = {"aarch64": ["-cpu", AARCH64_CPU], "riscv64": []}
 MACHINE = platform.machine().replace("_", "-")
 IS_X86_64 = MACHINE == "x86-64"
