@@ -131,8 +131,7 @@ class Unit:
         piece = item.piece
         symbol = self.scopes[item.path][piece.objects[0]] if piece.objects else None
         if symbol and symbol.name.startswith(EXPORTED) and not symbol.definitions():
-            # Assembly defines it here, and clang refuses a second binding.
-            return piece.text().replace("weak, ", "")
+            return piece.text().replace("weak, ", "WEAK_IF_ALLOWED ")
         if (not symbol or piece.has("static") or symbol.name.startswith(EXPORTED)
                 or not symbol.definitions()):
             return piece.text()

@@ -34,8 +34,8 @@ def compiled(compiler, *options):
     with output.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not output.exists():
-            tools.run(tools.tool(compiler), *WARNINGS, *options, "-c", "jitreg.c", "-o", output,
-                      cwd=folder(), timeout=600)
+            assert not tools.run(tools.tool(compiler), *WARNINGS, *options, "-c", "jitreg.c", "-o",
+                                 output, cwd=folder(), timeout=600).stderr
     return output
 
 
