@@ -351,6 +351,13 @@ int jitreg_remove_range(const void *start, size_t size);
 int jitreg_will_move(const void *start);
 int jitreg_move(const void *from, const void *to);
 
+/* Call before and after changing bytes of a registered function in place, with the same arguments.
+ * They keep a debugger's breakpoints out of those bytes meanwhile. If the description no longer
+ * fits afterwards, add the function again before the second call. With no debugger they take no
+ * lock, and do nothing. Nor do they for an address in no function. */
+int jitreg_will_patch(const void *address, size_t size);
+int jitreg_patched(const void *address, size_t size);
+
 /* Why this thread's last call failed, naming the field and the value. Never NULL. The text is
  * valid until the thread's next failure. */
 const char *jitreg_last_error(void);

@@ -6,7 +6,7 @@
 
 static const struct command *const commands[] = {
 	&gdb_command,	 &lldb_command,	  &stack_command, &inspect_command, &convert_command,
-	&record_command, &report_command, &check_command, &doctor_command,
+	&record_command, &report_command, &check_command, &doctor_command,  &serve_command,
 };
 
 static void print_help(FILE *out)

@@ -27,6 +27,7 @@ extern const struct command report_command;
 extern const struct command record_command;
 extern const struct command convert_command;
 extern const struct command check_command;
+extern const struct command serve_command;
 extern const struct command stack_command;
 
 /* Names the command in the messages that follow, and runs it. */
