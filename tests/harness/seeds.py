@@ -48,6 +48,21 @@ def unwind(folder, build):
         yield unwind_input(eh_frame[:fdes[1].offset], fdes[0].end - fdes[0].start, flags | TRAILER)
 
 
+def description(folder, build):
+    """The fields are in the order of tests/fuzz/description.c."""
+    numbers = bytes([0, 8, 1, 17, 128, 3,
+                     2, 0, 0, 1, 12,
+                     3, 0, 10, 0, 20, 11, 1, 40, 3, 2,
+                     3, 16, 1, 0, 90, 1, 18, 1, 90, 200, 0, 19, 2, 0, 9, 2,
+                     5, 4, 17, 0, 0, 0, 0, 16, 2, 16, 0, 8, 1, 5, 72, 5, 1, 0, 1, 0, 0, 9,
+                     2, 18, 4, 0, 7, 0, 24, 0,
+                     2, 1, 10, 0, 0, 4, 12, 3, 0])
+    rest = ",a.c,,b.h,_ZN1a1bEv,,i,i,k,,node,next,bits,e,ONE,,ns::T,"
+    for names in ["f,", "ns::add(int),", "max<int>,_ZN1q3maxIiEEv", "_RNvNtCs1_1a1b1c,",
+                  "_ZN1a1b17h0123456789abcdefE,"]:
+        yield numbers.ljust(256, b"\0") + (names + rest).replace(",", "\0").encode()
+
+
 def machine_code(folder):
     for flags, text, _, fdes in compiled(folder):
         for fde in fdes:
@@ -221,6 +236,7 @@ def source_map(folder, build):
 
 MAKERS = {
     "core": core,
+    "description": description,
     "hotspot": hotspot.seeds,
     "inference": inference,
     "jitdump": jitdump,

@@ -120,13 +120,9 @@ struct location locate_position(struct report *report, struct mapped_code *code,
 				struct jitreg_position at)
 {
 	const struct jitreg_code *own = &code->about.code;
-	uint32_t id = at.inlined;
-
-	/* A report's lines are in the file of their function, which a block's need not be. */
-	for (; id && !own->inlines[id - 1].name; id = own->inlines[id - 1].parent)
-		at.line = own->inlines[id - 1].file ? 0 : at.line;
-
-	const struct code_function *function = function_in_code(report, code, id);
+	uint32_t id = mapped_code_call(code, at.inlined);
+	/* Lines are in the file of their function, so a block from another file counts as one. */
+	const struct code_function *function = function_in_code(report, code, at.inlined);
 	struct source_place place = {NULL, at.line, at.line ? at.column : 0};
 
 	if (function->map &&
