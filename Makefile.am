@@ -6,7 +6,7 @@ AM_CFLAGS = -std=gnu11 -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables
 	$(UNSPLIT_CFLAGS) $(WARNINGS) -Wmissing-prototypes
 AM_CXXFLAGS = $(WARNINGS)
 
-EXTRA_DIST = LICENSE NEWS README.md debian docs mypy.ini scripts
+EXTRA_DIST = LICENSE NEWS README.md bindings debian docs mypy.ini scripts
 CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
 bin_PROGRAMS =
 check_PROGRAMS =
@@ -156,7 +156,7 @@ AMALGAMATE = PYTHONDONTWRITEBYTECODE=1 $(srcdir)/amalgamation/generate.py
 amalgamation:
 	$(AM_V_GEN)$(AMALGAMATE) amalgamation $(VERSION)
 EXTRA_DIST += amalgamation/c_source.py amalgamation/generate.py amalgamation/parts.py \
-	amalgamation/stand-ins.c amalgamation/template.c.in amalgamation/units.py
+	amalgamation/stand-ins.c.in amalgamation/template.c.in amalgamation/units.py
 
 # ---- Examples. Tiny's compilers write x86-64, and a test compiles asmjit.cc.
 
@@ -227,6 +227,7 @@ uninstall-hook:
 # `rpmbuild -tb` needs the spec in the tarball.
 dist-hook: packaging/jitreg.spec
 	cp packaging/jitreg.spec "$(distdir)"
+	rm -rf "$(distdir)"/bindings/rust/target "$(distdir)"/bindings/rust/*/target
 	$(AMALGAMATE) "$(distdir)/amalgamation" $(VERSION)
 	find "$(distdir)" -name __pycache__ -prune -exec rm -r {} +
 
@@ -359,7 +360,8 @@ bench-fast: bench/crash
 bench-inference: tests/library/inference-accuracy bench/inference-scaling
 	@tests/library/inference-accuracy $$($(CC) -print-file-name=libc.so.6) \
 		$$($(CXX) -print-file-name=libstdc++.so.6) $$(command -v node) \
-		$$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6)
+		$$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6) \
+		$$(riscv64-linux-gnu-gcc -print-file-name=libc.so.6)
 	@bench/inference-scaling
 bench-throw: bench/throw
 	@$<

@@ -140,13 +140,13 @@ struct writer shadows_expression(enum bytecode_place place)
 	load_narrow(out, hotspot_method_layout().code_size, sizeof(uint16_t)); /* It has no line. */
 	while (tries)
 		aim(out, has_index[--tries], out->size);
-	DWARF_BYTES(out, DW_OP_plus);
+	DWARF_BYTES(out, DW_OP_constu, SHADOW_STRIDE, DW_OP_mul, DW_OP_plus);
 
 	size_t has_name = jump(out, DW_OP_skip);
 
 	aim(out, not_found, out->size);
 	dwarf_op(out, DW_OP_constu, (uintptr_t)unknown_shadow);
 	aim(out, has_name, out->size);
-	DWARF_BYTES(out, DW_OP_plus_uconst, 1); /* A return address follows its call. */
+	DWARF_BYTES(out, DW_OP_plus_uconst, SHADOW_STRIDE); /* A return address follows its call. */
 	return expression;
 }

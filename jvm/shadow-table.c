@@ -1,6 +1,7 @@
 #include "jvm/shadow-table.h"
 
 #include "dwarfgen/base/writer.h"
+#include "jvm/rules.h"
 
 #include <jitreg.h>
 #include <sys/mman.h>
@@ -139,6 +140,6 @@ bool shadow_table_reserve(size_t count)
 
 bool shadow_table_init(void)
 {
-	unknown_shadow = shadow_allocate(SHADOW_EXTRA_BYTES);
+	unknown_shadow = shadow_allocate((size_t)SHADOW_EXTRA_BYTES * SHADOW_STRIDE);
 	return unknown_shadow && shadow_table_reserve(1);
 }

@@ -21,7 +21,7 @@ static const struct jitreg_step to_real_caller[] = {
 
 static struct jitreg_code describe(const char *name, size_t bytecode_size)
 {
-	return (struct jitreg_code){.size = bytecode_size + SHADOW_EXTRA_BYTES,
+	return (struct jitreg_code){.size = (bytecode_size + SHADOW_EXTRA_BYTES) * SHADOW_STRIDE,
 				    .name = name,
 				    .kind = JITREG_KIND_INTERPRETER,
 				    .unwind = JITREG_UNWIND_STEPS,
@@ -72,16 +72,16 @@ static void add_method(struct batch *batch, jvmtiEnv *jvmti, jmethodID id)
 
 	for (jint i = 0; i < method.line_count && method.lines[i].start_location < (jlong)size;
 	     i++) {
-		struct jitreg_position position = {.offset =
-							   (uint32_t)method.lines[i].start_location,
-						   .line = (uint32_t)method.lines[i].line_number};
+		struct jitreg_position position = {
+			.offset = (uint32_t)method.lines[i].start_location * SHADOW_STRIDE,
+			.line = (uint32_t)method.lines[i].line_number};
 
 		if (!position.offset)
 			code.line = position.line;
 		WRITER_PUSH(&batch->positions, position);
 	}
 	if (method.line_count) {
-		struct jitreg_position no_line = {.offset = (uint32_t)size};
+		struct jitreg_position no_line = {.offset = (uint32_t)size * SHADOW_STRIDE};
 
 		WRITER_PUSH(&batch->positions, no_line);
 		code.file = batch->class->file;

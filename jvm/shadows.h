@@ -1,10 +1,10 @@
 /* Lets a plain debugger name interpreted methods.
  *
  * A debugger names a frame by its address, and all interpreted methods run at the interpreter's.
- * So each method gets a shadow: a range that is registered with its name and lines, a byte for each
- * bytecode, in memory that nothing runs or reads. The interpreter's unwind rule looks up its
- * frame's method in a hash table, and gives the place in that shadow as its return address. The
- * shadow's rule then leads to the real caller.
+ * So each method gets a shadow: a range that is registered with its name and lines, SHADOW_STRIDE
+ * bytes for each bytecode, in memory that nothing runs or reads. The interpreter's unwind rule
+ * looks up its frame's method in a hash table, and gives the place in that shadow as its return
+ * address. The shadow's rule then leads to the real caller.
  *
  * The table is readable at every instruction. An entry counts only while its jmethodID still leads
  * to the same version of the method, so one whose class is unloaded or redefined never names

@@ -68,9 +68,11 @@ enum jitreg_walk_end unwind_by_row(struct unwind_step *step, const struct unwind
 	if (return_column == target->return_column && rule_keeps_value(return_rule) &&
 	    !current->is_stopped)
 		return JITREG_WALK_LOST_REGISTER;
-	/* Rules that read no stack could go on for ever. A stopped frame may have overflowed. */
+	/* Rules that read no stack could go on for ever. A stopped frame may have overflowed, and
+	 * an outermost one may be at the very top, as that of makecontext() is on riscv64. */
 	if (return_rule->kind != RULE_AT_CFA && !current->is_stopped &&
-	    !memory_u64(step->stack, current->values[sp], &word))
+	    !memory_u64(step->stack, current->values[sp], &word) &&
+	    !memory_u64(step->stack, current->values[sp] - sizeof word, &word))
 		return JITREG_WALK_UNREADABLE;
 	caller->values[sp] = cfa;
 	for (unsigned column = 0, count = target->general_count; column < count; column++) {

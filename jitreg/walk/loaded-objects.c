@@ -119,9 +119,21 @@ bool library_locate(uint64_t address, struct library *library)
 
 #endif
 
+/* The kernel leaves that room free, as in aarch64's ld.so, and a JIT's next mapping may go there.
+ */
+static bool is_between_segments(const struct library *library, uint64_t address)
+{
+	struct segments segments = library_segments(library);
+
+	for (const Elf64_Phdr *at = segments.at; at < segments.end; at++)
+		if (at->p_type == PT_LOAD && address - library->bias - at->p_vaddr < at->p_memsz)
+			return false;
+	return segments.at;
+}
+
 bool library_find(uint64_t address, struct library *library)
 {
-	if (!library_locate(address, library))
+	if (!library_locate(address, library) || is_between_segments(library, address))
 		return false;
 	if (library->is_program)
 		library->path = program_path();

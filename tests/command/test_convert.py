@@ -246,7 +246,7 @@ def test_code_in_more_clusters_than_there_can_be_sections_keeps_its_names(perf_m
     (b"PERFILE2", "is a perf.data file"),
     (jitdumps.header()[:20], "cut short or damaged in its header"),
     (jitdumps.header(version=9), "version 9"),
-    (jitdumps.header(machine=40), "neither x86-64 nor aarch64"),
+    (jitdumps.header(machine=40), "machine 40, which jitreg does not support"),
     (jitdumps.header(), "describe no code"),
 ])
 def test_a_bad_input_is_named_and_leaves_the_old_output(tmp_path, contents, message):

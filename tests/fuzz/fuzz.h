@@ -25,10 +25,12 @@ static inline void fuzz_verdict(const char *text)
 }
 
 /* The bits of the first byte of an input that describes code. */
-enum { FUZZ_AARCH64 = 1, FUZZ_TRAILER = 2, FUZZ_START = 0x10000 };
+enum { FUZZ_AARCH64 = 1, FUZZ_TRAILER = 2, FUZZ_RISCV64 = 4, FUZZ_START = 0x10000 };
 
 static inline const struct architecture *fuzz_target(uint8_t flags)
 {
+	if (flags & FUZZ_RISCV64)
+		return &architecture_riscv64;
 	return flags & FUZZ_AARCH64 ? &architecture_aarch64 : &architecture_x86_64;
 }
 

@@ -44,7 +44,10 @@ class Jdk:
         self.launcher = programs.java(build, self.home)
         self.probe = build(SOURCES / "probe.c", "-shared", "-fPIC", f"-I{self.home}/include",
                            f"-I{self.home}/include/linux")
-        tools.run(self.tool("javac"), "-d", folder, *SOURCES.glob("*.java"))
+        if "JITREG_CLASSES" in os.environ:  # In an emulator, javac takes minutes.
+            self.classes = Path(os.environ["JITREG_CLASSES"])
+        else:
+            tools.run(self.tool("javac"), "-d", folder, *SOURCES.glob("*.java"))
 
     def tool(self, name):
         return tools.tool(str(self.home / "bin" / name))

@@ -39,7 +39,8 @@ static bool has_own_rules(struct rule_chooser *chooser, const struct jitreg_code
 
 static struct frame_rules chain_rules(const struct architecture *target)
 {
-	struct frame_rules rules = {.cfa = {RULE_REGISTER, target->frame_pointer, 2 * WORD, 0}};
+	struct frame_rules rules = {
+		.cfa = {RULE_REGISTER, target->frame_pointer, target->frame_pointer_cfa, 0}};
 
 	rules.columns[target->frame_pointer] = (struct frame_rule){RULE_AT_CFA, 0, -2 * WORD, 0};
 	if (!target->call_push_size)

@@ -252,8 +252,8 @@ static int read_file_header(int fd, const char *path, struct jitdump_header *hea
 		return failure("%s is a jitdump of version %u, and this jitreg reads up to %d",
 			       path, header->version, NEWEST_VERSION);
 	if (!architecture_of(header->elf_machine))
-		return failure("%s is for ELF machine %u, which is neither x86-64 nor aarch64",
-			       path, header->elf_machine);
+		return failure("%s is for ELF machine %u, which jitreg does not support", path,
+			       header->elf_machine);
 	return EXIT_SUCCESS;
 }
 

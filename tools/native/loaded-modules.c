@@ -233,12 +233,29 @@ void loaded_modules_deinit(struct loaded_modules *modules)
 	free(modules->list.items);
 }
 
+/* The kernel leaves the room between a module's segments free, as in aarch64's ld.so, and a JIT's
+ * next mapping may go there. Code that was moved to huge pages has no file either. */
+static bool is_between_segments(const struct loaded_modules *modules,
+				const struct loaded_module *module, uint64_t address)
+{
+	const struct mapping *mapping = address_space_mapping(modules->space, address);
+	struct elf_segments segments = elf_segments_of(module->file->bytes);
+
+	for (size_t i = 0; i < segments.count; i++)
+		if (segments.items[i].p_type == PT_LOAD &&
+		    address - module->bias - segments.items[i].p_vaddr < segments.items[i].p_memsz)
+			return false;
+	return segments.count && mapping && !mapping->path;
+}
+
 struct loaded_module *loaded_module_at(const struct loaded_modules *modules, uint64_t address)
 {
 	size_t count = ARRAY_COUNT_BELOW(&modules->list, ->start, address + 1);
 	struct loaded_module *module = count ? modules->list.items[count - 1] : NULL;
 
-	return module && address < module->end ? module : NULL;
+	return module && address < module->end && !is_between_segments(modules, module, address)
+		       ? module
+		       : NULL;
 }
 
 bool loaded_module_fde(const struct loaded_module *module, uint64_t address, struct cfi_fde *fde)

@@ -283,7 +283,7 @@ static _Unwind_Reason_Code personality(int, _Unwind_Action actions, uint64_t,
 	if (actions & _UA_SEARCH_PHASE)
 		return _URC_HANDLER_FOUND;
 	_Unwind_DeleteException(exception);
-	_Unwind_SetGR(context, 0, 1000);
+	_Unwind_SetGR(context, __builtin_eh_return_data_regno(0), 1000);
 	_Unwind_SetIP(context, _Unwind_GetRegionStart(context) +
 				       *(uint8_t *)_Unwind_GetLanguageSpecificData(context));
 	return _URC_INSTALL_CONTEXT;
