@@ -64,8 +64,9 @@ def test_only_the_api_is_exported_with_versions_and_the_protocol_without():
     api = {line.split()[1][:-1] for line in declarations() if line.startswith("function")}
     assert {name for name in exported if "@@JITREG_" not in name} == {
         "__jit_debug_descriptor", "__jit_debug_register_code"}
-    # The plugins find the library by the others, which no program uses.
-    assert {name for name in versioned if not name.startswith("jitreg_debug_")} == api
+    # No program uses the others. Debuggers find or show them in a stripped library.
+    assert {name for name in versioned if not name.startswith("jitreg_debug_")} == api | {
+        "jitreg_step_interrupted"}
 
 
 def test_the_static_library_has_no_other_global_names():
