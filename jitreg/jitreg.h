@@ -345,6 +345,14 @@ int jitreg_remove(const void *start);
 /* Removes all code that overlaps the range, if there is any. */
 int jitreg_remove_range(const void *start, size_t size);
 
+/* Registers a finished ELF object whose sections have their addresses, such as LLVM makes for
+ * debuggers. They get it as it is, with its types. Walks and outputs get its function symbols,
+ * lines and unwind rules. It is copied; elf also names it for jitreg_remove_object(), which does
+ * not read it. Call that before the code is freed. Older code that its functions overlap is
+ * removed. Fails with -ENOEXEC for a bad object, and -EEXIST if elf names one already. */
+int jitreg_add_object(const void *elf, size_t size);
+int jitreg_remove_object(const void *elf);
+
 /* jitreg_move() follows the copy. jitreg_will_move() before the copy is optional: it takes a
  * debugger's breakpoints out of the code, so that they are not copied along. A move to the same
  * address cancels it. Other code that the new place overlaps is removed. */
