@@ -4,7 +4,7 @@
 #ifndef DWARFGEN_IMAGE_ABBREVIATIONS_H
 #define DWARFGEN_IMAGE_ABBREVIATIONS_H
 
-#include "dwarfgen/image/entry-layout.h"
+#include "dwarfgen/image/entries/entry-layout.h"
 #include "dwarfgen/image/function.h"
 
 /* The section is the start of this array, with its last byte made zero. */

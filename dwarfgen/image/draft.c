@@ -1,9 +1,9 @@
 #include "dwarfgen/image/draft.h"
 
 #include "dwarfgen/image/description.h"
+#include "dwarfgen/image/entries/scopes.h"
 #include "dwarfgen/image/frames.h"
 #include "dwarfgen/image/lines.h"
-#include "dwarfgen/image/scopes.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/cfi/write.h"
 #include "dwarfgen/image/abbreviations.h"
-#include "dwarfgen/image/entries.h"
+#include "dwarfgen/image/entries/entries.h"
 #include "dwarfgen/image/gdb-index.h"
 #include "dwarfgen/image/lines.h"
 #include "dwarfgen/image/sections.h"

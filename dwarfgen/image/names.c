@@ -1,6 +1,6 @@
 #include "dwarfgen/image/names.h"
 
-#include "dwarfgen/image/entry-layout.h"
+#include "dwarfgen/image/entries/entry-layout.h"
 
 #define DIGITS "0123456789"
 

@@ -2,7 +2,7 @@
 
 #include "dwarfgen/image/abbreviations.h"
 #include "dwarfgen/image/description.h"
-#include "dwarfgen/image/entries.h"
+#include "dwarfgen/image/entries/entries.h"
 #include "dwarfgen/image/lines.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* Reads back what dwarfgen/image/types.c writes, for variables.c. */
+/* Reads back what dwarfgen/image/entries/types.c writes, for variables.c. */
 #ifndef TOOLS_FORMATS_IMAGE_TYPES_H
 #define TOOLS_FORMATS_IMAGE_TYPES_H
 

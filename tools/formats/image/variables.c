@@ -1,4 +1,5 @@
-/* Reads back what dwarfgen/image/scopes.c writes. Each function returns false for damaged DWARF. */
+/* Reads back what dwarfgen/image/entries/scopes.c writes. Each function returns false for damaged
+ * DWARF. */
 #include "dwarfgen/image/abbreviations.h"
 #include "dwarfgen/image/description.h"
 #include "tools/code/positions.h"

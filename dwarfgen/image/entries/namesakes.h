@@ -2,8 +2,8 @@
  *
  * A debugger takes the first that it finds, live or not. So the scope is cut into stretches, each
  * of which becomes a lexical block with only one variable of each such name. */
-#ifndef DWARFGEN_IMAGE_NAMESAKES_H
-#define DWARFGEN_IMAGE_NAMESAKES_H
+#ifndef DWARFGEN_IMAGE_ENTRIES_NAMESAKES_H
+#define DWARFGEN_IMAGE_ENTRIES_NAMESAKES_H
 
 #include "dwarfgen/base/writer.h"
 #include "jitreg/jitreg.h"

@@ -1,7 +1,7 @@
 /* Writes a description's tree of scopes as .debug_info entries: the function, the calls and
  * blocks in it with the ranges that each covers, and the variables of each. */
-#ifndef DWARFGEN_IMAGE_SCOPES_H
-#define DWARFGEN_IMAGE_SCOPES_H
+#ifndef DWARFGEN_IMAGE_ENTRIES_SCOPES_H
+#define DWARFGEN_IMAGE_ENTRIES_SCOPES_H
 
 #include "dwarfgen/image/deopt-section.h"
 

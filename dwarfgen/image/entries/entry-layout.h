@@ -4,8 +4,8 @@
  * A function's entries open with FILLER_HEAD_SIZE bytes that a copy need not adjust: the start of a
  * function's or an abstract entry, or else an ABBREV_HEAD. Stored images rely on the numbers and
  * shapes. */
-#ifndef DWARFGEN_IMAGE_ENTRY_LAYOUT_H
-#define DWARFGEN_IMAGE_ENTRY_LAYOUT_H
+#ifndef DWARFGEN_IMAGE_ENTRIES_ENTRY_LAYOUT_H
+#define DWARFGEN_IMAGE_ENTRIES_ENTRY_LAYOUT_H
 
 #include "dwarfgen/base/basics.h"
 

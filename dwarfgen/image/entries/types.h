@@ -1,7 +1,7 @@
 /* Writes the types of a description's variables and result as .debug_info entries.
  * Each function has its own, so that it can be copied alone. */
-#ifndef DWARFGEN_IMAGE_TYPES_H
-#define DWARFGEN_IMAGE_TYPES_H
+#ifndef DWARFGEN_IMAGE_ENTRIES_TYPES_H
+#define DWARFGEN_IMAGE_ENTRIES_TYPES_H
 
 #include "dwarfgen/image/function.h"
 #include "dwarfgen/image/used-types.h"

@@ -1,4 +1,4 @@
-#include "dwarfgen/image/entries.h"
+#include "dwarfgen/image/entries/entries.h"
 
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/image/abbreviations.h"

@@ -1,6 +1,6 @@
 /* .debug_info: one DWARF 5 unit for the image, which takes functions and loses them in place. */
-#ifndef DWARFGEN_IMAGE_ENTRIES_H
-#define DWARFGEN_IMAGE_ENTRIES_H
+#ifndef DWARFGEN_IMAGE_ENTRIES_ENTRIES_H
+#define DWARFGEN_IMAGE_ENTRIES_ENTRIES_H
 
 #include "dwarfgen/image/function.h"
 

@@ -1,4 +1,4 @@
-#include "dwarfgen/image/namesakes.h"
+#include "dwarfgen/image/entries/namesakes.h"
 
 #include "dwarfgen/base/hash.h"
 #include "dwarfgen/base/sort.h"

@@ -2,10 +2,10 @@
  *
  * A scope is the function, an inlined call, a block, or a stretch of namesakes. The first three go
  * by inlining id, and the stretches follow. Positions give the ranges of all of them. */
-#ifndef DWARFGEN_IMAGE_SCOPE_TREE_H
-#define DWARFGEN_IMAGE_SCOPE_TREE_H
+#ifndef DWARFGEN_IMAGE_ENTRIES_SCOPE_TREE_H
+#define DWARFGEN_IMAGE_ENTRIES_SCOPE_TREE_H
 
-#include "dwarfgen/image/namesakes.h"
+#include "dwarfgen/image/entries/namesakes.h"
 
 /* All links are indexes, and 0 ends a list. A variable's is one more than in the description. */
 struct scope {

@@ -1,11 +1,11 @@
-#include "dwarfgen/image/scopes.h"
+#include "dwarfgen/image/entries/scopes.h"
 
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/image/description.h"
-#include "dwarfgen/image/entry-layout.h"
+#include "dwarfgen/image/entries/entry-layout.h"
+#include "dwarfgen/image/entries/scope-tree.h"
+#include "dwarfgen/image/entries/variables.h"
 #include "dwarfgen/image/names.h"
-#include "dwarfgen/image/scope-tree.h"
-#include "dwarfgen/image/variables.h"
 
 #include <errno.h>
 

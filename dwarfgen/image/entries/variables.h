@@ -1,8 +1,8 @@
 /* Writes arguments and locals: their .debug_info entries and location lists. */
-#ifndef DWARFGEN_IMAGE_VARIABLES_H
-#define DWARFGEN_IMAGE_VARIABLES_H
+#ifndef DWARFGEN_IMAGE_ENTRIES_VARIABLES_H
+#define DWARFGEN_IMAGE_ENTRIES_VARIABLES_H
 
-#include "dwarfgen/image/types.h"
+#include "dwarfgen/image/entries/types.h"
 
 void variable_write(struct writer parts[PART_COUNT], const struct type_entries *types,
 		    const struct jitreg_code *code, const struct jitreg_variable *variable,

@@ -1,7 +1,7 @@
-#include "dwarfgen/image/types.h"
+#include "dwarfgen/image/entries/types.h"
 
 #include "dwarfgen/base/hash.h"
-#include "dwarfgen/image/entry-layout.h"
+#include "dwarfgen/image/entries/entry-layout.h"
 #include "dwarfgen/image/names.h"
 
 struct type_writer {

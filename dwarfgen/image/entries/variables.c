@@ -1,7 +1,7 @@
-#include "dwarfgen/image/variables.h"
+#include "dwarfgen/image/entries/variables.h"
 
 #include "dwarfgen/base/dwarf-names.h"
-#include "dwarfgen/image/entry-layout.h"
+#include "dwarfgen/image/entries/entry-layout.h"
 
 static uint8_t *put_place(uint8_t *at, const struct jitreg_location *location, uint8_t size)
 {

@@ -1,4 +1,4 @@
-#include "dwarfgen/image/scope-tree.h"
+#include "dwarfgen/image/entries/scope-tree.h"
 
 /* Where the stretch after this one starts, in the same parent. */
 static uint32_t stretch_end(const struct scope_tree *tree, uint32_t stretch)
