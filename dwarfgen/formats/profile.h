@@ -99,6 +99,11 @@ enum profile_source {
 	PROFILE_SOURCE_OUTSIDE
 };
 
+/* The value of JITREG_PROFILE_SOURCE that leaves the samples to jitreg record where there are no
+ * perf events, and the name of the library's thread in a process that it samples itself. */
+#define PROFILE_FOR_RECORDER "recorder"
+#define PROFILE_SAMPLING_THREAD "jitreg-profile"
+
 struct PACKED profile_lost {
 	struct profile_record record;
 	uint64_t ticks;	 /* In all: it replaces the figure before. */

@@ -28,6 +28,12 @@ void reader_leave(unsigned ticket)
 	__atomic_fetch_sub(&shared.readers[ticket], 1, __ATOMIC_RELEASE);
 }
 
+/* A pin on a counter counts as one reader there. */
+void reader_enter_with(struct pin *pin)
+{
+	pin_hold(pin, &shared.readers[__atomic_load_n(&shared.current, __ATOMIC_RELAXED)], 0);
+}
+
 void retire(struct retired *retired, void (*release)(struct retired *retired))
 {
 	*retired = (struct retired){waiting_for_both, release};
@@ -57,6 +63,10 @@ static bool advance(void)
 	/* As a write, this orders the unlinking before any later reader's entry. */
 	if (__atomic_fetch_add(&shared.readers[other], 0, __ATOMIC_SEQ_CST))
 		return false;
+	if (pins_hold(&shared.readers[other])) {
+		pins_drop_abandoned();
+		return false;
+	}
 	__atomic_store_n(&shared.current, other, __ATOMIC_RELAXED);
 	waiting_for_one = waiting_for_both;
 	waiting_for_both = NULL;

@@ -11,6 +11,11 @@
 unsigned reader_enter(void);
 void reader_leave(unsigned ticket);
 
+/* The same for a reader that a siglongjmp() may leave, and that follows many links. It has called
+ * pin_begin(), and ends with pin_end(). */
+struct pin;
+void reader_enter_with(struct pin *pin);
+
 struct retired {
 	struct retired *next;
 	void (*release)(struct retired *retired);

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (source_map_call(&map, &name, &declared, &place) && declared.file != place.file)
 			abort();
 	}
-	fuzz_verdict(is_read ? NULL : "refused");
+	fuzz_verdict(is_read ? "accepted" : "refused");
 	source_map_deinit(&map);
 	if (in)
 		fclose(in);

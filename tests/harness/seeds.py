@@ -222,7 +222,8 @@ def perf_data(folder, build):
     """With the paths of native files spoiled, as for a profile."""
     for graph in ["fp", "dwarf,128"]:
         tools.run(tools.tool("perf"), "record", "-N", "-e", "cpu-clock:u", "-F", 50, "-k", "mono",
-                  "--call-graph", graph, build("command/packed.c"), "forked", cwd=folder)
+                  "--call-graph", graph, "-o", "perf.data", build("command/packed.c"), "forked",
+                  cwd=folder)
         yield (folder / "perf.data").read_bytes().replace(b"\0/", b"\0_")
 
 

@@ -267,6 +267,29 @@ def test_a_thread_is_sampled_only_if_none_of_its_stacks_is_touched(record_host, 
         assert not profile.total("spin0") and "without perf events" in profile.messages
 
 
+@pytest.fixture
+def record_without_perf(build, tmp_path):
+    def record(*words):
+        tools.run(build("command/busy.c", link=None, sanitized=False), "without-perf",
+                  command.path(), "record", "-F", "1000", "-o", "out.prof", *words, cwd=tmp_path)
+        assert [path.name for path in tmp_path.glob("out*")] == ["out.prof"]
+        return Profile(tmp_path / "out.prof")
+
+    return record
+
+
+@pytest.mark.parametrize("scenario", ["traps", "stranger", "take"])
+def test_record_samples_every_thread_where_perf_events_are_forbidden(record_without_perf, build,
+                                                                     scenario):
+    sanitizers.skip("a sanitizer has its own ways with stacks and signals")
+    profile = record_without_perf(build("library/profiled-hosts.c"), scenario)
+    assert profile.total("spin0") and profile.messages == ""
+
+
+def test_record_keeps_the_deopts_where_perf_events_are_forbidden(record_without_perf, program):
+    check_deopts(record_without_perf(program, "deopts"))
+
+
 @with_each_source
 def test_a_program_that_resets_every_signal_lives_and_is_sampled(record_host):
     assert record_host("reset").total("spin0") > 50

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import platforms, tools
+from harness import platforms, sanitizers, tools
 
 
 @pytest.fixture(params=["libgcc", "llvm", platforms.EMULATED])
@@ -78,6 +78,12 @@ def test_jit_code_catches_with_its_personality_and_lsda_also_after_a_move(scenar
 @only("libgcc")
 def test_a_forked_child_throws_and_adds(scenario):
     scenario("in_forked_child")
+
+
+@only("libgcc")
+def test_memory_is_freed_after_jumps_out_of_an_unwinders_search(scenario):
+    sanitizers.skip("a sanitizer keeps freed memory for itself")
+    scenario("jumps_out_of_the_search")
 
 
 def test_neither_another_jits_tables_nor_ours_hide_the_other(scenario):

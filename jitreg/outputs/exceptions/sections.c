@@ -4,6 +4,7 @@
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/base/hash.h"
 #include "dwarfgen/cfi/write.h"
+#include "jitreg/base/pin.h"
 
 /* Each level has a quarter of the sections of the one below. */
 enum { LEVELS = 14 };
@@ -40,14 +41,18 @@ static struct section *search(uint64_t address, struct section ***links)
 
 const struct section *sections_hand_out(uint64_t address)
 {
-	unsigned ticket = reader_enter();
+	struct pin pin;
+
+	pin_begin(&pin);
+	reader_enter_with(&pin);
+
 	struct section *section = search(address, NULL);
 
 	if (section && address >= section->end)
 		section = NULL;
 	if (section && !__atomic_load_n(&section->was_handed_out, __ATOMIC_RELAXED))
 		__atomic_store_n(&section->was_handed_out, true, __ATOMIC_RELAXED);
-	reader_leave(ticket);
+	pin_end(&pin);
 	return section;
 }
 

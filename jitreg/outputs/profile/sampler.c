@@ -19,9 +19,30 @@ static struct {
 	uint64_t interval;
 	uint64_t time_before; /* The process's CPU time at the start. */
 	uint64_t last_check;
+	bool has_started, is_recorded; /* The latter if jitreg record has asked for this profile. */
 } sampler;
 
-static struct output_thread thread = {.name = "jitreg-profile", .work = tend};
+static struct output_thread thread = {.work = tend};
+
+static void do_nothing(void)
+{
+}
+
+static int64_t await_next_check(const struct thread_folder *threads, bool is_thorough,
+				struct problem *problem)
+{
+	(void)threads, (void)is_thorough, (void)problem;
+	return BETWEEN_CHECKS;
+}
+
+/* Unlike signals, the recorder reaches every thread and touches no stack. */
+static const struct sample_source outside_source = {
+	.id = PROFILE_SOURCE_OUTSIDE,
+	.begin_change = do_nothing,
+	.tend = await_next_check,
+	.disown = do_nothing,
+	.stop = do_nothing,
+};
 
 static uint64_t tend(void)
 {
@@ -47,26 +68,34 @@ static bool may_try_perf(void)
 	       !strstr(secure_getenv("LD_PRELOAD") ?: "", "vgpreload");
 }
 
-static int start_source(struct problem *problem)
+static int start_source(bool is_child, struct problem *problem)
 {
 	const char *asked = secure_getenv("JITREG_PROFILE_SOURCE") ?: "";
 	bool wants_perf = strcmp(asked, "perf") == 0;
+	bool wants_signals = strcmp(asked, "signals") == 0;
+	bool has_recorder = strcmp(asked, PROFILE_FOR_RECORDER) == 0;
 
-	if (*asked && !wants_perf && strcmp(asked, "signals") != 0)
+	if (*asked && !wants_perf && !wants_signals && !has_recorder)
 		return refuse(problem, EINVAL, "JITREG_PROFILE_SOURCE is neither perf nor signals");
-	if (wants_perf || (!*asked && may_try_perf())) {
+	if (!is_child)
+		sampler.is_recorded =
+			has_recorder && !sampler.has_started && secure_getenv("JITREG_PROFILE");
+	sampler.has_started = true;
+	if (wants_perf || (!wants_signals && may_try_perf())) {
 		int result = perf_event_source.start(sampler.interval, problem);
 
 		sampler.source = &perf_event_source;
 		if (!result || wants_perf)
 			return result;
 	}
-	sampler.source = &signal_source;
-	return signal_source.start(sampler.interval, problem);
+	sampler.source = sampler.is_recorded ? &outside_source : &signal_source;
+	return sampler.is_recorded ? 0 : signal_source.start(sampler.interval, problem);
 }
 
 static int start_thread(struct problem *problem)
 {
+	thread.name = sampler.source == &outside_source ? "jitreg-deopts" : PROFILE_SAMPLING_THREAD;
+
 	int error = output_thread_start(&thread);
 
 	if (!error)
@@ -86,7 +115,7 @@ int sampler_start(uint64_t interval, bool is_child, const struct sampler_hooks *
 	sampler.interval = interval;
 	sampler.last_check = read_clock(CLOCK_MONOTONIC);
 	sampler.time_before = is_child ? 0 : read_clock(CLOCK_PROCESS_CPUTIME_ID);
-	result = start_source(problem) ?: start_thread(problem);
+	result = start_source(is_child, problem) ?: start_thread(problem);
 	if (result) {
 		thread_folder_close(&sampler.threads);
 		sampler.source = NULL;
@@ -111,6 +140,9 @@ void sampler_begin_change(void)
 
 uint64_t sampler_lost_ticks(uint64_t written_ticks)
 {
+	if (sampler.source == &outside_source)
+		return 0;
+
 	uint64_t interval = sampler.interval;
 	uint64_t spent = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 	uint64_t known = sampler.time_before + written_ticks * interval +

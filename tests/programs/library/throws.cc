@@ -5,12 +5,15 @@
 #include <atomic>
 #include <cerrno>
 #include <csetjmp>
+#include <csignal>
 #include <dlfcn.h>
 #include <exception>
 #include <execinfo.h>
 #include <list>
+#include <malloc.h>
 #include <pthread.h>
 #include <string>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -420,6 +423,39 @@ static void own_rules_after_ours()
 	EXPECT(catches(0));
 }
 
+extern "C" const void *_Unwind_Find_FDE(void *pc, void *bases);
+
+/* As a script's timeout does, while the script throws. */
+static void jumps_out_of_the_search()
+{
+	static sigjmp_buf way_out;
+	static volatile int jumps;
+	const itimerval often = {{0, 200}, {0, 200}}, never = {};
+	void *bases[3];
+	size_t before = 0;
+
+	enable();
+	for (size_t i = 0; i < 1000; i++)
+		add_numbered(slot(i), 0);
+	EXPECT(_Unwind_Find_FDE(slot(0) + 1, bases));
+	signal(SIGALRM, [](int) { siglongjmp(way_out, 1); });
+	if (!sigsetjmp(way_out, 1))
+		setitimer(ITIMER_REAL, &often, nullptr);
+	for (size_t i = 0; jumps < 200; i++) {
+		jumps += !i;
+		_Unwind_Find_FDE(slot(i % 1000) + 1, bases);
+	}
+	signal(SIGALRM, SIG_IGN);
+	setitimer(ITIMER_REAL, &never, nullptr);
+	for (int round = 0; round < 50; round++) {
+		check(jitreg_remove_range(arena, 1000 * spacing));
+		for (size_t i = 0; i < 1000; i++)
+			add_numbered(slot(i), 0);
+		before = round == 2 ? mallinfo2().uordblks : before;
+	}
+	EXPECT(mallinfo2().uordblks < before + (1 << 20));
+}
+
 int main(int argc, char **argv)
 {
 	EXPECT(argc == 2);
@@ -431,6 +467,6 @@ int main(int argc, char **argv)
 	       SCENARIO(handler_in_jit_code) || SCENARIO(not_enabled) ||
 	       SCENARIO(in_forked_child) || SCENARIO(forced_unwinding) ||
 	       SCENARIO(beside_another_jit) || SCENARIO(own_rules_before_ours) ||
-	       SCENARIO(own_rules_after_ours));
+	       SCENARIO(own_rules_after_ours) || SCENARIO(jumps_out_of_the_search));
 	return 0;
 }

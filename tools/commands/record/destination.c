@@ -1,11 +1,13 @@
 #include "tools/commands/record/destination.h"
 
+#include "dwarfgen/formats/profile.h"
 #include "runtimes/support/allocate.h"
 #include "tools/support/command.h"
 #include "tools/support/file-kind.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,7 +55,8 @@ static void export_path(const char *path)
 	char *folder = *path == '/' ? NULL : get_current_dir_name();
 	char *whole = folder ? format_string("%s/%s", folder, path) : copy_string(path);
 
-	if (setenv("JITREG_PROFILE", whole, 1) != 0)
+	if (setenv("JITREG_PROFILE", whole, 1) != 0 ||
+	    setenv("JITREG_PROFILE_SOURCE", PROFILE_FOR_RECORDER, 0) != 0)
 		out_of_memory();
 	free(whole);
 	free(folder);
@@ -93,6 +96,42 @@ void destination_claim(struct destination *destination)
 		return;
 	free(destination->aside);
 	destination->aside = NULL;
+}
+
+/* The size of the whole records, or 0 if one is a sample: its ticks would be of another length. */
+static size_t size_without_samples(const uint8_t *records, size_t size)
+{
+	size_t offset = 0;
+
+	for (struct profile_record head; size - offset >= sizeof head; offset += head.size) {
+		memcpy(&head, records + offset, sizeof head);
+		if (head.type == PROFILE_SAMPLE)
+			return 0;
+		if (head.size < sizeof head || head.size > size - offset)
+			break;
+	}
+	return offset;
+}
+
+void destination_take_deopts(struct destination *destination, FILE *out)
+{
+	const size_t header_size = sizeof(struct profile_header);
+	int fd = destination->aside ? open(destination->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)
+				    : -1;
+	size_t size = fd < 0 ? 0 : (size_t)lseek(fd, 0, SEEK_END);
+	uint8_t *bytes =
+		size > header_size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+
+	if (fd >= 0)
+		close(fd);
+	if (bytes == MAP_FAILED)
+		return;
+
+	size_t taken = size_without_samples(bytes + header_size, size - header_size);
+
+	if (taken && fwrite(bytes + header_size, taken, 1, out) && !fflush(out))
+		unlink(destination->path);
+	munmap(bytes, size);
 }
 
 void destination_close(struct destination *destination, bool is_worth_keeping)

@@ -19,6 +19,10 @@ FILE *destination_open(struct destination *destination, const char *path);
 /* Moves our samples to the path, if that is still free. */
 void destination_claim(struct destination *destination);
 
+/* Where there are no perf events, libjitreg's profile has only code and deopts. Once its process
+ * has ended, this moves those into our own. */
+void destination_take_deopts(struct destination *destination, FILE *out);
+
 /* Says what has been written. Samples that are not worth keeping go, unless they are all there is.
  */
 void destination_close(struct destination *destination, bool is_worth_keeping);

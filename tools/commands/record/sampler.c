@@ -1,5 +1,6 @@
 #include "tools/commands/record/sampler.h"
 
+#include "dwarfgen/formats/profile.h"
 #include "tools/target/procfs.h"
 
 #include <errno.h>
@@ -11,8 +12,6 @@
 /* A thread runs this many times as long as it stands still. With what a stop costs beside the
  * pause, that keeps it within 2% of its speed. */
 enum { RUN_FOR_EACH_PAUSE = 80 };
-
-#define PROFILER_THREAD "jitreg-profile"
 
 static uint32_t ticks_owed(const struct sampler *sampler, const struct followed_thread *thread)
 {
@@ -171,7 +170,7 @@ static void look_at(struct sampler *sampler, struct followed_thread *thread, uin
 	    (thread->idle_looks++ >= LOOKS_UNTIL_IDLE && thread->idle_looks % LOOKS_UNTIL_IDLE) ||
 	    !thread_look(thread))
 		return;
-	if (sampler->program && !strcmp(thread->status.name, PROFILER_THREAD))
+	if (sampler->program && !strcmp(thread->status.name, PROFILE_SAMPLING_THREAD))
 		process->is_left_alone = sampler->has_met_library = true;
 	if (thread->status.cpu_time == before && thread->status.state != 'R')
 		return;

@@ -137,6 +137,10 @@ static int finish(struct session *session)
 {
 	struct sampler *sampler = &session->sampler;
 	const struct profile_writer *writer = &sampler->writer;
+
+	if (sampler->has_ended && !sampler->has_met_library)
+		destination_take_deopts(&session->destination, writer->out);
+
 	int error = profile_writer_finish(&sampler->writer, sampler_finish(sampler));
 	int status =
 		error ? failure("cannot write the profile: %s", strerror(error)) : EXIT_SUCCESS;
