@@ -118,6 +118,19 @@ impl Registration {
         })
     }
 
+    /// Calls `write`, which changes these bytes of the code in place, and keeps a debugger's
+    /// breakpoints out of them meanwhile.
+    pub fn patch<T>(&self, offsets: Range<usize>, write: impl FnOnce() -> T) -> Result<T> {
+        if offsets.start > offsets.end || offsets.end > self.size {
+            let message = format!("{offsets:?} is not within the code's {} bytes", self.size);
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let address = (self.start + offsets.start) as _;
+        check(unsafe { sys::jitreg_will_patch(address, offsets.len()) })?;
+        let result = write();
+        check(unsafe { sys::jitreg_patched(address, offsets.len()) }).map(|_| result)
+    }
+
     /// The code has just bailed out at this point. A signal handler may call this.
     pub fn deoptimized(&self, id: u32) -> io::Result<()> {
         check_errno(unsafe { sys::jitreg_deoptimized(self.key(), id, ptr::null()) }).map(drop)

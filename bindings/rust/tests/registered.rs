@@ -52,6 +52,16 @@ fn a_move_takes_the_name_along_and_replaces_what_was_there() {
 }
 
 #[test]
+fn a_patch_runs_only_within_the_code() {
+    let start = memory();
+    let patched = Code::new("patched", start, 32).register().unwrap();
+    assert_eq!(patched.patch(28..32, || 7).unwrap(), 7);
+    let refused = patched.patch(30..33, || unreachable!()).unwrap_err();
+    assert_eq!(refused.kind(), ErrorKind::InvalidInput);
+    assert_eq!(names_at(start), ["patched"]);
+}
+
+#[test]
 fn deep_inlining_and_long_names_come_back_whole() {
     let (start, name) = (memory(), "n".repeat(5000));
     let mut code = Code::new("outer", start, 16);
