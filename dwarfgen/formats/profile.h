@@ -100,9 +100,10 @@ enum profile_source {
 };
 
 /* The value of JITREG_PROFILE_SOURCE that leaves the samples to jitreg record where there are no
- * perf events, and the name of the library's thread in a process that it samples itself. */
+ * perf events, and the names of the library's thread while it does and does not take them. */
 #define PROFILE_FOR_RECORDER "recorder"
 #define PROFILE_SAMPLING_THREAD "jitreg-profile"
+#define PROFILE_IDLE_THREAD "jitreg-deopts"
 
 struct PACKED profile_lost {
 	struct profile_record record;

@@ -144,7 +144,7 @@ def library(compiler, name):
 
 @pytest.mark.parametrize("compiler, name", [
     ("cc", "libc.so.6"), ("c++", "libstdc++.so.6"), ("aarch64-linux-gnu-gcc", "libc.so.6"),
-    ("riscv64-linux-gnu-gcc", "libstdc++.so.6")])
+    ("riscv64-linux-gnu-g++", "libstdc++.so.6")])
 def test_inference_matches_the_compilers_own_tables(compiler, name):
     program = tools.BUILD / "tests" / "library" / "inference-accuracy"
     if not program.exists():

@@ -45,7 +45,7 @@ def test_closing_a_module_leaves_a_whole_list_and_its_registered_code(build, lin
     module = build("library/unloaded.c", "-DMODULE", "-shared", "-fPIC", link=link)
     host = build("library/unloaded.c", "-Wl,--export-dynamic-symbol=__jit_debug_descriptor",
                  link=None)
-    assert tools.run(host, module).stdout == "3 entries, 1 with code\n"
+    assert tools.run(host, module).stdout == "4 entries, 1 with code\n"
 
 
 def test_registering_from_cpp_makes_system_calls_only_for_memory(build):

@@ -20,6 +20,7 @@ static struct {
 	uint64_t time_before; /* The process's CPU time at the start. */
 	uint64_t last_check;
 	bool has_started, is_recorded; /* The latter if jitreg record has asked for this profile. */
+	bool insists_on_perf, needs_stopped_threads;
 } sampler;
 
 static struct output_thread thread = {.work = tend};
@@ -44,8 +45,17 @@ static const struct sample_source outside_source = {
 	.stop = do_nothing,
 };
 
+/* The name tells the recorder whether to sample this process. */
+static const char *thread_name(void)
+{
+	return sampler.source == &outside_source ? PROFILE_IDLE_THREAD : PROFILE_SAMPLING_THREAD;
+}
+
 static uint64_t tend(void)
 {
+	if (thread.name != thread_name())
+		prctl(PR_SET_NAME, thread.name = thread_name());
+
 	struct problem problem;
 	uint64_t now = read_clock(CLOCK_MONOTONIC);
 	bool is_thorough = now - sampler.last_check >= BETWEEN_CHECKS;
@@ -68,6 +78,12 @@ static bool may_try_perf(void)
 	       !strstr(secure_getenv("LD_PRELOAD") ?: "", "vgpreload");
 }
 
+static int start_without_perf(struct problem *problem)
+{
+	sampler.source = sampler.is_recorded ? &outside_source : &signal_source;
+	return sampler.is_recorded ? 0 : signal_source.start(sampler.interval, problem);
+}
+
 static int start_source(bool is_child, struct problem *problem)
 {
 	const char *asked = secure_getenv("JITREG_PROFILE_SOURCE") ?: "";
@@ -81,20 +97,20 @@ static int start_source(bool is_child, struct problem *problem)
 		sampler.is_recorded =
 			has_recorder && !sampler.has_started && secure_getenv("JITREG_PROFILE");
 	sampler.has_started = true;
-	if (wants_perf || (!wants_signals && may_try_perf())) {
+	sampler.insists_on_perf = wants_perf;
+	if (wants_perf || (!wants_signals && !sampler.needs_stopped_threads && may_try_perf())) {
 		int result = perf_event_source.start(sampler.interval, problem);
 
 		sampler.source = &perf_event_source;
 		if (!result || wants_perf)
 			return result;
 	}
-	sampler.source = sampler.is_recorded ? &outside_source : &signal_source;
-	return sampler.is_recorded ? 0 : signal_source.start(sampler.interval, problem);
+	return start_without_perf(problem);
 }
 
 static int start_thread(struct problem *problem)
 {
-	thread.name = sampler.source == &outside_source ? "jitreg-deopts" : PROFILE_SAMPLING_THREAD;
+	thread.name = thread_name();
 
 	int error = output_thread_start(&thread);
 
@@ -121,6 +137,20 @@ int sampler_start(uint64_t interval, bool is_child, const struct sampler_hooks *
 		sampler.source = NULL;
 	}
 	return result;
+}
+
+void sampler_require_stopped_threads(void)
+{
+	struct problem ignored;
+
+	sampler.needs_stopped_threads = true;
+	if (sampler.source != &perf_event_source || sampler.insists_on_perf || !thread.pid)
+		return;
+	perf_event_source.begin_change();
+	if (start_without_perf(&ignored))
+		sampler.source = &perf_event_source;
+	else
+		perf_event_source.stop();
 }
 
 bool sampler_is_on(void)

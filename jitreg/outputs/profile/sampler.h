@@ -22,6 +22,10 @@ int sampler_start(uint64_t interval, bool is_child, const struct sampler_hooks *
 bool sampler_is_on(void);
 enum profile_source sampler_source(void);
 
+/* From now on a stack's calls may be in other memory than the stack, of which perf events copy
+ * nothing. So another source takes over, if it can. */
+void sampler_require_stopped_threads(void);
+
 /* Writes the samples that are waiting, while the code that they ran is still registered. */
 void sampler_begin_change(void);
 

@@ -1,5 +1,6 @@
 #include "tools/commands/record/destination.h"
 
+#include "dwarfgen/base/reader.h"
 #include "dwarfgen/formats/profile.h"
 #include "runtimes/support/allocate.h"
 #include "tools/support/command.h"
@@ -98,40 +99,67 @@ void destination_claim(struct destination *destination)
 	destination->aside = NULL;
 }
 
-/* The size of the whole records, or 0 if one is a sample: its ticks would be of another length. */
-static size_t size_without_samples(const uint8_t *records, size_t size)
+/* Takes the next whole record. */
+static bool next_record(struct reader *in, struct profile_record *head, const uint8_t **record)
 {
-	size_t offset = 0;
-
-	for (struct profile_record head; size - offset >= sizeof head; offset += head.size) {
-		memcpy(&head, records + offset, sizeof head);
-		if (head.type == PROFILE_SAMPLE)
-			return 0;
-		if (head.size < sizeof head || head.size > size - offset)
-			break;
-	}
-	return offset;
+	if (reader_left(in) < sizeof *head)
+		return false;
+	memcpy(head, *record = in->at, sizeof *head);
+	return head->size >= sizeof *head && reader_take(in, head->size);
 }
 
-void destination_take_deopts(struct destination *destination, FILE *out)
+static bool has_samples(struct reader in)
 {
-	const size_t header_size = sizeof(struct profile_header);
+	struct profile_record head;
+
+	for (const uint8_t *record; next_record(&in, &head, &record);)
+		if (head.type == PROFILE_SAMPLE)
+			return true;
+	return false;
+}
+
+static void copy_records(struct reader in, uint64_t their_interval, FILE *out, uint64_t interval)
+{
+	struct profile_sample sample;
+	uint64_t time = 0;
+
+	for (const uint8_t *record; next_record(&in, &sample.record, &record);) {
+		if (sample.record.type != PROFILE_SAMPLE || sample.record.size < sizeof sample) {
+			fwrite(record, sample.record.size, 1, out);
+			continue;
+		}
+		memcpy(&sample, record, sizeof sample);
+		time += sample.ticks * their_interval;
+		sample.ticks = (uint32_t)(time / interval);
+		time %= interval;
+		if (sample.ticks && fwrite(&sample, sizeof sample, 1, out))
+			fwrite(record + sizeof sample, sample.record.size - sizeof sample, 1, out);
+	}
+}
+
+void destination_join(struct destination *destination, FILE *out, uint64_t interval,
+		      pid_t handed_over)
+{
 	int fd = destination->aside ? open(destination->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)
 				    : -1;
 	size_t size = fd < 0 ? 0 : (size_t)lseek(fd, 0, SEEK_END);
-	uint8_t *bytes =
-		size > header_size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+	struct profile_header *header = size > sizeof *header
+						? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0)
+						: MAP_FAILED;
 
 	if (fd >= 0)
 		close(fd);
-	if (bytes == MAP_FAILED)
+	if (header == MAP_FAILED)
 		return;
 
-	size_t taken = size_without_samples(bytes + header_size, size - header_size);
+	struct reader records = reader_over(header + 1, size - sizeof *header);
 
-	if (taken && fwrite(bytes + header_size, taken, 1, out) && !fflush(out))
-		unlink(destination->path);
-	munmap(bytes, size);
+	if (header->pid == (uint32_t)handed_over || !has_samples(records)) {
+		copy_records(records, header->interval, out, interval);
+		if (!fflush(out) && !ferror(out))
+			unlink(destination->path);
+	}
+	munmap(header, size);
 }
 
 void destination_close(struct destination *destination, bool is_worth_keeping)

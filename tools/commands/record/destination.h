@@ -5,6 +5,7 @@
 #define TOOLS_COMMANDS_RECORD_DESTINATION_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -19,9 +20,10 @@ FILE *destination_open(struct destination *destination, const char *path);
 /* Moves our samples to the path, if that is still free. */
 void destination_claim(struct destination *destination);
 
-/* Where there are no perf events, libjitreg's profile has only code and deopts. Once its process
- * has ended, this moves those into our own. */
-void destination_take_deopts(struct destination *destination, FILE *out);
+/* Once the program has ended, moves libjitreg's profile into our own, if it has no samples or is of
+ * the process that has left them to us. It still has the deopts. */
+void destination_join(struct destination *destination, FILE *out, uint64_t interval,
+		      pid_t handed_over);
 
 /* Says what has been written. Samples that are not worth keeping go, unless they are all there is.
  */

@@ -31,6 +31,7 @@ struct followed_process {
 	pid_t pid;
 	ARRAY(struct followed_thread *) threads; /* In order of id. */
 	bool is_left_alone;			 /* It profiles itself, or cannot be read. */
+	bool samples_itself;
 	bool was_there_before; /* So its threads' time until now does not count. */
 
 	/* From its first sample on. */

@@ -159,6 +159,20 @@ static void ask(struct sampler *sampler, struct followed_thread *thread, uint64_
 		serve_within(sampler, MILLISECOND);
 }
 
+static void notice_library(struct sampler *sampler, struct followed_process *process,
+			   const char *thread_name)
+{
+	if (!strcmp(thread_name, PROFILE_SAMPLING_THREAD))
+		process->samples_itself = process->is_left_alone = sampler->has_met_library = true;
+	if (!process->samples_itself || strcmp(thread_name, PROFILE_IDLE_THREAD) != 0)
+		return;
+	process->samples_itself = process->is_left_alone = false;
+	sampler->handed_over = sampler->handed_over ?: process->pid;
+	for (size_t i = 0; i < process->threads.count; i++)
+		process->threads.items[i]->counted_time =
+			process->threads.items[i]->status.cpu_time;
+}
+
 static void look_at(struct sampler *sampler, struct followed_thread *thread, uint64_t now)
 {
 	enum { LOOKS_UNTIL_IDLE = 8 };
@@ -170,8 +184,8 @@ static void look_at(struct sampler *sampler, struct followed_thread *thread, uin
 	    (thread->idle_looks++ >= LOOKS_UNTIL_IDLE && thread->idle_looks % LOOKS_UNTIL_IDLE) ||
 	    !thread_look(thread))
 		return;
-	if (sampler->program && !strcmp(thread->status.name, PROFILE_SAMPLING_THREAD))
-		process->is_left_alone = sampler->has_met_library = true;
+	if (sampler->program)
+		notice_library(sampler, process, thread->status.name);
 	if (thread->status.cpu_time == before && thread->status.state != 'R')
 		return;
 	thread->idle_looks = 0;

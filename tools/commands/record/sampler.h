@@ -16,6 +16,7 @@ struct sampler {
 	int status;    /* Its wait status, once has_ended. */
 	bool has_ended;
 	bool has_met_library; /* Some process has profiled itself. */
+	pid_t handed_over;    /* The first that has since left that to us, or 0. */
 	struct stack stack;
 };
 

@@ -138,8 +138,9 @@ static int finish(struct session *session)
 	struct sampler *sampler = &session->sampler;
 	const struct profile_writer *writer = &sampler->writer;
 
-	if (sampler->has_ended && !sampler->has_met_library)
-		destination_take_deopts(&session->destination, writer->out);
+	if (sampler->has_ended && (!sampler->has_met_library || sampler->handed_over))
+		destination_join(&session->destination, writer->out, sampler->interval,
+				 sampler->handed_over);
 
 	int error = profile_writer_finish(&sampler->writer, sampler_finish(sampler));
 	int status =
