@@ -1,4 +1,5 @@
 /* Times registration with no debugger, beside the baseline. An argument picks rows by a word. */
+#include "bench/code-cache.h"
 #include "bench/workload.h"
 
 #include <pthread.h>
@@ -193,6 +194,86 @@ static void time_churn(const void *argument, struct result *results)
 	free(used);
 }
 
+struct replacing {
+	const char *title;
+	enum policy policy;
+	uint32_t live;
+	int uses_baseline;
+};
+
+/* Each of these takes the place of an older function in the program, not in the cache. */
+struct replacement {
+	uint32_t function;
+	struct place place;
+};
+
+static struct replacement *plan_replacements(const struct replacing *work, uint32_t count)
+{
+	static struct code_cache cache;
+	struct replacement *plan = calloc(count, sizeof *plan);
+	struct place *places = calloc(work->live, sizeof *places);
+
+	if (!plan || !places)
+		abort();
+	cache.policy = work->policy;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t function = i < work->live ? i : random_below(work->live);
+
+		if (i >= work->live)
+			cache_free(&cache, places[function]);
+		places[function] = cache_allocate(&cache, draw_code_size());
+		plan[i] = (struct replacement){function, places[function]};
+	}
+	free(places);
+	return plan;
+}
+
+/* A handle is what the removal takes. */
+static void replace(void **handle, struct place place, uint32_t number, int uses_baseline)
+{
+	const char *start = arena + place.offset;
+	const char *name = names[number % (10 * COUNT)];
+
+	if (uses_baseline) {
+		if (*handle)
+			baseline_remove(*handle);
+		must(baseline_add(start, place.size, name, "app.js", number + 1, FRAME_SIZE));
+		*handle = baseline_newest();
+		return;
+	}
+
+	struct jitreg_step steps[] = {workload_steps[0], workload_steps[1]};
+	struct jitreg_code code = describe(start, name, number + 1);
+
+	steps[1].offset = place.size - 1;
+	code.size = place.size;
+	code.steps = steps;
+	if (*handle)
+		must(jitreg_remove(*handle));
+	must(jitreg_add(&code));
+	*handle = (void *)start;
+}
+
+static void time_replacing(const void *argument, struct result *result)
+{
+	const struct replacing *work = argument;
+	uint32_t count = work->live + 5 * COUNT;
+	struct replacement *plan = plan_replacements(work, count);
+	void **handles = calloc(work->live, sizeof *handles);
+	double resident = resident_bytes();
+	double started = 0;
+
+	for (uint32_t i = 0; handles && i < count; i++) {
+		if (i == work->live)
+			started = now_ns();
+		replace(&handles[plan[i].function], plan[i].place, i, work->uses_baseline);
+	}
+	result->ns = (now_ns() - started) / (count - work->live);
+	result->bytes = (resident_bytes() - resident) / work->live;
+	free(handles);
+	free(plan);
+}
+
 /* Each run has a process of its own, so that it starts with nothing registered. Keeps the best. */
 static void measure(void (*timer)(const void *, struct result *), const void *argument,
 		    struct result *best, size_t count)
@@ -214,6 +295,15 @@ static void measure(void (*timer)(const void *, struct result *), const void *ar
 	munmap(results, PAGE);
 }
 
+static void print_row(const char *title, struct result ours, const struct result *theirs)
+{
+	printf("%-36s %9.0f %8.0f", title, ours.ns, ours.bytes);
+	if (theirs)
+		printf(" %9.0f %8.0f %6.1fx %6.1fx", theirs->ns, theirs->bytes, theirs->ns / ours.ns,
+		       theirs->bytes / ours.bytes);
+	printf("\n");
+}
+
 static void compare(struct work work)
 {
 	struct work peer = work;
@@ -227,13 +317,25 @@ static void compare(struct work work)
 		measure(time_adds, &work, &ours, 1);
 		measure(time_adds, &peer, &theirs, 1);
 	}
-	printf("%-36s %9.0f %8.0f", work.title, ours.ns, ours.bytes);
 	/* The baseline has no way to say what these rows say. */
-	if (work.add == add_realistic || work.add == add_huge)
-		printf("\n");
-	else
-		printf(" %9.0f %8.0f %6.1fx %6.1fx\n", theirs.ns, theirs.bytes, theirs.ns / ours.ns,
-		       theirs.bytes / ours.bytes);
+	print_row(work.title, ours,
+		  work.add == add_realistic || work.add == add_huge ? NULL : &theirs);
+}
+
+static void compare_replacing(struct replacing work)
+{
+	struct replacing peer = work;
+	struct result ours = {0};
+	struct result theirs = {0};
+
+	if (!strstr(work.title, chosen_word))
+		return;
+	peer.uses_baseline = 1;
+	for (int run = 0; run < RUNS; run++) {
+		measure(time_replacing, &work, &ours, 1);
+		measure(time_replacing, &peer, &theirs, 1);
+	}
+	print_row(work.title, ours, &theirs);
 }
 
 static void compare_churn(void)
@@ -275,6 +377,12 @@ int main(int argc, char **argv)
 		{"100,000 realistic", COUNT, SLOT_SIZE, 0, 1, add_realistic},
 		{"one with 100,000 positions", 1, SLOT_SIZE, 0, 1, add_huge},
 	};
+	const struct replacing replacings[] = {
+		{"replacing among 20,000, first fit", FIRST_FIT, 20000, 0},
+		{"replacing among 20,000, classes", SIZE_CLASSES, 20000, 0},
+		{"replacing among 200,000, first fit", FIRST_FIT, 200000, 0},
+		{"replacing among 200,000, classes", SIZE_CLASSES, 200000, 0},
+	};
 
 	chosen_word = argc > 1 ? argv[1] : "";
 	names = malloc(10 * COUNT * sizeof *names);
@@ -287,6 +395,8 @@ int main(int argc, char **argv)
 	       "memory");
 	for (size_t i = 0; i < sizeof works / sizeof *works; i++)
 		compare(works[i]);
+	for (size_t i = 0; i < sizeof replacings / sizeof *replacings; i++)
+		compare_replacing(replacings[i]);
 	if (strstr("churn", chosen_word))
 		compare_churn();
 	return 0;
