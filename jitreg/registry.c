@@ -144,7 +144,6 @@ static int add_encoded(struct draft *draft, const struct jitreg_code *codes, siz
 
 	if (result || !count)
 		return result;
-	obey_environment();
 	begin_change();
 
 	bool placed = map_is_open() || debugger_open();
@@ -163,8 +162,8 @@ static int add_encoded(struct draft *draft, const struct jitreg_code *codes, siz
 			 : fail_for_memory("jitreg_add", function_name(functions));
 }
 
-int jitreg_add_sized(const struct jitreg_code *codes, size_t count,
-		     const struct jitreg_sizes *sizes)
+OUT_OF_LINE static int add(const struct jitreg_code *codes, size_t count,
+			   const struct jitreg_sizes *sizes)
 {
 	struct problem problem;
 	struct draft draft;
@@ -183,6 +182,14 @@ int jitreg_add_sized(const struct jitreg_code *codes, size_t count,
 		result = add_encoded(&draft, codes, sizes->code);
 	draft_deinit(&draft);
 	return result;
+}
+
+/* Starting an output takes much stack, so it comes before the draft is there. */
+int jitreg_add_sized(const struct jitreg_code *codes, size_t count,
+		     const struct jitreg_sizes *sizes)
+{
+	obey_environment();
+	return add(codes, count, sizes);
 }
 
 static int fail_for_address(const char *call, const char *field, const void *address)
