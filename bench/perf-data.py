@@ -38,8 +38,8 @@ def main() -> None:
     for count in sys.argv[3:] or ["1000", "100000"]:
         for graph in ["no", "dwarf"]:
             with tempfile.TemporaryDirectory() as folder:
-                timed(folder, "perf", "record", "-N", "-k", "mono", "-e", "cpu-clock:u",
-                      *["--call-graph", graph] * (graph != "no"), program, count)
+                timed(folder, "perf", "record", "-N", "-k", "mono", "-e", "cpu-clock:u", "-o",
+                      "perf.data", *["--call-graph", graph] * (graph != "no"), program, count)
                 own = min(timed(folder, jitreg, "report", "--flat", "--bottom-up", "perf.data")[0]
                           for _ in range(3))
                 report = json.loads(timed(folder, jitreg, "report", "-f", "json", "perf.data")[1])

@@ -35,14 +35,14 @@ def timed(*command: Any) -> float:
     return time.perf_counter() - begin
 
 
-def shares(report: dict[str, Any]) -> dict[tuple[str, int], float]:
-    """Of the JavaScript functions on the main thread, with the builtins that each calls."""
+def shares(report: dict[str, Any], with_builtins: bool) -> dict[tuple[str, int], float]:
+    """Of the time in V8's code. A builtin's may go to the JavaScript function that calls it."""
     ticks: dict[tuple[str, int], float] = collections.defaultdict(float)
     for stack in report["stacks"]:
         functions = [report["functions"][index] for index in stack["functions"]]
-        script = next((function for function in functions if function["line"]), None)
-        if script and functions[0]["origin"] == "jit":
-            ticks[script["name"], script["line"]] += stack["ticks"]
+        owner = next((one for one in functions if one["line"] or not with_builtins), None)
+        if owner and functions[0]["origin"] == "jit":
+            ticks[owner["name"], owner["line"]] += stack["ticks"]
     total = sum(ticks.values())
     return collections.defaultdict(float, {key: 100 * n / total for key, n in ticks.items()})
 
@@ -55,26 +55,33 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         profiles = [Path(name) / f"{run}.prof" for run in range(ROUNDS)]
         logs = [Path(name) / f"{run}.log" for run in range(3)]
-        ratios = [timed(jitreg, "record", "-o", path, node, *work) / timed(node, *work)
-                  for path in profiles]
+        # By default V8's own threads leave no processor of a small machine for the recorder.
+        ratios = {" ".join([node, *flags]): [
+            timed(jitreg, "record", "-o", path, node, *flags, *work) / timed(node, *flags, *work)
+            for path in profiles] for flags in [["--single-threaded"], []]}
         lost = [float(subprocess.run([*start, node, "-e", PAUSES], capture_output=True,
                                      check=True).stdout)
                 for start in [[], [jitreg, "record", "-o", f"{name}/pauses"]]]
         for path in logs:
             timed(node, "--prof", f"--logfile={path}", "--no-logfile-per-isolate", *work)
-        ours, theirs = (json.loads(subprocess.check_output([jitreg, "report", "-f", "json", *files]))
-                        for files in [profiles, logs])
+        ours, theirs = (
+            json.loads(subprocess.check_output([jitreg, "report", "--no-source-maps", "-f", "json",
+                                                *files]))
+            for files in [profiles, logs])
     whole = sum(stack["ticks"] for stack in ours["stacks"]
                 if ours["functions"][stack["functions"][-1]]["name"] in STARTS)
-    print(f"Slowdown, start-up included: median {100 * statistics.median(ratios) - 100:+.1f}%, "
-          f"from {100 * min(ratios) - 100:+.1f}% to {100 * max(ratios) - 100:+.1f}%")
+    for command, each in ratios.items():
+        print(f"Slowdown of {command}: median {100 * statistics.median(each) - 100:+.1f}%, "
+              f"from {100 * min(each) - 100:+.1f}% to {100 * max(each) - 100:+.1f}%")
     print(f"Time that a busy thread loses: {100 * (lost[1] - lost[0]):.2f}%")
     print(f"Whole stacks: {100 * whole / ours['ticks']:.2f}% of {ours['ticks']} ticks, "
           f"with {ours['lost_samples']} lost")
-    mine, nodes = shares(ours), shares(theirs)
-    print("The largest differences from node --prof, in points:")
-    for key in sorted({*mine, *nodes}, key=lambda key: -abs(mine[key] - nodes[key]))[:5]:
-        print(f"{mine[key]:6.2f} {nodes[key]:6.2f}  {key[0]}:{key[1]}")
+    for with_builtins in [False, True]:
+        mine, nodes = shares(ours, with_builtins), shares(theirs, with_builtins)
+        print("The largest differences from node --prof, in points"
+              + ", with the builtins that each calls:" * with_builtins)
+        for key in sorted({*mine, *nodes}, key=lambda key: -abs(mine[key] - nodes[key]))[:3]:
+            print(f"{mine[key]:6.2f} {nodes[key]:6.2f}  {key[0]}:{key[1]}")
 
 
 if __name__ == "__main__":

@@ -423,8 +423,6 @@ static void own_rules_after_ours()
 	EXPECT(catches(0));
 }
 
-extern "C" const void *_Unwind_Find_FDE(void *pc, void *bases);
-
 /* As a script's timeout does, while the script throws. */
 static void jumps_out_of_the_search()
 {

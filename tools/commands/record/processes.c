@@ -17,7 +17,9 @@ static size_t read_about(pid_t pid, pid_t thread, const char *name, char *text, 
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	size_t total = 0;
 
-	for (ssize_t part; fd >= 0 && (part = read(fd, text + total, size - 1 - total)) > 0;)
+	/* A whole line is all that these files have. */
+	for (ssize_t part; fd >= 0 && (!total || text[total - 1] != '\n') &&
+			   (part = read(fd, text + total, size - 1 - total)) > 0;)
 		total += (size_t)part;
 	if (fd >= 0)
 		close(fd);
@@ -65,6 +67,19 @@ void processes_add(struct processes *all, pid_t pid, bool was_there_before)
 	process->pid = pid;
 	process->was_there_before = was_there_before;
 	ARRAY_PUSH(&all->list, process);
+}
+
+bool processes_may_have_grown(struct processes *all)
+{
+	FILE *file = fopen("/proc/loadavg", "re");
+	pid_t newest = 0;
+	bool is_known = file && fscanf(file, "%*s %*s %*s %*s %d", &newest) == 1;
+	bool is_same = is_known && newest == all->newest_id;
+
+	if (file)
+		fclose(file);
+	all->newest_id = newest;
+	return !is_same;
 }
 
 void processes_add_children(struct processes *all, pid_t pid, pid_t thread, bool were_there_before)
@@ -161,6 +176,7 @@ static void forget_program(struct processes *all, struct followed_process *proce
 	source_maps_deinit(&process->source_maps);
 	process->source_maps = (struct source_maps){0};
 	process->walker = NULL;
+	process->checked_at = 0;
 }
 
 static void destroy_process(struct processes *all, struct followed_process *process)
@@ -204,6 +220,10 @@ void processes_deinit(struct processes *all)
  */
 static void notice_libraries(struct followed_process *process, uint64_t now)
 {
+	if (now == process->checked_at)
+		return;
+	process->checked_at = now;
+
 	char *field = proc_status_field(process->space.task, "VmLib:");
 	uint64_t size = field ? strtoull(field, NULL, 10) : 0;
 

@@ -39,18 +39,22 @@ struct followed_process {
 	struct address_space space;
 	struct source_maps source_maps;
 	struct logged_code logged;
-	uint64_t program[3], library_size, mapped_at;
+	uint64_t program[3], library_size, mapped_at, checked_at;
 };
 
 struct processes {
 	ARRAY(struct followed_process *) list;
 	uint64_t uncounted_time; /* Of threads that have ended. */
+	pid_t newest_id;
 	struct intern_table warnings;
 };
 
 /* Does nothing if it is followed already. */
 void processes_add(struct processes *all, pid_t pid, bool was_there_before);
 void processes_add_children(struct processes *all, pid_t pid, pid_t thread, bool were_there_before);
+
+/* Whether any thread or process has been made on the system since the last call. */
+bool processes_may_have_grown(struct processes *all);
 
 /* Lists the threads of each again, and drops what has ended. */
 void processes_update(struct processes *all);

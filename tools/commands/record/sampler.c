@@ -13,6 +13,9 @@
  * pause, that keeps it within 2% of its speed. */
 enum { RUN_FOR_EACH_PAUSE = 80 };
 
+/* What has been idle for this many looks gets only one in as many. */
+enum { LOOKS_UNTIL_IDLE = 8 };
+
 static uint32_t ticks_owed(const struct sampler *sampler, const struct followed_thread *thread)
 {
 	uint64_t time = thread->status.cpu_time;
@@ -175,7 +178,6 @@ static void notice_library(struct sampler *sampler, struct followed_process *pro
 
 static void look_at(struct sampler *sampler, struct followed_thread *thread, uint64_t now)
 {
-	enum { LOOKS_UNTIL_IDLE = 8 };
 	struct followed_process *process = thread->process;
 	uint64_t before = thread->status.cpu_time;
 
@@ -189,7 +191,8 @@ static void look_at(struct sampler *sampler, struct followed_thread *thread, uin
 	if (thread->status.cpu_time == before && thread->status.state != 'R')
 		return;
 	thread->idle_looks = 0;
-	processes_add_children(&sampler->processes, process->pid, thread->stop.id, false);
+	if (sampler->quiet_looks <= LOOKS_UNTIL_IDLE)
+		processes_add_children(&sampler->processes, process->pid, thread->stop.id, false);
 	if (!process->is_left_alone && thread->status.state == 'R' && now >= thread->next_look &&
 	    thread->status.cpu_time + sampler->interval / 2 >=
 		    thread->counted_time + sampler->interval)
@@ -201,10 +204,13 @@ void sampler_look(struct sampler *sampler)
 	struct processes *all = &sampler->processes;
 	uint64_t now = monotonic_time();
 
-	/* Orphans have become ours. */
-	if (sampler->program)
-		processes_add_children(all, getpid(), getpid(), false);
-	processes_update(all);
+	sampler->quiet_looks = processes_may_have_grown(all) ? 0 : sampler->quiet_looks + 1;
+	if (sampler->quiet_looks < 2 || sampler->quiet_looks % LOOKS_UNTIL_IDLE == 0) {
+		/* Orphans have become ours. */
+		if (sampler->program)
+			processes_add_children(all, getpid(), getpid(), false);
+		processes_update(all);
+	}
 	for (size_t i = 0; i < all->list.count; i++) {
 		const struct followed_process *process = all->list.items[i];
 

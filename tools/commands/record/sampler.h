@@ -17,6 +17,7 @@ struct sampler {
 	bool has_ended;
 	bool has_met_library; /* Some process has profiled itself. */
 	pid_t handed_over;    /* The first that has since left that to us, or 0. */
+	uint64_t quiet_looks; /* Since an id was last given out. */
 	struct stack stack;
 };
 

@@ -155,12 +155,12 @@ static int read_input(struct report *report, const char *path, uint32_t number)
 
 static void warn_of_what_is_missing(const struct report *report, const struct request *request)
 {
-	const char *subject = request->path_count > 1 ? "none of the files" : *request->paths;
+	const char *subject = request->path_count == 1 ? *request->paths : "none of the files";
 	const char *lacks = request->path_count > 1 ? "has ticks" : "has no ticks";
 
 	if (report->cut_copies * 100 > report->ticks)
 		note("%" PRIu64 " stack%s deeper than perf's copy of them; --call-graph "
-				"dwarf,65528 copies the most",
+		     "dwarf,65528 copies the most",
 		     report->cut_copies, report->cut_copies == 1 ? " is" : "s are");
 	if (!report->ticks && report->options.has_thread)
 		warning("%s %s of thread %u", subject, lacks, report->options.thread);

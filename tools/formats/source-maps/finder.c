@@ -141,7 +141,7 @@ static struct source_map *load(const struct source_maps *maps, struct script *sc
 		script->size = (size_t)script->status.st_size;
 	}
 
-	char *url = find_url(script->text, script->size);
+	char *url = script->text ? find_url(script->text, script->size) : NULL;
 
 	if (url)
 		map = allocate(1, sizeof *map);
