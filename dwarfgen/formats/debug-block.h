@@ -24,6 +24,12 @@ struct debugger_entry {
 	uint64_t unannounced; /* The debugger does not have it, since a plugin loads the images. */
 };
 
+/* A finished object. Its image is the program's own ELF file, and never changes. */
+struct object_entry {
+	struct debugger_entry entry;
+	uint64_t start, end; /* Around its code, which other code may lie between. */
+};
+
 /* The name, a NUL and the text follow the struct. Newer sources come first. */
 struct debug_source {
 	struct debug_source *next, *previous;
@@ -97,7 +103,7 @@ struct debug_block {
 
 	/* The block of release 0.1 ends here. */
 
-	/* The entry before `head` in the debuggers' list, which only they follow. While its `next`
+	/* Our first entry in the debuggers' list, which only they follow. While its `next`
 	 * is `tail`, one that reads the list loads none of our code. */
 	struct debugger_entry *gate;
 	/* At this offset from an entry is the address of its image's struct part_offsets. */
@@ -119,6 +125,10 @@ struct debug_block {
 	uint32_t filter_count;
 	uint32_t takes_over; /* The library is to withdraw the images that are not `unannounced`. */
 	uint64_t cookie;     /* Tells the plugin that this is still the program that it answered. */
+
+	/* NULL, or the newest struct object_entry. They lie between `gate` and `head`. */
+	struct debugger_entry *objects;
+	uint64_t object_removals;
 };
 
 #endif
