@@ -18,14 +18,10 @@ from typing import Any
 ROUNDS = 9
 STARTS = {"_start", "clone3", "clone", "__clone3", "__clone", "[libc.so.6]"}
 
-# The time in which a thread that never waits has not run, as a share of all.
-PAUSES = """
-function deep(n) { if (n) return deep(n - 1) + 1;
-  let lost = 0, began = performance.now(), last = began;
-  for (let now; (now = performance.now()) < began + 3000; last = now)
-    if (now - last > 0.005) lost += now - last;
-  console.log(lost / (last - began)); return 0; }
-deep(60);
+# Whole runs differ by more than the recorder costs, so this is the figure to trust.
+STANDSTILL = """process.on("exit", () => {
+  const ran = parseInt(require("fs").readFileSync("/proc/thread-self/schedstat")) / 1e6;
+  console.log(1 - ran / performance.now()); });
 """
 
 
@@ -53,27 +49,27 @@ def main() -> None:
     work = [typescript / "lib/tsc.js", "--noEmit", "--strict", "--lib", "esnext,dom",
             typescript / "lib/typescript.d.ts"]
     with tempfile.TemporaryDirectory() as name:
-        profiles = [Path(name) / f"{run}.prof" for run in range(ROUNDS)]
-        logs = [Path(name) / f"{run}.log" for run in range(3)]
-        # By default V8's own threads leave no processor of a small machine for the recorder.
-        ratios = {" ".join([node, *flags]): [
-            timed(jitreg, "record", "-o", path, node, *flags, *work) / timed(node, *flags, *work)
-            for path in profiles] for flags in [["--single-threaded"], []]}
-        lost = [float(subprocess.run([*start, node, "-e", PAUSES], capture_output=True,
-                                     check=True).stdout)
-                for start in [[], [jitreg, "record", "-o", f"{name}/pauses"]]]
-        for path in logs:
-            timed(node, "--prof", f"--logfile={path}", "--no-logfile-per-isolate", *work)
+        profiles, logs = ([Path(name) / f"{run}.{kind}" for run in range(3)]
+                          for kind in ["prof", "log"])
+        record = [jitreg, "record", "-o", f"{name}/usual"]
+        ratios = [timed(*record, node, *work) / timed(node, *work) for _ in range(ROUNDS)]
+        # V8's own threads would leave no processor of a small machine for the recorder.
+        (Path(name) / "standstill.js").write_text(STANDSTILL)
+        lost = [statistics.median(float(subprocess.run(
+            [*start, node, "--single-threaded", "-r", f"{name}/standstill.js", *work],
+            capture_output=True, check=True).stdout) for _ in range(3)) for start in [[], record]]
+        for profile, log in zip(profiles, logs):
+            timed(jitreg, "record", "-F", "1000", "-o", profile, node, *work)
+            timed(node, "--prof", f"--logfile={log}", "--no-logfile-per-isolate", *work)
         ours, theirs = (
             json.loads(subprocess.check_output([jitreg, "report", "--no-source-maps", "-f", "json",
                                                 *files]))
             for files in [profiles, logs])
     whole = sum(stack["ticks"] for stack in ours["stacks"]
                 if ours["functions"][stack["functions"][-1]]["name"] in STARTS)
-    for command, each in ratios.items():
-        print(f"Slowdown of {command}: median {100 * statistics.median(each) - 100:+.1f}%, "
-              f"from {100 * min(each) - 100:+.1f}% to {100 * max(each) - 100:+.1f}%")
-    print(f"Time that a busy thread loses: {100 * (lost[1] - lost[0]):.2f}%")
+    print(f"Slowdown of whole runs: median {100 * statistics.median(ratios) - 100:+.1f}%, "
+          f"from {100 * min(ratios) - 100:+.1f}% to {100 * max(ratios) - 100:+.1f}%")
+    print(f"Time for which a single thread stands still: {100 * (lost[1] - lost[0]):.2f}%")
     print(f"Whole stacks: {100 * whole / ours['ticks']:.2f}% of {ours['ticks']} ticks, "
           f"with {ours['lost_samples']} lost")
     for with_builtins in [False, True]:

@@ -11,7 +11,7 @@
 
 /* A thread runs this many times as long as it stands still. With what a stop costs beside the
  * pause, that keeps it within 2% of its speed. */
-enum { RUN_FOR_EACH_PAUSE = 80 };
+enum { RUN_FOR_EACH_PAUSE = 100 };
 
 /* What has been idle for this many looks gets only one in as many. */
 enum { LOOKS_UNTIL_IDLE = 8 };
