@@ -53,6 +53,7 @@ static void mend_registers(uint64_t *values, uint64_t pc, struct memory *memory)
 
 const struct architecture architecture_aarch64 = {
 	.name = "aarch64",
+	.kernel_name = "aarch64",
 	.elf_machine = EM_AARCH64,
 	.register_count = 128, /* Up to SVE's z31. */
 	.register_names = register_names,
@@ -66,6 +67,7 @@ const struct architecture architecture_aarch64 = {
 	.thread_layout = {.word_count = 34, .pc = 32},
 	.thread_pointer_note = NT_ARM_TLS,
 	.context_layout = {.word_count = 33, .pc = 32},
+	.perf_layout = {.word_count = 33, .pc = 32},
 	.context_offset = 128 + 184, /* A siginfo_t comes first. */
 	.return_code = {return_code, sizeof return_code},
 	.sigreturn_code = {sigreturn_code, sizeof sigreturn_code},

@@ -20,7 +20,7 @@ struct register_names {
 };
 
 struct architecture {
-	const char *name;
+	const char *name, *kernel_name; /* The second is that of uname(2). */
 	uint16_t elf_machine;
 	uint32_t elf_flags;			     /* For an image's header. */
 	uint16_t register_count;		     /* DWARF numbers stay below this. */
@@ -34,6 +34,7 @@ struct architecture {
 	uint32_t callee_saved; /* A bit for each, and for the stack pointer. */
 	struct register_layout thread_layout;  /* For ptrace, and in a core. */
 	struct register_layout context_layout; /* In a ucontext_t. */
+	struct register_layout perf_layout;    /* As asm/perf_regs.h numbers them. */
 	uint8_t thread_pointer_word;	       /* In the thread_layout. If it is 0, */
 	uint16_t thread_pointer_note;	       /* this set of registers starts with it. */
 	uint16_t context_offset; /* To those words, from the stack pointer at sigreturn. */

@@ -10,3 +10,11 @@ const struct architecture *architecture_of(uint32_t elf_machine)
 			return known[i];
 	return NULL;
 }
+
+const struct architecture *architecture_of_kernel(const char *kernel_name)
+{
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (!strcmp(known[i]->kernel_name, kernel_name))
+			return known[i];
+	return NULL;
+}

@@ -6,5 +6,6 @@
 
 /* NULL for any other machine. */
 const struct architecture *architecture_of(uint32_t elf_machine);
+const struct architecture *architecture_of_kernel(const char *kernel_name);
 
 #endif

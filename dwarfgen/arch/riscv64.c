@@ -49,6 +49,7 @@ static void mend_registers(uint64_t *values, __attribute__((unused)) uint64_t pc
 
 const struct architecture architecture_riscv64 = {
 	.name = "riscv64",
+	.kernel_name = "riscv64",
 	.elf_machine = EM_RISCV,
 	.elf_flags = HAS_COMPRESSED_CODE | PASSES_DOUBLES_IN_REGISTERS,
 	.register_count = 128, /* Up to v31. */
@@ -61,6 +62,7 @@ const struct architecture architecture_riscv64 = {
 	.thread_layout = {.word_count = 32, .pc = 0},
 	.thread_pointer_word = JITREG_RV64_X4,
 	.context_layout = {.word_count = 32, .pc = 0},
+	.perf_layout = {.word_count = 32, .pc = 0},
 	.context_offset = 128 + 176, /* A siginfo_t comes first. */
 	.return_code = {return_code, sizeof return_code},
 	.sigreturn_code = {sigreturn_code, sizeof sigreturn_code},

@@ -26,9 +26,10 @@ static const struct register_names register_names[] = {
 	{"", 0, 0, 0},
 };
 
-/* For rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp and r8 to r15: in user_regs_struct, and in gregs. */
+/* For rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp and r8 to r15: in user_regs_struct, gregs and perf. */
 static const uint8_t thread_places[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0};
 static const uint8_t context_places[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7};
+static const uint8_t perf_places[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23};
 
 static const uint8_t return_code[] = {0xc3};
 
@@ -45,6 +46,7 @@ static bool is_in_plt(struct memory *memory, uint64_t pc)
 
 const struct architecture architecture_x86_64 = {
 	.name = "x86-64",
+	.kernel_name = "x86_64",
 	.elf_machine = EM_X86_64,
 	.register_count = 146, /* Up to APX's r31. */
 	.register_names = register_names,
@@ -59,6 +61,7 @@ const struct architecture architecture_x86_64 = {
 	.thread_layout = {.word_count = 27, .pc = 16, .places = thread_places},
 	.thread_pointer_word = 21, /* fs_base */
 	.context_layout = {.word_count = 17, .pc = 16, .places = context_places},
+	.perf_layout = {.word_count = 24, .pc = 8, .places = perf_places},
 	.context_offset = 40,
 	.return_code = {return_code, sizeof return_code},
 	.sigreturn_code = {sigreturn_code, sizeof sigreturn_code},

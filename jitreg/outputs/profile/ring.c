@@ -1,6 +1,8 @@
 /* musl has no <linux/perf_event.h>, so this file spells out what it needs of that. */
 #include "jitreg/outputs/profile/ring.h"
 
+#include "dwarfgen/unwind/perf-registers.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -30,33 +32,12 @@ struct record_header {
 	uint16_t flags, size;
 };
 
-#if defined(__x86_64__)
-/* The kernel's order is ax, bx, cx, dx, si, di, bp, sp, ip, and then r8 to r15. */
-#define SAMPLED_REGISTERS UINT64_C(0xff01ff)
-enum { PC_PLACE = 8 };
-static const uint8_t place_of_register[] = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16};
-#elif defined(__aarch64__)
-/* x0 to x30, sp and pc. */
-#define SAMPLED_REGISTERS UINT64_C(0x1ffffffff)
-enum { PC_PLACE = 32 };
-static const uint8_t place_of_register[] = {0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10,
-					    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-					    22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-#elif defined(__riscv)
-/* pc, and then x1 to x31. The value that x0 gets is never used. */
-#define SAMPLED_REGISTERS UINT64_C(0xffffffff)
-enum { PC_PLACE = 0 };
-static const uint8_t place_of_register[] = {0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10,
-					    11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-					    22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-#endif
-
-/* The room for the stack follows, and then the number of its bytes that are filled. */
+/* The registers follow, the size of the room for the stack, that room, and then the number of its
+ * bytes that are filled. */
 struct sample_record {
 	struct record_header header;
 	uint64_t abi;
-	uint64_t registers[__builtin_popcountll(SAMPLED_REGISTERS)];
-	uint64_t stack_room;
+	uint64_t words[LAYOUT_WORD_LIMIT + 1];
 };
 
 static size_t mapping_size(size_t ring_size)
@@ -76,7 +57,7 @@ static int open_event(int thread, uint64_t period, size_t size)
 		.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.flags = EXCLUDE_HYPERVISOR | WATERMARK,
 		.wakeup_watermark = (uint32_t)size, /* Nobody waits for a wakeup. */
-		.sample_regs_user = SAMPLED_REGISTERS,
+		.sample_regs_user = perf_register_mask(HOST_ARCHITECTURE),
 		.sample_stack_user = (uint32_t)(size / RING_SAMPLES - ROOM_FOR_THE_REST),
 	};
 
@@ -137,23 +118,24 @@ static void copy_out(const struct ring *ring, uint64_t position, void *to, size_
 static bool read_sample(const struct ring *ring, uint64_t position, struct stack_copy *sample,
 			void *room)
 {
+	uint64_t mask = perf_register_mask(HOST_ARCHITECTURE), filled = 0;
+	size_t count = (size_t)__builtin_popcountll(mask);
 	struct sample_record record;
-	uint64_t filled = 0;
 
 	copy_out(ring, position, &record, sizeof record);
-	if (record.abi != PERF_SAMPLE_REGS_ABI_64 || record.stack_room > ring->size / RING_SAMPLES)
+
+	uint64_t stack =
+		position + offsetof(struct sample_record, words) + (count + 1) * sizeof mask;
+	uint64_t stack_room = record.words[count];
+
+	if (record.abi != PERF_SAMPLE_REGS_ABI_64 || stack_room > ring->size / RING_SAMPLES)
 		return false;
-	if (record.stack_room)
-		copy_out(ring, position + sizeof record + record.stack_room, &filled,
-			 sizeof filled);
+	if (stack_room)
+		copy_out(ring, stack + stack_room, &filled, sizeof filled);
 	sample->bytes = room;
-	sample->size = min_u64(filled, record.stack_room);
-	copy_out(ring, position + sizeof record, room, sample->size);
-	for (size_t i = 0; i < COUNT_OF(place_of_register); i++)
-		sample->registers.values[i] = record.registers[place_of_register[i]];
-	sample->registers.pc = record.registers[PC_PLACE];
-	sample->registers.known = (uint32_t)((UINT64_C(1) << COUNT_OF(place_of_register)) - 1);
-	sample->registers.is_stopped = true;
+	sample->size = min_u64(filled, stack_room);
+	copy_out(ring, stack, room, sample->size);
+	registers_from_perf(&sample->registers, HOST_ARCHITECTURE, record.words, mask);
 	return true;
 }
 

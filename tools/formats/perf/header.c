@@ -101,11 +101,7 @@ static const struct architecture *architecture_named(struct reader in)
 {
 	const char *name = reader_take(&in, sizeof(uint32_t)) ? take_string(&in) : NULL;
 
-	return !name ? NULL
-		     : architecture_of(!strcmp(name, "x86_64")	  ? EM_X86_64
-				       : !strcmp(name, "aarch64") ? EM_AARCH64
-				       : !strcmp(name, "riscv64") ? EM_RISCV
-								  : EM_NONE);
+	return name ? architecture_of_kernel(name) : NULL;
 }
 
 /* A table of their sections follows the records, with an entry for each bit that is set. */

@@ -1,11 +1,9 @@
 #include "tools/formats/perf/sample.h"
 
-#include <elf.h>
+#include "dwarfgen/unwind/perf-registers.h"
 
 enum {
 	WORD = sizeof(uint64_t),
-	PC = 0xfe,
-	OTHER = 0xff,
 	LOST_COUNT = 1 << 4,
 	BRANCH_COUNTERS = 1 << 19,
 	HARDWARE_INDEX = 1 << 17
@@ -64,47 +62,15 @@ static void skip_branches(struct reader *in, uint64_t type)
 	words(in, !!(type & HARDWARE_INDEX) + count * (3 + !!(type & BRANCH_COUNTERS)));
 }
 
-/* The DWARF number of one of asm/perf_regs.h. */
-static unsigned dwarf_number(const struct architecture *target, unsigned number)
-{
-	static const uint8_t x86_64[] = {JITREG_X64_RAX, JITREG_X64_RBX, JITREG_X64_RCX,
-					 JITREG_X64_RDX, JITREG_X64_RSI, JITREG_X64_RDI,
-					 JITREG_X64_RBP, JITREG_X64_RSP, PC,
-					 OTHER,		 OTHER,		 OTHER,
-					 OTHER,		 OTHER,		 OTHER,
-					 OTHER,		 JITREG_X64_R8,	 JITREG_X64_R9,
-					 JITREG_X64_R10, JITREG_X64_R11, JITREG_X64_R12,
-					 JITREG_X64_R13, JITREG_X64_R14, JITREG_X64_R15};
-
-	switch (target->elf_machine) {
-	case EM_X86_64:
-		return number < COUNT_OF(x86_64) ? x86_64[number] : OTHER;
-	case EM_AARCH64:
-		return number <= JITREG_A64_SP ? number : number == JITREG_A64_SP + 1 ? PC : OTHER;
-	case EM_RISCV:
-		return !number ? PC : number < UNWIND_ROW_COLUMNS ? number : OTHER;
-	default:
-		return OTHER;
-	}
-}
-
 static void read_registers(struct stack_copy *copy, const struct architecture *target,
 			   struct reader *in, uint64_t mask)
 {
 	uint64_t abi = reader_u64(in);
+	struct reader values = words(in, abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : count_of(mask));
 
-	for (; abi != PERF_SAMPLE_REGS_ABI_NONE && mask; mask &= mask - 1) {
-		unsigned number = target ? dwarf_number(target, __builtin_ctzll(mask)) : OTHER;
-		uint64_t value = reader_u64(in);
-
-		if (number == PC)
-			copy->registers.pc = value;
-		else if (number != OTHER)
-			registers_set(&copy->registers, number, value);
-	}
-	copy->registers.is_stopped = true;
-	if (target && abi == PERF_SAMPLE_REGS_ABI_64 && copy->registers.pc &&
-	    copy->registers.known & BIT(target->stack_pointer))
+	if (target && abi == PERF_SAMPLE_REGS_ABI_64 && !in->failed)
+		registers_from_perf(&copy->registers, target, values.at, mask);
+	if (target && copy->registers.pc && copy->registers.known & BIT(target->stack_pointer))
 		copy->target = target;
 }
 
