@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 
 from units import EXPORTED, Item, Symbol, Unit
 
-PARTS = ["INFERENCE", "WALKER", "PERFMAP", "JITDUMP", "UNWINDER", "PROFILE"]
+PARTS = ["INFERENCE", "WALKER", "PERFMAP", "JITDUMP", "UNWINDER", "PROFILE", "INTERPRETERS"]
 # Files that are there only with one of these parts. The rest follows from its users.
 FILES = {
     "dwarfgen/infer/*": {"INFERENCE"},
@@ -22,6 +22,7 @@ FILES = {
     "jitreg/perf-slack.c": {"JITDUMP"},
     "jitreg/outputs/exceptions/*": {"UNWINDER"},
     "jitreg/outputs/profile/*": {"PROFILE"},
+    "jitreg/interpreters/*": {"INTERPRETERS"},
     "jitreg/outputs/child.c": {"PERFMAP", "JITDUMP", "PROFILE"},
     "jitreg/outputs/thread.c": {"PERFMAP", "JITDUMP", "PROFILE"},
     "jitreg/debugger/trap-guard.c": set(PARTS),

@@ -93,7 +93,9 @@ int draft_add_fragment(struct draft *draft, const struct jitreg_code *code, stru
 	if (!it)
 		return result ?: refuse_no_memory(problem);
 	it->code = *code;
-	result = find_inherited_steps(it, problem) ?: draft_add(draft, &it->code, problem);
+	result = find_inherited_steps(it, problem)
+			 ?: (code->interpreter ? draft_add_interpreting
+					       : draft_add)(draft, &it->code, problem);
 	if (result)
 		renumber_step(problem, it->fragment.inherited_count);
 	fragment_deinit(&it->fragment);

@@ -3,6 +3,7 @@
 #define JITREG_FRAGMENTS_H
 
 #include "dwarfgen/image/draft.h"
+#include "jitreg/interpreters/interpreting-steps.h"
 
 int draft_add_fragment(struct draft *draft, const struct jitreg_code *code,
 		       struct problem *problem);
@@ -11,8 +12,10 @@ int draft_add_fragment(struct draft *draft, const struct jitreg_code *code,
 static inline int draft_add_here(struct draft *draft, const struct jitreg_code *code,
 				 struct problem *problem)
 {
-	return UNLIKELY(code->continues) ? draft_add_fragment(draft, code, problem)
-					 : draft_add(draft, code, problem);
+	if (LIKELY(!((uintptr_t)code->continues | (uintptr_t)code->interpreter)))
+		return draft_add(draft, code, problem);
+	return (code->continues ? draft_add_fragment : draft_add_interpreting)(draft, code,
+									       problem);
 }
 
 #endif

@@ -113,7 +113,8 @@ enum jitreg_step_op {
 	JITREG_STEP_LOST,	    /* The caller's reg is nowhere. */
 	JITREG_STEP_CFA_COMPUTED,   /* The CFA is the result of expressions[value]. */
 	JITREG_STEP_SAVED_COMPUTED, /* The caller's reg is stored at that result, */
-	JITREG_STEP_COMPUTED	    /* or is that result. Both start with the CFA pushed. */
+	JITREG_STEP_COMPUTED,	    /* or is that result. Both start with the CFA pushed. */
+	JITREG_STEP_INTERPRETING    /* Interpreted calls, then the address at CFA + value. */
 };
 
 /* The bytes of a DWARF expression. */
@@ -246,6 +247,14 @@ struct jitreg_range {
 	uint32_t start, end;
 };
 
+typedef uintptr_t jitreg_loop(void *argument);
+typedef uintptr_t jitreg_entry(void *argument, jitreg_loop *loop);
+
+/* What jitreg_add_interpreter() gives. It is the library's, and lasts for ever. */
+struct jitreg_interpreter {
+	jitreg_entry *enter; /* For jitreg_interpret(). */
+};
+
 /* start, size and name are required. A NULL file, here or in an inlined call, means no source. */
 struct jitreg_code {
 	const void *start; /* The address at which the code runs. */
@@ -295,6 +304,9 @@ struct jitreg_code {
 	size_t type_count;
 	uint32_t has_return_type; /* It returns its value as a C function would. */
 	uint32_t return_type;	  /* enum jitreg_type */
+
+	/* For JITREG_STEP_INTERPRETING, which holds until the next step for the return address. */
+	const struct jitreg_interpreter *interpreter;
 };
 
 /* The sizes that the program was compiled with. Only bindings to other languages fill this in. */
@@ -394,6 +406,78 @@ int jitreg_unwind_gaps(const void *start, struct jitreg_range *gaps, int max);
  * it by its name in `file`. The text is copied once, and replaces any that had that name. */
 int jitreg_add_source(const char *file, const char *text, size_t size);
 int jitreg_remove_source(const char *file);
+
+/* A name for a number in formulas, such as the offset of a field. */
+struct jitreg_constant {
+	const char *name;
+	int64_t value;
+};
+
+/* Where an interpreter keeps its calls. Each formula is like an expression of C over unsigned
+ * words, in which [x] is the word at x: "[frame + 16]". name, frame and function are required. */
+struct jitreg_layout {
+	const char *name;
+	/* The innermost call's frame, or 0 for none: from registers, cfa, or argument. */
+	const char *frame;
+	const char *function; /* From frame. */
+	const char *position; /* From those, and bytecode and size. */
+	/* From frame: that of its caller, or 0 if native code has called it. Aligned to 8. */
+	const char *caller;
+	const char *caller_position; /* If it is not position. It may use callee, a frame. */
+	const char *version;	     /* From function. */
+	const struct jitreg_constant *constants;
+	size_t constant_count;
+};
+
+/* A function that is interpreted. function and name are required. */
+struct jitreg_function {
+	const void *function; /* What the layout's formula gives for it. It is never read. */
+	const char *name, *file;
+	uint32_t line;
+	uint32_t size; /* Offsets count from bytecode, which may be NULL, and are below this. */
+	const void *bytecode;
+	const struct jitreg_position *positions;
+	size_t position_count;
+	/* For runtimes that do not tell when a function goes. It counts only while *handle is the
+	 * function, and the layout's version gives this one. handle must stay readable. */
+	const void *const *handle;
+	uint64_t version;
+};
+
+int jitreg_add_interpreter_sized(const struct jitreg_layout *layout,
+				 const struct jitreg_interpreter **interpreter, size_t layout_size);
+int jitreg_add_functions_sized(const struct jitreg_interpreter *interpreter,
+			       const struct jitreg_function *functions, size_t count,
+			       size_t function_size, size_t position_size);
+
+/* Sets *interpreter, which is NULL after a failure. If the layout uses argument, this turns on
+ * JITREG_OUTPUT_UNWINDER, for exceptions to pass jitreg_interpret(). */
+static inline int jitreg_add_interpreter(const struct jitreg_layout *layout,
+					 const struct jitreg_interpreter **interpreter)
+{
+	*interpreter = NULL;
+	return jitreg_add_interpreter_sized(layout, interpreter, sizeof *layout);
+}
+
+/* Returns loop(argument). Meanwhile stacks have the interpreter's calls between that function and
+ * its caller. interpreter may be NULL. This is async-signal-safe. */
+static inline uintptr_t jitreg_interpret(const struct jitreg_interpreter *interpreter,
+					 jitreg_loop *loop, void *argument)
+{
+	return interpreter ? interpreter->enter(argument, loop) : loop(argument);
+}
+
+/* Adds all of the functions or none, and copies all that it needs. Each replaces any that was added
+ * with the same function. */
+static inline int jitreg_add_functions(const struct jitreg_interpreter *interpreter,
+				       const struct jitreg_function *functions, size_t count)
+{
+	return jitreg_add_functions_sized(interpreter, functions, count, sizeof *functions,
+					  sizeof *functions->positions);
+}
+
+/* Call once no frame has the function, before its address is reused. -ENOENT if it is not known. */
+int jitreg_remove_function(const void *function);
 
 /* Outputs beyond the debuggers. */
 enum jitreg_output {

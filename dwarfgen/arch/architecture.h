@@ -26,6 +26,7 @@ struct architecture {
 	uint16_t register_count;		     /* DWARF numbers stay below this. */
 	const struct register_names *register_names; /* An empty prefix ends them. */
 	uint8_t stack_pointer, frame_pointer, return_column;
+	uint8_t detour_cursor, detour_return; /* Two that any call may change: see cfi/detours.h. */
 	uint8_t call_push_size;	   /* 0 where a call leaves the return address in a register. */
 	uint8_t frame_pointer_cfa; /* In a chain of frame pointers, the CFA is this far above one.
 				    */

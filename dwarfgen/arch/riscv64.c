@@ -57,6 +57,8 @@ const struct architecture architecture_riscv64 = {
 	.stack_pointer = JITREG_RV64_SP,
 	.frame_pointer = JITREG_RV64_FP,
 	.return_column = JITREG_RV64_RA,
+	.detour_cursor = JITREG_RV64_X30,
+	.detour_return = JITREG_RV64_X31,
 	.general_count = JITREG_RV64_X31 + 1,
 	.callee_saved = 1U << JITREG_RV64_SP | 3U << JITREG_RV64_X8 | 0x3ffU << JITREG_RV64_X18,
 	.thread_layout = {.word_count = 32, .pc = 0},

@@ -91,7 +91,7 @@ enum { DW_LLE_end_of_list = 0x00, DW_LLE_offset_pair = 0x04, DW_LLE_base_address
 /* clang-format off */
 enum {
 	DW_OP_addr = 0x03, DW_OP_deref = 0x06,
-	DW_OP_const1u = 0x08, DW_OP_const8s = 0x0f, DW_OP_constu, DW_OP_consts,
+	DW_OP_const1u = 0x08, DW_OP_const4s = 0x0d, DW_OP_const8s = 0x0f, DW_OP_constu, DW_OP_consts,
 	DW_OP_dup, DW_OP_drop, DW_OP_over, DW_OP_pick, DW_OP_swap, DW_OP_rot,
 	DW_OP_abs = 0x19, DW_OP_and, DW_OP_div, DW_OP_minus, DW_OP_mod, DW_OP_mul, DW_OP_neg,
 	DW_OP_not, DW_OP_or, DW_OP_plus, DW_OP_plus_uconst, DW_OP_shl, DW_OP_shr, DW_OP_shra,

@@ -82,6 +82,8 @@ static const char *convert_step(struct step_state *state, const struct jitreg_st
 	case JITREG_STEP_SIGNED:
 	case JITREG_STEP_AUTHENTICATED:
 		return convert_signing(state, step, change);
+	case JITREG_STEP_INTERPRETING:
+		return "needs an interpreter, and cannot be in a trailer";
 	default:
 		return "is no jitreg_step_op";
 	}

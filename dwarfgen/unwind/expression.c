@@ -2,8 +2,9 @@
 
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/base/reader.h"
+#include "dwarfgen/cfi/detours.h"
 
-enum { STACK_LIMIT = 32, OPERATION_LIMIT = 4096 };
+enum { OPERATION_LIMIT = 4096 };
 enum { FIRST_REGISTER_OP = DW_OP_lit31 + 1 }; /* DW_OP_reg0 */
 
 struct machine {
@@ -12,7 +13,8 @@ struct machine {
 	struct reader in;
 	enum jitreg_walk_end end;
 	unsigned depth;
-	uint64_t stack[STACK_LIMIT];
+	struct memory *memory; /* For the next load. */
+	uint64_t stack[EXPRESSION_STACK_LIMIT];
 };
 
 static uint64_t give_up(struct machine *machine, enum jitreg_walk_end end)
@@ -24,7 +26,7 @@ static uint64_t give_up(struct machine *machine, enum jitreg_walk_end end)
 
 static void push(struct machine *machine, uint64_t value)
 {
-	if (machine->depth == STACK_LIMIT)
+	if (machine->depth == EXPRESSION_STACK_LIMIT)
 		give_up(machine, JITREG_WALK_BAD_RULE);
 	else
 		machine->stack[machine->depth++] = value;
@@ -75,7 +77,7 @@ static uint64_t load(struct machine *machine, unsigned size)
 
 	if (size - 1 >= sizeof value)
 		return give_up(machine, JITREG_WALK_BAD_RULE);
-	if (!memory_unsigned(machine->step->memory, pop(machine), size, &value))
+	if (!memory_unsigned(machine->memory, pop(machine), size, &value))
 		return give_up(machine, JITREG_WALK_UNREADABLE);
 	return value;
 }
@@ -215,19 +217,30 @@ static void operate(struct machine *machine, uint8_t opcode)
 enum jitreg_walk_end unwind_expression(struct unwind_step *step, const struct unwind_rule *rule,
 				       const uint64_t *cfa, uint64_t *result)
 {
-	struct machine machine = {
-		.step = step,
-		.start = rule->expression,
-		.in = reader_over(rule->expression, (size_t)rule->value),
-	};
+	bool takes_detour = has_detour(rule);
+	struct machine machine;
 
-	if (cfa)
-		push(&machine, *cfa);
-	for (int done = 0; !machine.end && reader_left(&machine.in); done++) {
-		operate(&machine, reader_u8(&machine.in));
-		if (done == OPERATION_LIMIT || machine.in.failed)
-			give_up(&machine, JITREG_WALK_BAD_RULE);
+	for (size_t entry = 0;; entry = DETOUR_AFTER_FAILURE, takes_detour = false) {
+		struct memory *usual = takes_detour ? step->stack : step->memory;
+
+		machine = (struct machine){
+			.step = step,
+			.start = rule->expression,
+			.in = reader_over(rule->expression + entry, (size_t)rule->value - entry),
+			.memory = usual,
+		};
+		if (cfa)
+			push(&machine, *cfa);
+		for (int done = 0; !machine.end && reader_left(&machine.in); done++) {
+			uint8_t opcode = reader_u8(&machine.in);
+
+			operate(&machine, opcode);
+			machine.memory = opcode == DETOUR_LASTING_LOAD ? step->memory : usual;
+			if (done == OPERATION_LIMIT || machine.in.failed)
+				give_up(&machine, JITREG_WALK_BAD_RULE);
+		}
+		*result = pop(&machine);
+		if (!machine.end || !takes_detour)
+			return machine.end;
 	}
-	*result = pop(&machine);
-	return machine.end;
 }

@@ -9,8 +9,9 @@
 struct registers {
 	uint64_t values[UNWIND_ROW_COLUMNS]; /* By DWARF number. */
 	uint64_t pc;
-	uint32_t known;	 /* A bit for each value. */
-	bool is_stopped; /* pc is the next instruction to run, and no return address. */
+	uint32_t known;	       /* A bit for each value. */
+	bool is_stopped;       /* pc is the next instruction to run, and no return address. */
+	uint8_t cursor_column; /* If not 0, it tells interpreted calls of one frame apart. */
 };
 
 static inline bool registers_get(const struct registers *registers, uint64_t column,

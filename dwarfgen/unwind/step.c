@@ -1,5 +1,6 @@
 #include "dwarfgen/unwind/step.h"
 
+#include "dwarfgen/cfi/detours.h"
 #include "dwarfgen/cfi/rows.h"
 #include "dwarfgen/unwind/expression.h"
 #include "dwarfgen/unwind/saved-registers.h"
@@ -83,6 +84,7 @@ enum jitreg_walk_end unwind_by_row(struct unwind_step *step, const struct unwind
 		else if (!was_popped(step, &row->columns[column]))
 			caller->known &= ~BIT(column);
 	}
+	caller->cursor_column = has_detour(return_rule) ? target->detour_cursor : 0;
 	end = evaluate(step, return_rule, return_column, &cfa, &caller->pc);
 	return !end && !(caller->known & BIT(sp)) ? JITREG_WALK_LOST_REGISTER : end;
 }
@@ -134,6 +136,7 @@ enum jitreg_walk_end unwind_frame(struct unwind_step *step, const struct frame_c
 	const struct cfi_fde *fde = code->fde;
 
 	step->caller->is_stopped = false;
+	step->caller->cursor_column = 0;
 	/* The kernel's, qemu's and musl's trampolines have no rules, or too few. */
 	if ((!fde || fde->traits.signal_frame) && code->origin != CODE_GENERATED &&
 	    is_at_code(step->memory, step->current->pc, target->sigreturn_code))

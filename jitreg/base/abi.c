@@ -16,17 +16,26 @@ struct conversion {
 	int result;
 };
 
-static void convert_struct(struct conversion *conversion, const char *type, void *ours,
-			   size_t our_size, const uint8_t *theirs, size_t their_size)
+int abi_resize(void *ours, size_t our_size, const char *type, const uint8_t *theirs,
+	       size_t their_size, struct problem *problem)
 {
 	memset(ours, 0, our_size);
 	memcpy(ours, theirs, min_u64(our_size, their_size));
-	for (size_t i = our_size; i < their_size && !conversion->result; i++)
+	for (size_t i = our_size; i < their_size; i++)
 		if (theirs[i])
-			conversion->result = refuse(conversion->problem, ENOTSUP,
-						    "a struct %s sets byte %zu, in a field that "
-						    "needs a newer libjitreg",
-						    type, i);
+			return refuse(problem, ENOTSUP,
+				      "a struct %s sets byte %zu, in a field that needs a newer "
+				      "libjitreg",
+				      type, i);
+	return 0;
+}
+
+static void convert_struct(struct conversion *conversion, const char *type, void *ours,
+			   size_t our_size, const uint8_t *theirs, size_t their_size)
+{
+	if (!conversion->result)
+		conversion->result =
+			abi_resize(ours, our_size, type, theirs, their_size, conversion->problem);
 }
 
 /* An array that the description's check will refuse is left for it. */

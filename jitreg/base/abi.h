@@ -26,4 +26,18 @@ int abi_convert(struct converted_code *converted, const void *codes, size_t inde
 		const struct jitreg_sizes *sizes, struct problem *problem);
 void abi_release(struct converted_code *converted);
 
+int abi_resize(void *ours, size_t our_size, const char *type, const uint8_t *theirs,
+	       size_t their_size, struct problem *problem);
+
+/* Converts one struct that has no arrays. */
+static inline int abi_copy(void *ours, size_t our_size, const char *type, const void *theirs,
+			   size_t their_size, struct problem *problem)
+{
+	if (UNLIKELY(their_size != our_size))
+		return abi_resize(ours, our_size, type, (const uint8_t *)theirs, their_size,
+				  problem);
+	memcpy(ours, theirs, our_size);
+	return 0;
+}
+
 #endif

@@ -56,6 +56,7 @@ fn rust_type(base: &str, stars: usize) -> String {
         "unsigned" => "c_uint".to_owned(),
         "size_t" | "uintptr_t" => "usize".to_owned(),
         "ptrdiff_t" => "isize".to_owned(),
+        "jitreg_loop" | "jitreg_entry" => return format!("Option<{name}>"),
         _ if name.ends_with("_hook") => return format!("Option<{name}>"),
         _ if name.starts_with("jitreg_") => name.to_owned(),
         _ => {

@@ -3,6 +3,7 @@
 
 #include "dwarfgen/base/dwarf-names.h"
 #include "dwarfgen/base/hash.h"
+#include "dwarfgen/cfi/detours.h"
 #include "dwarfgen/cfi/write.h"
 #include "jitreg/base/pin.h"
 
@@ -95,6 +96,7 @@ struct section *section_create(const struct function *function, size_t extra)
 	memcpy(frames + CFI_COMMON_CIE_SIZE, function_part(function, PART_FRAMES), records_size);
 	store_u32(frames + CFI_COMMON_CIE_SIZE + records_size, 0);
 	cfi_relocate(frames, CFI_COMMON_CIE_SIZE, records_size, 0);
+	detours_close_all(frames, size); /* No exception is caught by an interpreted call. */
 	return section;
 }
 

@@ -1,6 +1,7 @@
 #include "jitreg/outputs/jitdump/frames.h"
 
 #include "dwarfgen/base/dwarf-names.h"
+#include "dwarfgen/cfi/detours.h"
 #include "dwarfgen/cfi/write.h"
 #include "dwarfgen/image/frames.h"
 
@@ -66,6 +67,8 @@ static void write_cie_and_fde(struct layout *layout, const struct cfi_fde *fde, 
 	writer_u32(out, (uint32_t)fde->size);
 	writer_uleb(out, 0); /* No augmentation data. */
 	write_rules(out, fde->rules);
+	if (!out->error) /* perf has no interpreter's memory to read. */
+		detours_close(fde, out->bytes + out->size - reader_left(&fde->rules));
 	writer_end_length(out, length, DW_CFA_nop);
 }
 

@@ -17,6 +17,8 @@ int main(void)
 	char *start = map_code(2 * SLOT_SIZE);
 	struct jitreg_code inferred = {
 		.start = start, .size = CODE_SIZE, .name = "f", .unwind = JITREG_UNWIND_INFER};
+	struct jitreg_layout layout = {.name = "loop", .frame = "cfa", .function = "[frame]"};
+	const struct jitreg_interpreter *interpreter;
 	char perf_map[32];
 	void *pc;
 
@@ -28,6 +30,7 @@ int main(void)
 	report("JITDUMP", jitreg_enable(JITREG_OUTPUT_JITDUMP), -ENOSYS, "left out");
 	report("UNWINDER", jitreg_enable(JITREG_OUTPUT_UNWINDER), -ENOSYS, "left out");
 	report("PROFILE", jitreg_profile_start(NULL, 0), -ENOSYS, "left out");
+	report("INTERPRETERS", jitreg_add_interpreter(&layout, &interpreter), -ENOSYS, "left out");
 	check(jitreg_move(start, start + SLOT_SIZE));
 	check(jitreg_remove(start + SLOT_SIZE));
 	snprintf(perf_map, sizeof perf_map, "/tmp/perf-%d.map", getpid());

@@ -58,6 +58,17 @@ static enum check_result check_found(const struct image_reader *image,
 	return result;
 }
 
+/* It stands for an interpreted function, so it has no instructions and no frame of its own. */
+static bool is_shadow(const struct image_reader *image, const struct image_function *function)
+{
+	unsigned sp = image->target->stack_pointer;
+	struct unwind_row row;
+	struct cfi_fde fde;
+
+	return image_function_fde(image, function, 0, &fde) && !cfi_row_at(&fde, 0, &row) &&
+	       row.columns[sp].kind == RULE_REGISTER && row.columns[sp].reg == sp;
+}
+
 /* The code is copied while the process is paused, so that it matches its description. */
 static void check_images(struct check_job *job, struct images *images)
 {
@@ -72,7 +83,7 @@ static void check_images(struct check_job *job, struct images *images)
 			const struct image_function *at = &readers[count].functions.items[k];
 			struct found_function found = {count, at, at->start, NULL};
 
-			if (!is_wanted(job, at->name))
+			if (!is_wanted(job, at->name) || is_shadow(&readers[count], at))
 				continue;
 			found.bytes = address_space_copy(images->space, at->start, at->size);
 			ARRAY_PUSH(&all, found);
