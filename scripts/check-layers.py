@@ -12,9 +12,9 @@ from typing import Iterator
 # where the folder itself is listed.
 LAYERS = """
     dwarfgen/base dwarfgen/arch dwarfgen/cfi dwarfgen/unwind dwarfgen/infer dwarfgen/image
-    dwarfgen/formats dwarfgen
-    jitreg/base jitreg/store jitreg/debugger jitreg/walk jitreg/outputs jitreg/outputs/jitdump
-    jitreg/outputs/exceptions jitreg/outputs/profile jitreg
+    dwarfgen/object dwarfgen/formats dwarfgen
+    jitreg/base jitreg/store jitreg/debugger jitreg/objects jitreg/walk jitreg/outputs
+    jitreg/outputs/jitdump jitreg/outputs/exceptions jitreg/outputs/profile jitreg
     runtimes/support runtimes runtimes/v8 runtimes/hotspot runtimes/dialects runtimes/known
     jvm
     tools/support tools/target tools/native tools/code tools/formats tools/walk tools/commands

@@ -37,6 +37,7 @@ enum {
 	DW_AT_low_pc = 0x11,
 	DW_AT_high_pc = 0x12,
 	DW_AT_language = 0x13,
+	DW_AT_comp_dir = 0x1b,
 	DW_AT_const_value = 0x1c,
 	DW_AT_inline = 0x20,
 	DW_AT_producer = 0x25,
@@ -51,6 +52,7 @@ enum {
 	DW_AT_encoding = 0x3e,
 	DW_AT_external = 0x3f,
 	DW_AT_frame_base = 0x40,
+	DW_AT_specification = 0x47,
 	DW_AT_type = 0x49,
 	DW_AT_ranges = 0x55,
 	DW_AT_call_column = 0x57,
@@ -58,24 +60,53 @@ enum {
 	DW_AT_call_line = 0x59,
 	DW_AT_data_bit_offset = 0x6b,
 	DW_AT_linkage_name = 0x6e,
+	DW_AT_str_offsets_base = 0x72,
+	DW_AT_addr_base = 0x73,
+	DW_AT_rnglists_base = 0x74,
 	DW_AT_lo_user = 0x2000,
 	DW_AT_GNU_vector = 0x2107,
 };
 
 enum {
 	DW_FORM_addr = 0x01,
+	DW_FORM_block2 = 0x03,
 	DW_FORM_block4 = 0x04,
 	DW_FORM_data2 = 0x05,
 	DW_FORM_data4 = 0x06,
 	DW_FORM_data8 = 0x07,
 	DW_FORM_string = 0x08,
+	DW_FORM_block = 0x09,
+	DW_FORM_block1 = 0x0a,
 	DW_FORM_data1 = 0x0b,
+	DW_FORM_flag = 0x0c,
+	DW_FORM_sdata = 0x0d,
 	DW_FORM_strp = 0x0e,
+	DW_FORM_udata = 0x0f,
+	DW_FORM_ref_addr = 0x10,
+	DW_FORM_ref1 = 0x11,
+	DW_FORM_ref2 = 0x12,
 	DW_FORM_ref4 = 0x13,
+	DW_FORM_ref8 = 0x14,
+	DW_FORM_ref_udata = 0x15,
 	DW_FORM_sec_offset = 0x17,
 	DW_FORM_exprloc = 0x18,
 	DW_FORM_flag_present = 0x19,
+	DW_FORM_strx = 0x1a,
+	DW_FORM_addrx = 0x1b,
+	DW_FORM_data16 = 0x1e,
 	DW_FORM_line_strp = 0x1f,
+	DW_FORM_ref_sig8 = 0x20,
+	DW_FORM_implicit_const = 0x21,
+	DW_FORM_loclistx = 0x22,
+	DW_FORM_rnglistx = 0x23,
+	DW_FORM_strx1 = 0x25,
+	DW_FORM_strx2 = 0x26,
+	DW_FORM_strx3 = 0x27,
+	DW_FORM_strx4 = 0x28,
+	DW_FORM_addrx1 = 0x29,
+	DW_FORM_addrx2 = 0x2a,
+	DW_FORM_addrx3 = 0x2b,
+	DW_FORM_addrx4 = 0x2c,
 };
 
 enum {
@@ -85,7 +116,16 @@ enum {
 	DW_ATE_signed_char = 0x06,
 	DW_ATE_unsigned = 0x07,
 };
-enum { DW_RLE_end_of_list = 0x00, DW_RLE_offset_pair = 0x04, DW_RLE_base_address = 0x05 };
+enum {
+	DW_RLE_end_of_list = 0x00,
+	DW_RLE_base_addressx = 0x01,
+	DW_RLE_startx_endx = 0x02,
+	DW_RLE_startx_length = 0x03,
+	DW_RLE_offset_pair = 0x04,
+	DW_RLE_base_address = 0x05,
+	DW_RLE_start_end = 0x06,
+	DW_RLE_start_length = 0x07,
+};
 enum { DW_LLE_end_of_list = 0x00, DW_LLE_offset_pair = 0x04, DW_LLE_base_address = 0x06 };
 
 /* clang-format off */
@@ -119,7 +159,7 @@ enum {
 };
 
 enum { DW_LNE_end_sequence = 0x01, DW_LNE_set_address = 0x02, DW_LNE_lo_user = 0x80 };
-enum { DW_LNCT_path = 0x01 };
+enum { DW_LNCT_path = 0x01, DW_LNCT_directory_index = 0x02 };
 
 enum {
 	DW_CFA_nop,

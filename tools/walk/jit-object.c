@@ -1,11 +1,11 @@
 #include "tools/walk/jit-object.h"
 
+#include "dwarfgen/object/frames.h"
+#include "dwarfgen/object/relocate.h"
 #include "tools/code/positions.h"
 #include "tools/formats/image/details.h"
-#include "tools/native/relocate.h"
 #include "tools/native/symbols.h"
 #include "tools/native/untrusted-lines.h"
-#include "tools/target/elf-facts.h"
 #include "tools/walk/described-calls.h"
 
 struct found_calls {
@@ -16,7 +16,6 @@ struct jit_object {
 	void *bytes;
 	bool is_ours; /* If not, image has only its elf and its frames. */
 	struct image_reader image;
-	uint64_t frames_base; /* What the addresses in its FDEs count from. */
 
 	/* The rest is read on demand. */
 	bool has_details, lacks_lines;
@@ -46,21 +45,16 @@ static size_t align_sections(struct jit_object *object, size_t size)
 
 static void init_foreign(struct jit_object *object, size_t size)
 {
+	struct elf_object elf;
+
 	size = align_sections(object, size);
-	relocate_object(object->bytes, size);
-
-	Elf *elf = elf_memory(object->bytes, size);
-	Elf_Scn *section = elf_section_named(elf, ".eh_frame");
-	const Elf64_Shdr *header = elf64_getshdr(section);
-	const Elf64_Shdr *text = elf64_getshdr(elf_section_named(elf, ".text"));
-	Elf_Data *frames = header ? elf_rawdata(section, NULL) : NULL;
-
-	object->image = (struct image_reader){.elf = elf};
-	if (!frames || !frames->d_buf)
-		return;
-	object->image.frames = (struct cfi_section){frames->d_buf, frames->d_size, header->sh_addr};
-	if (text && drop_text_base(frames->d_buf, frames->d_size))
-		object->frames_base = text->sh_addr;
+	object->image = (struct image_reader){0};
+	if (!elf_object_init(&elf, object->bytes, size)) {
+		relocate_dwarf(&elf);
+		object->image.frames = object_frames_prepare(&elf).section;
+		make_symbols_absolute(&elf);
+	}
+	object->image.elf = elf_memory(object->bytes, size);
 }
 
 struct jit_object *jit_object_create(void *bytes, size_t size)
@@ -115,9 +109,7 @@ void jit_object_code(const struct jit_object *object, uint64_t address, struct f
 		code->keeps_frame_pointer = function->note.unwind == JITREG_UNWIND_FRAME_POINTER;
 		for (size_t i = 0; !code->fde && image_function_fde(image, function, i, fde); i++)
 			code->fde = address - fde->start < fde->size ? fde : NULL;
-	} else if (cfi_find_fde(&image->frames, 0, image->frames.size,
-				address - object->frames_base, fde)) {
-		fde->start += object->frames_base;
+	} else if (cfi_find_fde(&image->frames, 0, image->frames.size, address, fde)) {
 		code->fde = fde;
 	}
 }
