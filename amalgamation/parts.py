@@ -9,7 +9,8 @@ from fnmatch import fnmatch
 
 from units import EXPORTED, Item, Symbol, Unit
 
-PARTS = ["INFERENCE", "WALKER", "PERFMAP", "JITDUMP", "UNWINDER", "PROFILE", "INTERPRETERS"]
+PARTS = ["INFERENCE", "WALKER", "PERFMAP", "JITDUMP", "UNWINDER", "PROFILE", "INTERPRETERS",
+         "OBJECTS"]
 # Files that are there only with one of these parts. The rest follows from its users.
 FILES = {
     "dwarfgen/infer/*": {"INFERENCE"},
@@ -23,6 +24,11 @@ FILES = {
     "jitreg/outputs/exceptions/*": {"UNWINDER"},
     "jitreg/outputs/profile/*": {"PROFILE"},
     "jitreg/interpreters/*": {"INTERPRETERS"},
+    "jitreg/finished-objects.c": {"OBJECTS"},
+    "jitreg/objects/*.c": {"OBJECTS"},
+    "jitreg/outputs/adoption.c": {"OBJECTS"},
+    "jitreg/outputs/objects.c": {"OBJECTS"},
+    "jitreg/walk/object-calls.c": {"OBJECTS"},
     "jitreg/outputs/child.c": {"PERFMAP", "JITDUMP", "PROFILE"},
     "jitreg/outputs/thread.c": {"PERFMAP", "JITDUMP", "PROFILE"},
     "jitreg/debugger/trap-guard.c": set(PARTS),

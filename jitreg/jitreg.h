@@ -361,7 +361,8 @@ int jitreg_remove_range(const void *start, size_t size);
  * debuggers. They get it as it is, with its types. Walks and outputs get its function symbols,
  * lines and unwind rules. It is copied; elf also names it for jitreg_remove_object(), which does
  * not read it. Call that before the code is freed. Older code that its functions overlap is
- * removed. Fails with -ENOEXEC for a bad object, and -EEXIST if elf names one already. */
+ * removed. Code that overlaps them later, or jitreg_remove_range(), removes the whole object.
+ * Fails with -ENOEXEC for a bad object. A second one at the same address takes over the name. */
 int jitreg_add_object(const void *elf, size_t size);
 int jitreg_remove_object(const void *elf);
 

@@ -39,7 +39,7 @@ static void leave_if_unused(void)
 {
 	if (!registry_try_lock())
 		return;
-	if (map_is_open() && !map_group_count()) {
+	if (map_is_open() && !map_group_count() && !debug_block.objects) {
 		debugger_close();
 		retire_collect();
 		memory_trim();

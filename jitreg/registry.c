@@ -4,10 +4,11 @@
 #include "dwarfgen/image/draft.h"
 #include "jitreg/base/abi.h"
 #include "jitreg/base/error.h"
-#include "jitreg/base/lock.h"
+#include "jitreg/change.h"
 #include "jitreg/debugger/announce.h"
 #include "jitreg/debugger/merge.h"
 #include "jitreg/enable.h"
+#include "jitreg/finished-objects.h"
 #include "jitreg/fragments.h"
 #include "jitreg/outputs/outputs.h"
 #include "jitreg/store/map.h"
@@ -17,22 +18,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-
-static void begin_change(void)
-{
-	registry_lock();
-	if (outputs_are_on())
-		outputs_begin_change();
-	debugger_begin_change();
-}
-
-static void end_change(void)
-{
-	debugger_end_change();
-	if (outputs_are_on())
-		outputs_flush();
-	registry_unlock();
-}
 
 OUT_OF_LINE static int fail_to_add(int result, const struct jitreg_code *code, size_t index,
 				   size_t count, const struct problem *problem)
@@ -113,6 +98,8 @@ static bool place(const struct function *functions, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		rule_cache_forget(functions[i].start, function_end(&functions[i]));
+	for (size_t i = 0; objects_have_code() && placed && i < count; i++)
+		remove_objects_in(functions[i].start, function_end(&functions[i]));
 	return placed;
 }
 
@@ -222,6 +209,8 @@ int jitreg_remove_range(const void *start, size_t size)
 	uint64_t end = (uintptr_t)start + min_u64(size, UINT64_MAX - (uintptr_t)start);
 
 	begin_change();
+	if (size && objects_have_code())
+		remove_objects_in((uintptr_t)start, end);
 	if (size && map_is_open()) {
 		if (debugger_is_present())
 			debugger_will_remove((uintptr_t)start, end);

@@ -85,15 +85,29 @@ static void withdraw_image(struct debugger_entry *entry)
 	}
 }
 
+void debugger_announce_object(struct debugger_entry *entry)
+{
+	announce_image(entry);
+}
+
+void debugger_withdraw_object(struct debugger_entry *entry)
+{
+	debug_block.changes++;
+	if (listener != PLUGIN && !has_just_attached_with_plugin())
+		call_hook(JIT_UNREGISTER_FN, entry);
+}
+
 /* For a plugin that has come after the debugger loaded images, and has now loaded its own. */
 static void hand_over(void)
 {
 	debug_block.takes_over = false;
-	for (struct group *group = map_group_after(0); !is_end_of_list(group);
-	     group = group_next(group)) {
-		if (!group->entry.unannounced)
-			call_hook(JIT_UNREGISTER_FN, &group->entry);
-		group->entry.unannounced = true;
+	for (struct debugger_entry *entry = debug_block.objects ?: debug_block.head;
+	     entry != debug_block.tail; entry = entry->next) {
+		if (entry == debug_block.head)
+			continue;
+		if (!entry->unannounced)
+			call_hook(JIT_UNREGISTER_FN, entry);
+		entry->unannounced = true;
 	}
 }
 

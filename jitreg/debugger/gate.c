@@ -83,6 +83,33 @@ void gate_repair(void)
 {
 	if (!gate)
 		return;
-	gate->entry.next = debug_block.head;
+	gate->entry.next = debug_block.objects ?: debug_block.head;
 	memset(group_stand_in(gate), 0, HOST_BREAKPOINT_SIZE);
+}
+
+/* A plugin that opens the gate again takes its link from the block, so that comes first. */
+static void set_first_object(struct debugger_entry *entry)
+{
+	__atomic_store_n(&debug_block.objects, entry == debug_block.head ? NULL : entry,
+			 __ATOMIC_RELEASE);
+	__atomic_store_n(&gate->entry.next, entry, __ATOMIC_RELEASE);
+}
+
+void gate_link_object(struct debugger_entry *entry)
+{
+	entry->previous = &gate->entry;
+	entry->next = debug_block.objects ?: debug_block.head;
+	set_first_object(entry);
+	entry->next->previous = entry;
+}
+
+void gate_unlink_object(struct debugger_entry *entry)
+{
+	if (entry == debug_block.objects)
+		set_first_object(entry->next);
+	else
+		__atomic_store_n(&entry->previous->next, entry->next, __ATOMIC_RELEASE);
+	entry->next->previous = entry->previous;
+	__atomic_store_n(&debug_block.object_removals, debug_block.object_removals + 1,
+			 __ATOMIC_RELEASE);
 }

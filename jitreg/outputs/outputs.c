@@ -2,6 +2,7 @@
 
 #include "jitreg/base/sandbox.h"
 #include "jitreg/outputs/child.h"
+#include "jitreg/outputs/objects.h"
 #include "jitreg/store/map.h"
 
 #include <errno.h>
@@ -124,7 +125,8 @@ int output_replay(const struct output *output, struct problem *problem)
 
 		result = output->add(&function, (const void *)span.start, problem);
 	}
-	return result;
+	return !result && output->add && objects_have_code() ? objects_replay(output, problem)
+							     : result;
 }
 
 void outputs_list_overlaps(struct writer *spans, const struct function *functions, size_t count)
@@ -146,14 +148,19 @@ void outputs_add(uint64_t start, const void *bytes)
 	const struct group *group = map_find(start, &span);
 	struct function function = group_function(group, &span);
 
-	for (unsigned set = outputs.enabled; set; set &= set - 1)
-		if (first_of(set)->add && first_of(set)->add(&function, bytes, &last_problem))
+	outputs_add_to(~0U, &function, bytes);
+}
+
+void outputs_add_to(unsigned chosen, const struct function *function, const void *bytes)
+{
+	for (unsigned set = outputs.enabled & chosen; set; set &= set - 1)
+		if (first_of(set)->add && first_of(set)->add(function, bytes, &last_problem))
 			output_fail(first_of(set), &last_problem);
 }
 
-void outputs_remove(uint64_t start, uint64_t end, bool is_replaced)
+void outputs_remove_from(unsigned chosen, uint64_t start, uint64_t end, bool is_replaced)
 {
-	for (unsigned set = outputs.enabled; set; set &= set - 1)
+	for (unsigned set = outputs.enabled & chosen; set; set &= set - 1)
 		if (first_of(set)->remove &&
 		    first_of(set)->remove(start, end, is_replaced, &last_problem))
 			output_fail(first_of(set), &last_problem);

@@ -97,8 +97,17 @@ void outputs_list_overlaps(struct writer *spans, const struct function *function
 /* The first thing after taking the lock, for whoever changes code or outputs. */
 void outputs_begin_change(void);
 
+/* chosen has bits of enum jitreg_output. */
+void outputs_add_to(unsigned chosen, const struct function *function, const void *bytes);
+void outputs_remove_from(unsigned chosen, uint64_t start, uint64_t end, bool is_replaced);
+
+/* The same for all outputs, and a function in the store. */
 void outputs_add(uint64_t start, const void *bytes);
-void outputs_remove(uint64_t start, uint64_t end, bool is_replaced);
+
+static inline void outputs_remove(uint64_t start, uint64_t end, bool is_replaced)
+{
+	outputs_remove_from(~0U, start, end, is_replaced);
+}
 
 /* Comes before the functions that overlap the range leave the map. */
 void outputs_remove_range(uint64_t start, uint64_t end);

@@ -6,19 +6,6 @@
 
 static struct output_thread *all_threads;
 
-uint64_t block_signals(void)
-{
-	uint64_t all = UINT64_MAX, old = 0;
-
-	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof old);
-	return old;
-}
-
-void restore_signals(uint64_t mask)
-{
-	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
-}
-
 uint64_t read_clock(clockid_t clock)
 {
 	struct timespec now = {0};

@@ -4,6 +4,7 @@
 #define JITREG_OUTPUTS_THREAD_H
 
 #include "jitreg/base/futex.h"
+#include "jitreg/base/signal-mask.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -28,10 +29,6 @@ void output_threads_stop_all(void);
 
 /* Needs no lock. */
 bool output_threads_were_started(void);
-
-/* Returns the old mask, in the kernel's form. Both are async-signal-safe. */
-uint64_t block_signals(void);
-void restore_signals(uint64_t mask);
 
 /* In nanoseconds, and 0 for the clock of a thread that has ended. */
 uint64_t read_clock(clockid_t clock);

@@ -2,6 +2,7 @@
 
 #include "dwarfgen/image/lines.h"
 #include "jitreg/store/map.h"
+#include "jitreg/walk/object-calls.h"
 
 void calls_at(struct calls *calls, uint64_t instruction, struct pin *pin)
 {
@@ -11,8 +12,10 @@ void calls_at(struct calls *calls, uint64_t instruction, struct pin *pin)
 	*calls = (struct calls){0};
 	do {
 		group = map_find_pinned(instruction, &span, pin);
-		if (!group)
+		if (!group) {
+			object_calls_at(calls, instruction, pin);
 			return;
+		}
 		calls->function = group_function(group, &span);
 		calls->position =
 			lines_position_at(&calls->function, (uint32_t)(instruction - span.start));
@@ -80,6 +83,18 @@ static int copy_calls(struct calls *calls, struct walk *walk, void *to, int max,
 	return count;
 }
 
+OUT_OF_LINE static int copy_foreign_call(const void *instruction, void *to, int max,
+					 struct text_room room, size_t call_size)
+{
+	struct jitreg_call call;
+
+	if (!foreign_call_at((uintptr_t)instruction, &call, room.at, max > 0 ? room.size : 0))
+		return 0;
+	if (max > 0)
+		copy_for_program(to, call_size, &call, sizeof call);
+	return 1;
+}
+
 int jitreg_lookup_sized(const void *address, struct jitreg_call *calls, int max, char *text,
 			size_t text_size, size_t call_size)
 {
@@ -93,7 +108,9 @@ int jitreg_lookup_sized(const void *address, struct jitreg_call *calls, int max,
 			       call_size);
 
 	pin_end(&pin);
-	return count;
+	return count
+		       ?: copy_foreign_call(address, calls, max,
+					    (struct text_room){text, text_size}, call_size);
 }
 
 int jitreg_walk_calls_sized(struct jitreg_walk *walk, struct jitreg_call *calls, int max,
@@ -109,5 +126,8 @@ int jitreg_walk_calls_sized(struct jitreg_walk *walk, struct jitreg_call *calls,
 			       (struct text_room){text, text_size}, call_size);
 
 	pin_end(&pin);
-	return count;
+	if (count || !frame_is_registered(&walk_of(walk)->frame))
+		return count;
+	return copy_foreign_call(walk_of(walk)->frame.instruction, calls, max,
+				 (struct text_room){text, text_size}, call_size);
 }

@@ -1,6 +1,7 @@
 /* jitreg_print_backtrace(). */
 #include "dwarfgen/base/utf8.h"
 #include "jitreg/walk/calls.h"
+#include "jitreg/walk/object-calls.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -102,6 +103,19 @@ static void put_address(struct printer *out, const struct jitreg_frame *frame)
 	}
 }
 
+OUT_OF_LINE static bool put_foreign_name(struct printer *out, const struct jitreg_frame *frame)
+{
+	struct jitreg_call call;
+	char name[256];
+
+	if (!frame_is_registered(frame) ||
+	    !foreign_call_at((uintptr_t)frame->instruction, &call, name, sizeof name))
+		return false;
+	put_name(out, call.name);
+	put(out, call.is_cut ? "..." : "");
+	return true;
+}
+
 static __attribute__((noinline)) void put_frame(struct printer *out, struct walk *walk, int number)
 {
 	struct pin pin;
@@ -111,7 +125,7 @@ static __attribute__((noinline)) void put_frame(struct printer *out, struct walk
 	pin_begin(&pin);
 	calls_of_frame(&calls, walk, &pin);
 	begin_line(out, number);
-	if (!calls.has_next)
+	if (!calls.has_next && !put_foreign_name(out, &walk->frame))
 		put_address(out, &walk->frame);
 	while (calls_next_in_walk(&calls, walk, &call)) {
 		put_call(out, &call);

@@ -3,8 +3,10 @@
 #include "dwarfgen/image/deopt-section.h"
 #include "dwarfgen/image/frames.h"
 #include "dwarfgen/unwind/step.h"
+#include "jitreg/objects/foreign-code.h"
 #include "jitreg/store/map.h"
 #include "jitreg/walk/cached-step.h"
+#include "jitreg/walk/object-calls.h"
 
 struct kind_hooks kind_hooks[KIND_COUNT];
 
@@ -26,6 +28,20 @@ static bool find_function_fde(const struct function *function, uint64_t address,
 	return cfi_find_fde(&section, offset, section.size, address, fde);
 }
 
+OUT_OF_LINE static bool find_in_object(uint64_t address, struct function *function,
+				       struct findings *found, struct pin *pin)
+{
+	const struct object *object = find_current_object(address, function, pin);
+
+	if (!object)
+		return false;
+	if (find_function_fde(function, address, &found->fde))
+		found->code.fde = &found->fde;
+	/* Another JIT does not say when its code goes. */
+	found->may_cache &= !object->foreign.address;
+	return true;
+}
+
 static void find_registered(struct jitreg_frame *frame, struct findings *found, struct pin *pin)
 {
 	uint64_t address = (uintptr_t)frame->instruction;
@@ -37,6 +53,8 @@ static void find_registered(struct jitreg_frame *frame, struct findings *found, 
 	do {
 		found->code.fde = NULL;
 		group = map_find_pinned(address, &span, pin);
+		if (!group && objects_have_code() && find_in_object(address, &function, found, pin))
+			break;
 		if (!group)
 			return;
 		function = group_function(group, &span);
@@ -96,7 +114,7 @@ static void remember(const struct walk *walk, const struct unwind_row *row,
 				 is_detailed ? &details : NULL);
 }
 
-static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *found)
+OUT_OF_LINE static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *found)
 {
 	const struct unwind_traits *traits = &found->fde.traits;
 	struct unwind_step step = {
@@ -107,10 +125,6 @@ static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *fou
 		.caller = &walk->caller,
 	};
 	struct unwind_row row;
-
-	if (!found->code.fde)
-		find_native(walk, found);
-
 	enum jitreg_walk_end end = unwind_frame(&step, &found->code, &row);
 
 	walk->caller.pc = host_plain_address(walk->caller.pc);
@@ -121,6 +135,27 @@ static enum jitreg_walk_end follow_rules(struct walk *walk, struct findings *fou
 	if (found->may_cache && step.used_fde && !traits->signal_frame &&
 	    traits->return_column == HOST_RETURN && row_compress(&row, &found->rule))
 		remember(walk, &row, &found->rule);
+	return end;
+}
+
+/* For code that is neither ours nor a library's. */
+OUT_OF_LINE static enum jitreg_walk_end follow_foreign_rules(struct walk *walk,
+							     struct findings *found)
+{
+	uint64_t address = (uintptr_t)walk->frame.instruction;
+	struct foreign_code code;
+
+	if (!foreign_code_open(&code, address))
+		return follow_rules(walk, found);
+	frame_set_code(&walk->frame, code.start, (uint32_t)code.size, JITREG_KIND_FUNCTION);
+	found->code.origin = CODE_GENERATED;
+	found->may_cache = false;
+	if (cfi_find_fde(&code.frames, 0, code.frames.size, address, &found->fde))
+		found->code.fde = &found->fde;
+
+	enum jitreg_walk_end end = follow_rules(walk, found);
+
+	foreign_code_close(&code);
 	return end;
 }
 
@@ -158,7 +193,10 @@ void walk_step(struct walk *walk)
 
 	pin_begin(&pin);
 	find_registered(&walk->frame, &found, &pin);
-	walk->end = follow_rules(walk, &found);
+	if (!found.code.fde)
+		find_native(walk, &found);
+	walk->end = UNLIKELY(found.code.origin == CODE_UNKNOWN) ? follow_foreign_rules(walk, &found)
+								: follow_rules(walk, &found);
 	pin_end(&pin);
 	if (found.hook)
 		found.hook((struct jitreg_walk *)walk, &walk->frame);

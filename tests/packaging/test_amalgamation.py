@@ -6,7 +6,8 @@ import pytest
 
 from harness import amalgamation, inference, platforms, programs, sanitizers, tools
 
-PARTS = {"INFERENCE", "WALKER", "PERFMAP", "JITDUMP", "UNWINDER", "PROFILE", "INTERPRETERS"}
+PARTS = {"INFERENCE", "WALKER", "PERFMAP", "JITDUMP", "UNWINDER", "PROFILE", "INTERPRETERS",
+         "OBJECTS"}
 DEBUGGERS_ONLY = "-DJITREG_DEBUGGERS_ONLY"
 ZYDIS = ["-DJITREG_WITH_ZYDIS"] if platforms.IS_X86_64 else []
 QUICK_TESTS = ["debuggers/test_backtraces.py::test_nested_inlined_calls_show_in_a_core[gdb]",
@@ -47,7 +48,7 @@ def test_with_libc_alone_it_has_all_but_inference_for_x86_64(build, tmp_path):
 @pytest.mark.parametrize("macros, lost", [
     (["WALKER", "PERFMAP"], {"WALKER", "PROFILE", "PERFMAP"}),
     (["INFERENCE", "JITDUMP", "INTERPRETERS"], {"INFERENCE", "JITDUMP", "INTERPRETERS"}),
-    (["UNWINDER", "PROFILE"], {"UNWINDER", "PROFILE"})])
+    (["UNWINDER", "PROFILE", "OBJECTS"], {"UNWINDER", "PROFILE", "OBJECTS"})])
 def test_macros_leave_out_their_parts_and_no_other(build, tmp_path, macros, lost):
     assert working_parts(build, tmp_path, *ZYDIS, *[f"-DJITREG_NO_{name}" for name in macros],
                          libraries=("-lZydis",) * len(ZYDIS)) == PARTS - lost

@@ -1,5 +1,6 @@
 #include "jitreg/outputs/profile/sampler.h"
 
+#include "jitreg/outputs/adoption.h"
 #include "jitreg/outputs/profile/source.h"
 #include "jitreg/outputs/thread.h"
 
@@ -59,6 +60,11 @@ static uint64_t tend(void)
 	struct problem problem;
 	uint64_t now = read_clock(CLOCK_MONOTONIC);
 	bool is_thorough = now - sampler.last_check >= BETWEEN_CHECKS;
+
+	adopt_foreign_objects(is_thorough);
+	if (!sampler.source) /* Writing their code has failed. */
+		return 0;
+
 	int64_t pause = sampler.source->tend(&sampler.threads, is_thorough, &problem);
 
 	if (is_thorough)
@@ -198,4 +204,5 @@ void sampler_stop(void)
 	sampler.source->stop();
 	thread_folder_close(&sampler.threads);
 	sampler.source = NULL;
+	drop_foreign_objects();
 }

@@ -1,23 +1,11 @@
-/* A JIT without libjitreg. It loads an object file, and registers the file with debuggers
- * as LLVM and LuaJIT do: with the sections' addresses filled in, and nothing relocated. */
-#include <elf.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/* A JIT without libjitreg. It loads an object file, and registers the file with debuggers. */
+#include "object-file.h"
+
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-struct entry {
-	struct entry *next, *previous;
-	const void *object;
-	uint64_t size;
-};
-
-static volatile struct {
-	uint32_t version, action;
-	struct entry *relevant, *first;
-} descriptor __asm__("__jit_debug_descriptor") = {.version = 1};
+static volatile struct object_list descriptor __asm__("__jit_debug_descriptor") = {.version = 1};
 
 static long rest(long crashes)
 {
@@ -31,21 +19,11 @@ static long rest(long crashes)
 
 int main(int argc, char **argv)
 {
-	static _Alignas(16) char object[1 << 16];
-	FILE *in = fopen(argv[1], "r");
-	struct entry entry = {.object = object, .size = fread(object, 1, sizeof object, in)};
-	const Elf64_Ehdr *header = (Elf64_Ehdr *)object;
-	Elf64_Shdr *sections = (Elf64_Shdr *)(object + header->e_shoff), *text = sections;
-	char *code = mmap(NULL, sizeof object, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct listed_object object = read_object_file(argv[1]);
+	char *memory = mmap(NULL, LARGEST_OBJECT_FILE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *code = place_object(object.elf, memory);
 
-	memcpy(code, object, sizeof object);
-	__builtin___clear_cache(code, code + sizeof object);
-	for (int i = 0; i < header->e_shnum; i++)
-		if (sections[i].sh_flags & SHF_ALLOC)
-			sections[i].sh_addr = (uintptr_t)code + sections[i].sh_offset;
-	while (!(text->sh_flags & SHF_EXECINSTR))
-		text++;
-	descriptor.first = &entry;
-	return ((long (*)(long (*)(long), long))text->sh_addr)(rest, argc > 2) < 0;
+	descriptor.first = &object;
+	return ((long (*)(long (*)(long), long))code)(rest, argc > 2) < 0;
 }

@@ -1,22 +1,14 @@
 /* Prints the most stack that a call needs while code is added, moved and removed, with inference.
  * With an argument, the files reach their limit of size half way. */
-#include "jit.h"
+#include "painted-stack.h"
 #include "seeded.h"
 
 #include <sys/resource.h>
-#include <ucontext.h>
 
-enum { PAINT = 0xab, STACK_SIZE = 64 << 10, SLOTS = 3000 };
+enum { SLOTS = 3000 };
 
-static _Alignas(64) unsigned char stack[STACK_SIZE];
 static char *memory;
 static int is_limited;
-static const unsigned char *callers_end; /* What is below this is the library's. */
-
-static NOINLINE void note_own_frame(void)
-{
-	callers_end = __builtin_frame_address(0);
-}
 
 static void change_code(void)
 {
@@ -52,22 +44,11 @@ static void change_code(void)
 
 int main(int argc, char **argv)
 {
-	ucontext_t outer, inner;
-	size_t clean = 0;
-
 	(void)argv;
 	is_limited = argc > 1;
 	memory = map_code((size_t)SLOTS * SLOT_SIZE);
 	for (size_t i = 0; i < SLOTS; i++)
 		write_function(memory + i * SLOT_SIZE, 0);
-	memset(stack, PAINT, sizeof stack);
-	getcontext(&inner);
-	inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-	inner.uc_link = &outer;
-	makecontext(&inner, change_code, 0);
-	swapcontext(&outer, &inner);
-	while (stack[clean] == PAINT)
-		clean++;
-	printf("%td\n", callers_end - (stack + clean));
+	printf("%zu\n", stack_needed_by(change_code));
 	return 0;
 }

@@ -31,6 +31,8 @@ int main(void)
 	report("UNWINDER", jitreg_enable(JITREG_OUTPUT_UNWINDER), -ENOSYS, "left out");
 	report("PROFILE", jitreg_profile_start(NULL, 0), -ENOSYS, "left out");
 	report("INTERPRETERS", jitreg_add_interpreter(&layout, &interpreter), -ENOSYS, "left out");
+	report("OBJECTS", jitreg_remove_object(start) == -ENOENT ? 0 : -ENOSYS, -ENOSYS,
+	       "left out");
 	check(jitreg_move(start, start + SLOT_SIZE));
 	check(jitreg_remove(start + SLOT_SIZE));
 	snprintf(perf_map, sizeof perf_map, "/tmp/perf-%d.map", getpid());

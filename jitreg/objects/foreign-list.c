@@ -1,0 +1,91 @@
+#include "jitreg/objects/foreign-list.h"
+
+#include "jitreg/base/safe-read.h"
+#include "jitreg/debugger/debug-block.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* A page may go between the question and the read. */
+OUT_OF_LINE static bool read_after_asking(uint64_t address, uint8_t *to, size_t size)
+{
+	struct readable readable;
+
+	readable_init(&readable);
+	for (size_t done = 0; done < size; done += SMALLEST_PAGE)
+		if (!memory_read(&readable.memory, address + done, to + done,
+				 min_u64(size - done, SMALLEST_PAGE)))
+			return false;
+	return true;
+}
+
+/* The thread's id, since the process's is of no use once its first thread has ended. */
+bool foreign_read(uint64_t address, void *to, size_t size)
+{
+	struct iovec ours = {to, size}, theirs = {(void *)address, size};
+	long count = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &ours, 1L, &theirs, 1L, 0L);
+
+	/* Emulators lack the call, and containers may refuse it. */
+	if (count < 0 && (errno == ENOSYS || errno == EPERM))
+		return read_after_asking(address, to, size);
+	return count == (long)size;
+}
+
+/* As the GDB JIT interface has it. */
+struct listed_entry {
+	uint64_t next, previous, image, image_size;
+};
+
+static uint64_t skip_our_stretch(uint64_t address)
+{
+	uint64_t tail = load_proved((uintptr_t)&debug_block.tail);
+
+	return tail && address == load_proved((uintptr_t)&debug_block.gate)
+		       ? load_proved(tail + offsetof(struct debugger_entry, next))
+		       : address;
+}
+
+bool foreign_cursor_next(struct foreign_cursor *cursor, struct foreign_entry *entry)
+{
+	uint64_t address = skip_our_stretch(cursor->next);
+	struct listed_entry listed;
+
+	if (!address || address == cursor->landmark ||
+	    !foreign_read(address, &listed, sizeof listed))
+		return false;
+	if (!(cursor->count & (cursor->count - 1))) /* Brent's search for a ring. */
+		cursor->landmark = address;
+	cursor->count++;
+	cursor->next = listed.next;
+	*entry = (struct foreign_entry){address, listed.image, listed.image_size};
+	return true;
+}
+
+bool foreign_entry_at(uint64_t address, struct foreign_entry *entry)
+{
+	struct listed_entry listed;
+	uint64_t link = 0;
+
+	if (!address || !foreign_read(address, &listed, sizeof listed))
+		return false;
+	*entry = (struct foreign_entry){address, listed.image, listed.image_size};
+	if (listed.previous && foreign_read(listed.previous, &link, sizeof link) && link == address)
+		return true;
+	for (unsigned i = 0; i < MOST_DESCRIPTORS; i++)
+		if (descriptor_first_entry(i) == address)
+			return true;
+	return false;
+}
+
+bool foreign_entry_is_listed(const struct foreign_entry *entry)
+{
+	int saved = errno;
+	struct foreign_entry now;
+	bool is_listed =
+		foreign_entry_at(entry->address, &now) && foreign_entries_are_equal(entry, &now);
+
+	errno = saved;
+	return is_listed;
+}
