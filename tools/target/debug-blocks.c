@@ -1,5 +1,15 @@
 #include "tools/target/debug-blocks.h"
 
+/* That of an earlier release is shorter, and may be the last thing in its mapping. */
+static bool read_block(const struct address_space *space, uint64_t address,
+		       struct debug_block *block)
+{
+	*block = (struct debug_block){0};
+	return address_space_read(space, address, block, offsetof(struct debug_block, gate)) &&
+	       (uintptr_t)block->self == address &&
+	       address_space_read(space, address, block, min_u64(block->size, sizeof *block));
+}
+
 void debug_blocks_find(const struct address_space *space, const struct mapping *mapping,
 		       void (*visit)(void *context, const struct debug_block *block), void *context)
 {
@@ -15,9 +25,7 @@ void debug_blocks_find(const struct address_space *space, const struct mapping *
 			uint64_t address = mapping->start + done + i * sizeof *words;
 			struct debug_block block;
 
-			if (words[i] == magic &&
-			    address_space_read(space, address, &block, sizeof block) &&
-			    (uintptr_t)block.self == address)
+			if (words[i] == magic && read_block(space, address, &block))
 				visit(context, &block);
 		}
 	}
