@@ -307,16 +307,16 @@ tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 
 BENCHMARKS = bench-register bench-debuggers bench-fast bench-inference bench-walk bench-throw \
 	bench-jitdump bench-profile bench-report bench-convert bench-stack \
-	bench-perf-data
+	bench-perf-data bench-steps
 if WITH_JVM
 BENCHMARKS += bench-jvm
 endif
 EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdump bench/profile \
-	bench/many-functions bench/register bench/throw bench/walk
+	bench/many-functions bench/register bench/stepped bench/throw bench/walk
 if WITH_TOOLS
 check_PROGRAMS += tests/library/inference-accuracy
 endif
-EXTRA_DIST += $(BENCH_FILES) bench/chain.h bench/jvm-meter.c bench/measure.h \
+EXTRA_DIST += $(BENCH_FILES) bench/callable.h bench/chain.h bench/jvm-meter.c bench/measure.h \
 	bench/report-workload.js bench/workload.h
 
 # The baseline is kept as it was written, so it is built without our warnings. It defines the
@@ -342,6 +342,8 @@ bench_profile_LDADD = libjitreg.la
 bench_profile_LDFLAGS = -no-install
 bench_register_LDADD = libjitreg.la bench/libbaseline.la
 bench_register_LDFLAGS = -no-install
+bench_stepped_LDADD = libjitreg.la
+bench_stepped_LDFLAGS = -no-install
 bench_throw_SOURCES = bench/throw.cc
 bench_throw_LDADD = libjitreg.la
 bench_throw_LDFLAGS = -no-install
@@ -355,8 +357,10 @@ bench-register bench-walk bench-jitdump bench-profile: bench-%: bench/%
 	@$<
 bench-debuggers: bench/debugged
 	@python3 $(srcdir)/bench/debuggers.py $<
-bench-fast: bench/crash
+bench-fast: bench/crash tools/jitreg
 	@python3 $(srcdir)/bench/fast.py $<
+bench-steps: bench/stepped tools/jitreg
+	@python3 $(srcdir)/bench/steps.py $<
 bench-inference: tests/library/inference-accuracy bench/inference-scaling
 	@tests/library/inference-accuracy $$($(CC) -print-file-name=libc.so.6) \
 		$$($(CXX) -print-file-name=libstdc++.so.6) $$(command -v node) \

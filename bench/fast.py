@@ -4,33 +4,14 @@ usage: fast.py PROGRAM [gdb|lldb]...
 """
 from __future__ import annotations
 
-import os
 import re
-import shutil
-import subprocess
 import sys
-import time
-from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[1]
-FUNCTIONS = 100_000
+from sessions import session, use_command_beside
+
+FUNCTIONS, MOST_FUNCTIONS = 100_000, 1_000_000
 BASELINE_COUNTS = (1000, 2000)
 CASES = ("crash", "pending name", "pending line")
-
-
-def session(debugger: str, fast: bool, commands: list[str], *program: object) -> tuple[float, str]:
-    if debugger == "gdb":
-        line = [os.environ.get("GDB", "gdb"), "-nx", "-batch", "-iex", "set breakpoint pending on"]
-        line += ["-iex", f"source {SOURCE}/gdb-scripts/jitreg-gdb.py"] * fast
-        line += [word for command in commands for word in ("-ex", command)] + ["--args"]
-    else:
-        line = [os.environ.get("LLDB") or shutil.which("lldb-19") or "lldb", "--no-lldbinit", "-b"]
-        line += ["-O", f"command script import {SOURCE}/lldb/jitreg_lldb.py"] * fast
-        line += [word for command in commands for word in ("-o", command)] + ["-k", "bt", "--"]
-    start = time.perf_counter()
-    done = subprocess.run([*line, *map(str, program)], stdin=subprocess.DEVNULL, text=True,
-                          capture_output=True, env={**os.environ, "DEBUGINFOD_URLS": ""})
-    return time.perf_counter() - start, done.stdout + done.stderr
 
 
 def seconds(debugger: str, program: str, case: str, library: str, count: int) -> float:
@@ -61,8 +42,7 @@ def step_milliseconds(debugger: str, program: str, fast: bool) -> float:
 
 
 def main(program: str, *debuggers: str) -> None:
-    build = Path(program).resolve().parents[1]
-    os.environ.setdefault("JITREG_COMMAND", str(build / "tools" / "jitreg"))
+    use_command_beside(program)
     print(f"{'':19}{'jitreg':>9}" + f"{'baseline':>10}{'ratio':>7}" * len(BASELINE_COUNTS))
     print(f"{'functions':19}{FUNCTIONS:9,}" + "".join(f"{count:10,}{'':7}"
                                                       for count in BASELINE_COUNTS))
@@ -75,6 +55,10 @@ def main(program: str, *debuggers: str) -> None:
                 theirs = seconds(debugger, program, case, "baseline", count)
                 row += f"{theirs:8.2f} s{theirs / ours:6.1f}x"
             print(row, flush=True)
+        ours = min(seconds(debugger, program, "crash", "jitreg", MOST_FUNCTIONS) for _ in range(2))
+        print(f"{debugger:5}{MOST_FUNCTIONS:,} to a crash: {ours:.2f} s; the baseline: " + ", ".join(
+            f"{seconds(debugger, program, 'crash', 'baseline', count):.2f} s for {count:,}"
+            for count in (2000, 4000)), flush=True)
         with_plugin, plain = (step_milliseconds(debugger, program, fast) for fast in (True, False))
         print(f"{debugger:5}a stop with no change: {with_plugin:.2f} ms, and {plain:.2f} ms with "
               "no plugin and 100 functions", flush=True)

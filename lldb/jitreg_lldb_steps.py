@@ -18,7 +18,8 @@ PLANS = re.compile(r"^thread #\d+: tid = (0x\w+):\n +Active plan stack:\n((?: +E
                    re.M)
 OWN_POINT = re.compile(r"Kind: (step-out|next-branch-location|until-[\w-]+|run-to-address)"
                        r"(?:(?!Kind:).)*?address = (0x\w+)", re.S)
-STEPPED_LINE = re.compile(r"Stepping over line .*?:(\d+)(?::\d+)?[. ]")
+STEPPED_LINE = re.compile(r"Stepping (?:over|in through) line .*?:(\d+)(?::\d+)?[. ]")
+LONGEST_CALLEE = 1 << 16
 
 
 class End(NamedTuple):
@@ -35,6 +36,10 @@ def physical_frames(thread: lldb.SBThread) -> Iterator[lldb.SBFrame]:
         level += 1
 
 
+def is_call(instruction: lldb.SBInstruction, target: lldb.SBTarget) -> bool:
+    return str(instruction.GetMnemonic(target)).startswith(("call", "bl", "jal"))
+
+
 def may_call_new_code(frame: lldb.SBFrame) -> bool:
     """Whether the rest of a caller's line may. Native code needs an indirect call for that."""
     target = frame.GetThread().GetProcess().GetTarget()
@@ -43,28 +48,46 @@ def may_call_new_code(frame: lldb.SBFrame) -> bool:
     for instruction in target.ReadInstructions(target.ResolveLoadAddress(frame.GetPC()), 64):
         if instruction.GetAddress().GetLineEntry().GetLine() != line:
             return False
-        mnemonic = instruction.GetMnemonic(target) or ""
-        if mnemonic.startswith(("call", "bl", "jal")) and (
+        if is_call(instruction, target) and (
                 is_generated or not instruction.GetOperands(target).startswith("0x")):
             return True
     return True
+
+
+def exits_of(frame: lldb.SBFrame) -> list[int]:
+    """The instructions that may leave a native function, or none if it is too long to read."""
+    target, symbol = frame.GetThread().GetProcess().GetTarget(), frame.GetSymbol()
+    start = symbol.GetStartAddress().GetLoadAddress(target)
+    if frame.GetModule().FindSection(".jitreg.deopt") or symbol.GetSize() > LONGEST_CALLEE:
+        return []
+    exits = []
+    for instruction in symbol.GetInstructions(target):
+        if instruction.DoesBranch() and not is_call(instruction, target):
+            goal = re.search(r"(?:^|, )(0x[0-9a-f]+)$", instruction.GetOperands(target) or "")
+            if not goal or not 0 <= int(goal[1], 16) - start < symbol.GetSize():
+                exits.append(instruction.GetAddress().GetLoadAddress(target))
+    return exits
 
 
 class Steps:
     def __init__(self, target: lldb.SBTarget) -> None:
         self.target = target
         self.ends: list[tuple[lldb.SBBreakpointLocation, End]] = []
+        self.exits: dict[int, lldb.SBBreakpointLocation] = {}  # Of calls under steps, by id.
         self.stepped = (0, 0)  # The thread that was selected at the last stop, and its top frame.
         self.used: list[lldb.SBModule] = []  # lldb's plans keep bare pointers into these.
 
     def count(self) -> int:
-        return len({place.GetID() for place, _ in self.ends if place.IsResolved()})
+        return len({place.GetID() for place in self.locations() if place.IsResolved()})
 
-    def plans(self) -> dict[int, str]:
+    def locations(self) -> list[lldb.SBBreakpointLocation]:
+        return [location for location, _ in self.ends] + list(self.exits.values())
+
+    def plans(self, options: str = "") -> dict[int, str]:
         """Of each thread that steps."""
         # With no thread named, lldb ends the list at the first that has no plan.
         threads = " ".join(str(thread.GetIndexID()) for thread in self.target.GetProcess())
-        listing = run(self.target.GetDebugger(), f"thread plan list {threads}")
+        listing = run(self.target.GetDebugger(), f"thread plan list {options} {threads}")
         return {int(thread, 16): plans for thread, plans in PLANS.findall(listing)
                 if "Element 1" in plans}
 
@@ -73,29 +96,33 @@ class Steps:
         return {int(address, 16): kind for kind, address in OWN_POINT.findall(listing)}
 
     def stopped(self) -> None:
-        for location, _ in self.ends:
+        for location in self.locations():
             location.SetEnabled(False)
-        self.ends = []
+        self.ends, self.exits = [], {}
         thread = self.target.GetProcess().GetSelectedThread()
         self.stepped = (thread.GetThreadID(), thread.GetFrameAtIndex(0).GetCFA())
         self.used = self.used if self.used and self.plans() else []
 
     def end_at(self, ends: list[End]) -> None:
         """The plugin's locations take the place of these threads' plans."""
-        point, process = notify_point(self.target), self.target.GetProcess()
+        process = self.target.GetProcess()
         selected = process.GetSelectedThread()
         for thread in {end.thread for end in ends} & self.plans().keys() if ends else ():
             process.SetSelectedThreadByID(thread)
             run(self.target.GetDebugger(), "thread plan discard 1")
             process.SetSelectedThread(selected)
-        for end in ends:
-            assert point
-            point.AddLocation(self.target.ResolveLoadAddress(end.address))
-            self.ends.append((point.FindLocationByAddress(end.address), end))
-            self.ends[-1][0].SetEnabled(True)
+        self.ends += [(self.add_location(end.address), end) for end in ends]
+
+    def add_location(self, address: int) -> lldb.SBBreakpointLocation:
+        point = notify_point(self.target)
+        assert point
+        point.AddLocation(self.target.ResolveLoadAddress(address))
+        location = point.FindLocationByAddress(address)
+        location.SetEnabled(True)
+        return location
 
     def has_location_at(self, address: int) -> bool:
-        return any(location.GetLoadAddress() == address for location, _ in self.ends)
+        return any(location.GetLoadAddress() == address for location in self.locations())
 
     def ends_at(self, frame: lldb.SBFrame) -> bool:
         return any(location.GetLoadAddress() == frame.GetPC() and frame.GetCFA() >= end.frame
@@ -115,7 +142,7 @@ class Steps:
         return physical_frames(self.target.GetProcess().GetThreadByID(thread))
 
     def frames_under_step(self, thread: int, plans: str) -> list[lldb.SBFrame]:
-        """From the innermost to the one whose line is being stepped over, if there is one."""
+        """From the innermost to the one whose line is being stepped, if there is one."""
         line = STEPPED_LINE.search(plans)
         least = self.stepped[1] if thread == self.stepped[0] else 0
         frames: list[lldb.SBFrame] = []
@@ -137,7 +164,7 @@ class Steps:
     def carry_on(self, functions: list[Isolated]) -> None:
         """Takes over each step over a line that has a frame of one of these under it."""
         for thread, plans in self.plans().items():
-            frames = self.frames_under_step(thread, plans)
+            frames = self.frames_under_step(thread, plans) if "Stepping over" in plans else []
             if not any(function.shows(frame.GetPC()) for function in functions for frame in frames):
                 continue
             stepped = frames[-1]
@@ -173,6 +200,21 @@ class Steps:
             kept += self.return_from(thread, bases[-1]) if bases else []
         return kept
 
+    def catches_up_later(self, thread: int, plans: str, frames: list[lldb.SBFrame]) -> bool:
+        """A thread that runs through a call needs new code only as it leaves that. The return
+        address is no place to load it: lldb stops where a location meets the end of a plan."""
+        callee = next((frame for frame in reversed(frames)
+                       if frame.GetCFA() != frames[-1].GetCFA()), None)
+        if not callee or (
+                "Stepping in" in plans and "Stepping out" not in self.plans("--internal")[thread]):
+            return False
+        exits = exits_of(callee)
+        if frames[0].GetPC() in exits:  # lldb would step past that location.
+            return False
+        locations = list(map(self.add_location, exits))
+        self.exits.update((location.GetID(), location) for location in locations)
+        return bool(locations)
+
     def add_interests(self, interests: Interests) -> None:
         """A step has to know all code that it may enter or return through."""
         plans = self.plans()
@@ -181,6 +223,7 @@ class Steps:
         for thread, text in plans.items():
             frames = self.frames_under_step(thread, text)
             interests.addresses |= {frame.GetPC() for frame in frames}
-            if "Stepping in" in text or len(frames) == 1 or (
-                    frames and may_call_new_code(frames[-1])):
+            may_enter = "Stepping in" in text or len(frames) == 1 or (
+                frames and may_call_new_code(frames[-1]))
+            if may_enter and not self.catches_up_later(thread, text, frames):
                 interests.everything = "it may enter new code"

@@ -89,11 +89,14 @@ class Lldb(Debugger):
 
     def notified(self, frame: lldb.SBFrame) -> bool:
         """Returns whether to stop. Steps adds locations of its own to the same breakpoint."""
-        if self.steps.has_location_at(frame.GetPC()):
-            return self.steps.ends_at(frame)
+        if self.steps.ends_at(frame):
+            return True
         self.is_running = True
         try:
-            self.session.notified()
+            if self.steps.has_location_at(frame.GetPC()):
+                self.session.catch_up()
+            else:
+                self.session.notified()
         finally:
             self.is_running = False
         return False

@@ -135,6 +135,23 @@ def test_a_step_enters_code_that_was_added_during_it(fast):
     assert fast.names()[0] == "lazy"
 
 
+@pytest.mark.parametrize("command", ["step", "next"])
+def test_a_step_through_a_call_does_not_stop_for_its_registrations(fast, debugger_name, command):
+    fast.break_name("call_last_of")
+    fast.run("add:0:100", "crowd:100:300", "stop")
+    line = fast.where()[2]
+    fast.command({"gdb": "skip function add_range",
+                  "lldb": "settings set target.process.thread.step-avoid-regexp ^add_range"}
+                 [debugger_name])
+    getattr(fast, command)()
+    assert fast.names()[:2] == {"step": ["f399", "call_last_of"],
+                                "next": ["call_last_of", "run_step"]}[command]
+    assert command == "step" or fast.where()[2] == line + 2
+    fast.break_name("stop_here")
+    fast.cont()
+    assert fast.value("waits") < 150
+
+
 def random_steps(chance, watched):
     """Steps, and for each stop the function or stop_here, with what is in each slot then."""
     places = {number: number for number in range(120)}

@@ -3,6 +3,7 @@
  *   add:N[:COUNT]  remove:N  move:N:SLOT  will-move:N  put:N:SLOT  call:N
  *   enter:N ... leave    runs the steps between inside function N
  *   lazy:N               adds and calls N on one line, through code with no debug information
+ *   crowd:N:COUNT        adds functions from N on in add_range(), and calls the last on that line
  *   optimized:N[:IDS]    adds "optN", with inlined calls after IDS unused ones, and deopt points
  *   deopt:N:ID[:COUNT]   named:N:NAME:FILE  source:NAME:TEXT  forget:NAME
  *   around:N:FILE        adds a function that starts at line 1, and goes on at line 21
@@ -116,6 +117,20 @@ static NOINLINE long add_and_call(long number)
 	return jitreg_add_sized(&code, 1, sizes) ? 0 : function(identity, 1);
 }
 
+static NOINLINE function_t add_range(long first, long count)
+{
+	for (long i = first; i < first + count; i++)
+		add(i, i);
+	return (function_t)slot(first + count - 1);
+}
+
+static NOINLINE long call_last_of(long first, long count)
+{
+	long result = add_range(first, count)(identity, 1);
+
+	return result;
+}
+
 /* Another JIT, where the test links one in. */
 __attribute__((weak)) void add_other(char *at, int number);
 
@@ -161,8 +176,9 @@ static void read_steps(const char *path)
 static void run_step(const char *verb, char **words, const long *numbers)
 {
 	if (!strcmp(verb, "add"))
-		for (long i = numbers[0]; i < numbers[0] + (words[1] ? numbers[1] : 1); i++)
-			add(i, i);
+		add_range(numbers[0], words[1] ? numbers[1] : 1);
+	else if (!strcmp(verb, "crowd"))
+		call_last_of(numbers[0], numbers[1]);
 	else if (!strcmp(verb, "put"))
 		add(numbers[0], numbers[1]);
 	else if (!strcmp(verb, "remove"))
