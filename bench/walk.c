@@ -26,10 +26,15 @@ static int with_jitreg(void)
 	return jitreg_backtrace(pcs, MOST_FRAMES, NULL);
 }
 
-/* Setting a hook makes every cached rule stale. */
+static double untimed_ns;
+
+/* Setting a hook makes every cached rule stale. That is no part of the walk. */
 static int with_stale_cache(void)
 {
+	double start = now_ns();
+
 	jitreg_hook_kind(JITREG_KIND_WASM, NULL, NULL);
+	untimed_ns += now_ns() - start;
 	return with_jitreg();
 }
 
@@ -92,14 +97,14 @@ static double *results;
 
 static double time_per_frame(long walks)
 {
-	double start = now_ns();
+	double start = now_ns() - untimed_ns;
 	long frames = 0;
 
 	for (long i = 0; i < walks; i++)
 		frames += row->walk();
 	if (frames <= DEPTH * walks)
 		abort();
-	return (now_ns() - start) / (double)frames;
+	return (now_ns() - untimed_ns - start) / (double)frames;
 }
 
 static void time_walks(void *const *rest)

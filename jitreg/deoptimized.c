@@ -3,6 +3,7 @@
  * A runtime may report millions of events a second, so a cache leads from a point straight to its
  * record in the log. An entry holds while the walker's counter of changes for its code is the same.
  */
+#include "dwarfgen/base/hash.h"
 #include "jitreg/debugger/deopt-log.h"
 #include "jitreg/debugger/hook.h"
 #include "jitreg/jitreg.h"

@@ -1,6 +1,6 @@
 #include "dwarfgen/cfi/read.h"
 
-#include "dwarfgen/base/dwarf-names.h"
+#include "dwarfgen/cfi/instructions.h"
 
 static const char cut_short[] = "is cut short";
 
@@ -25,15 +25,14 @@ const char *cfi_read_record(const struct cfi_section *section, size_t offset,
 	record->next = id_offset + length;
 	record->cie = 0;
 	in = reader_over(body, length);
-	record->body = in;
+
+	uint32_t cie_distance = length ? reader_u32(&in) : 0;
+
+	record->body = reader_over(in.at, reader_left(&in));
 	if (!length)
 		return NULL;
-
-	uint32_t cie_distance = reader_u32(&in);
-
 	if (in.failed)
 		return cut_short;
-	record->body.at = in.at;
 	if (cie_distance > id_offset)
 		return "points to a CIE before the first byte";
 	record->kind = cie_distance ? CFI_FDE : CFI_CIE;
@@ -101,14 +100,7 @@ static const char *read_handler_pointer(struct reader *in, uint8_t encoding, uin
 	return cfi_read_pointer(in, encoding, bias, &pointer->address);
 }
 
-/* What a CIE says about the layout of its FDEs. */
-struct fde_layout {
-	bool has_data;
-	uint8_t lsda_encoding;
-};
-
-static const char *read_augmentation(const char *letters, struct reader *in, struct cfi_fde *fde,
-				     struct fde_layout *layout)
+static const char *read_augmentation(const char *letters, struct reader *in, struct cfi_fde *fde)
 {
 	struct reader data = reader_part(in, reader_uleb(in));
 	const char *error = NULL;
@@ -119,7 +111,7 @@ static const char *read_augmentation(const char *letters, struct reader *in, str
 			fde->address_encoding = reader_u8(&data);
 			break;
 		case 'L':
-			layout->lsda_encoding = reader_u8(&data);
+			fde->lsda_encoding = reader_u8(&data);
 			break;
 		case 'P':
 			error = read_handler_pointer(&data, reader_u8(&data), fde->bias,
@@ -141,7 +133,7 @@ static const char *read_augmentation(const char *letters, struct reader *in, str
 	return data.failed ? "has a CIE that is cut short" : error;
 }
 
-static const char *read_cie(struct reader in, struct cfi_fde *fde, struct fde_layout *layout)
+static const char *read_cie(struct reader in, struct cfi_fde *fde)
 {
 	uint8_t version = reader_u8(&in);
 	const char *letters = (const char *)in.at;
@@ -171,44 +163,49 @@ static const char *read_cie(struct reader in, struct cfi_fde *fde, struct fde_la
 
 	const char *error = NULL;
 
-	layout->has_data = letters[0] == 'z';
-	if (layout->has_data)
-		error = read_augmentation(letters + 1, &in, fde, layout);
+	fde->has_data = letters[0] == 'z';
+	if (fde->has_data)
+		error = read_augmentation(letters + 1, &in, fde);
 	else if (letters[0])
 		error = "has a CIE with an unknown augmentation";
 	fde->initial_rules = in;
 	return error;
 }
 
-const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_record *record,
-			 struct cfi_fde *fde)
+FLATTEN const char *cfi_read_next_of_cie(const struct cfi_record *record, struct cfi_fde *fde)
 {
-	struct fde_layout layout = {.lsda_encoding = DW_EH_PE_omit};
 	struct reader in = record->body;
-	struct cfi_record cie;
+	const char *error = cfi_read_pointer(&in, fde->address_encoding, fde->bias, &fde->start);
 
-	if (cfi_read_record(section, record->cie, &cie) || cie.kind != CFI_CIE)
-		return "points to no CIE";
-	*fde = (struct cfi_fde){.bias = section->address - (uintptr_t)section->bytes};
-
-	const char *error = read_cie(cie.body, fde, &layout);
-
-	if (!error && (fde->address_encoding & DW_EH_PE_indirect))
-		error = "has an indirect start address";
-	if (!error)
-		error = cfi_read_pointer(&in, fde->address_encoding, fde->bias, &fde->start);
 	if (!error)
 		error = read_encoded_number(&in, fde->address_encoding, &fde->size);
-	if (!error && layout.has_data) {
+	if (!error && fde->has_data) {
 		struct reader data = reader_part(&in, reader_uleb(&in));
 
 		/* V8 names an LSDA encoding of "omit", and writes no data. */
 		error = in.failed ? cut_short
-				  : read_handler_pointer(&data, layout.lsda_encoding, fde->bias,
+				  : read_handler_pointer(&data, fde->lsda_encoding, fde->bias,
 							 &fde->traits.lsda);
 	}
 	fde->rules = in;
 	return error;
+}
+
+const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_record *record,
+			 struct cfi_fde *fde)
+{
+	struct cfi_record cie;
+
+	if (cfi_read_record(section, record->cie, &cie) || cie.kind != CFI_CIE)
+		return "points to no CIE";
+	*fde = (struct cfi_fde){.lsda_encoding = DW_EH_PE_omit,
+				.bias = section->address - (uintptr_t)section->bytes};
+
+	const char *error = read_cie(cie.body, fde);
+
+	if (!error && (fde->address_encoding & DW_EH_PE_indirect))
+		error = "has an indirect start address";
+	return error ? error : cfi_read_next_of_cie(record, fde);
 }
 
 bool cfi_next_fde(const struct cfi_section *section, size_t *offset, struct cfi_fde *fde)
@@ -234,178 +231,7 @@ FLATTEN bool cfi_find_fde(const struct cfi_section *section, size_t offset, size
 	return false;
 }
 
-static uint8_t checked_column(struct cfi_changes *changes, uint64_t column)
-{
-	if (column >= UNWIND_COLUMN_LIMIT)
-		changes->error = "names a register that does not exist";
-	return (uint8_t)column;
-}
-
-static uint8_t read_column(struct cfi_changes *changes)
-{
-	return checked_column(changes, reader_uleb(&changes->in));
-}
-
-static int32_t read_value(struct cfi_changes *changes, bool is_signed, int32_t factor)
-{
-	int64_t number = (int64_t)reader_leb(&changes->in, is_signed);
-	int32_t value;
-
-	if (__builtin_mul_overflow(number, factor, &value))
-		changes->error = "has a stack offset beyond 2 GiB";
-	return value;
-}
-
-static struct unwind_rule read_cfa_relative(struct cfi_changes *changes, enum rule_kind kind,
-					    bool is_signed, int32_t sign)
-{
-	int32_t factor = sign * changes->fde->data_alignment;
-
-	return (struct unwind_rule){.kind = kind, .value = read_value(changes, is_signed, factor)};
-}
-
-static struct unwind_rule read_expression(struct cfi_changes *changes, enum rule_kind kind)
-{
-	int32_t size = read_value(changes, false, 1);
-	const uint8_t *expression = reader_take(&changes->in, (uint64_t)size);
-
-	if (!size)
-		changes->error = "has an empty expression";
-	return (struct unwind_rule){.kind = kind, .value = size, .expression = expression};
-}
-
-static void set_location(struct cfi_changes *changes)
-{
-	const struct cfi_fde *fde = changes->fde;
-	uint64_t address = 0;
-
-	changes->error = cfi_read_pointer(&changes->in, fde->address_encoding, fde->bias, &address);
-	if (!changes->error && address < fde->start + changes->offset)
-		changes->error = "sets the location backwards";
-	changes->offset = address - fde->start;
-}
-
-/* Carries out an instruction that is no change. False if it is one. */
-static bool read_advance(struct cfi_changes *changes, uint8_t opcode)
-{
-	uint64_t delta = 0;
-
-	if ((opcode & ~CFA_OPERAND_MASK) == DW_CFA_advance_loc)
-		delta = opcode & CFA_OPERAND_MASK;
-	else if (opcode == DW_CFA_advance_loc1)
-		delta = reader_u8(&changes->in);
-	else if (opcode == DW_CFA_advance_loc2)
-		delta = reader_u16(&changes->in);
-	else if (opcode == DW_CFA_advance_loc4)
-		delta = reader_u32(&changes->in);
-	else if (opcode == DW_CFA_set_loc)
-		set_location(changes);
-	else if (opcode != DW_CFA_nop)
-		return false;
-	changes->offset += delta * changes->fde->code_alignment;
-	return true;
-}
-
-static struct unwind_rule read_column_rule(struct cfi_changes *changes, uint8_t opcode)
-{
-	switch (opcode) {
-	case DW_CFA_offset:
-	case DW_CFA_offset_extended:
-		return read_cfa_relative(changes, RULE_AT_CFA, false, 1);
-	case DW_CFA_offset_extended_sf:
-		return read_cfa_relative(changes, RULE_AT_CFA, true, 1);
-	case DW_CFA_GNU_negative_offset_extended:
-		return read_cfa_relative(changes, RULE_AT_CFA, false, -1);
-	case DW_CFA_val_offset:
-		return read_cfa_relative(changes, RULE_CFA_PLUS, false, 1);
-	case DW_CFA_val_offset_sf:
-		return read_cfa_relative(changes, RULE_CFA_PLUS, true, 1);
-	case DW_CFA_expression:
-		return read_expression(changes, RULE_AT_EXPRESSION);
-	case DW_CFA_val_expression:
-		return read_expression(changes, RULE_EXPRESSION);
-	case DW_CFA_register:
-		return (struct unwind_rule){.kind = RULE_REGISTER, .reg = read_column(changes)};
-	case DW_CFA_undefined:
-		return (struct unwind_rule){.kind = RULE_UNDEFINED};
-	case DW_CFA_same_value:
-		return (struct unwind_rule){.kind = RULE_SAME};
-	case DW_CFA_restore:
-	case DW_CFA_restore_extended:
-		break;
-	default:
-		changes->error = "has an unknown call-frame opcode";
-	}
-	return (struct unwind_rule){.kind = RULE_INITIAL};
-}
-
-static enum unwind_op read_change(struct cfi_changes *changes, uint8_t opcode,
-				  struct unwind_change *change)
-{
-	int32_t factor = changes->fde->data_alignment;
-	struct unwind_rule *rule = &change->rule;
-
-	switch (opcode) {
-	case DW_CFA_def_cfa:
-	case DW_CFA_def_cfa_sf:
-		rule->kind = RULE_REGISTER;
-		rule->reg = read_column(changes);
-		rule->value = opcode == DW_CFA_def_cfa ? read_value(changes, false, 1)
-						       : read_value(changes, true, factor);
-		return UNWIND_SET_CFA;
-	case DW_CFA_def_cfa_expression:
-		*rule = read_expression(changes, RULE_EXPRESSION);
-		return UNWIND_SET_CFA;
-	case DW_CFA_def_cfa_register:
-		/* GNU as 2.40 opens a CIE for RISC-V with this, and means an offset of 0. */
-		if (changes->in.at == changes->fde->initial_rules.at + 1)
-			*rule = (struct unwind_rule){.kind = RULE_REGISTER};
-		rule->reg = read_column(changes);
-		return rule->kind == RULE_REGISTER ? UNWIND_SET_CFA : UNWIND_SET_CFA_REGISTER;
-	case DW_CFA_def_cfa_offset:
-		rule->value = read_value(changes, false, 1);
-		return UNWIND_SET_CFA_OFFSET;
-	case DW_CFA_def_cfa_offset_sf:
-		rule->value = read_value(changes, true, factor);
-		return UNWIND_SET_CFA_OFFSET;
-	case DW_CFA_remember_state:
-		return UNWIND_REMEMBER;
-	case DW_CFA_restore_state:
-		return UNWIND_RECALL;
-	case DW_CFA_AARCH64_negate_ra_state:
-		return UNWIND_TOGGLE_SIGNED;
-	case DW_CFA_GNU_args_size:
-		rule->value = read_value(changes, false, 1);
-		return UNWIND_SET_ARGUMENTS_SIZE;
-	default:
-		break;
-	}
-	if (opcode > CFA_OPERAND_MASK) {
-		change->column = opcode & CFA_OPERAND_MASK;
-		opcode &= ~CFA_OPERAND_MASK;
-	} else {
-		change->column = read_column(changes);
-	}
-	*rule = read_column_rule(changes, opcode);
-	return UNWIND_SET_COLUMN;
-}
-
 bool cfi_next_change(struct cfi_changes *changes, struct unwind_change *change)
 {
-	uint64_t end = min_u64(changes->fde->size, UINT32_MAX);
-
-	while (reader_left(&changes->in) && !changes->error && changes->offset < end) {
-		uint8_t opcode = reader_u8(&changes->in);
-		bool is_change = !read_advance(changes, opcode);
-
-		if (is_change) {
-			*change = (struct unwind_change){.offset = (uint32_t)changes->offset};
-			change->op = read_change(changes, opcode, change);
-		}
-		if (changes->in.failed && !changes->error)
-			changes->error = "ends in the middle of an instruction";
-		if (is_change)
-			return !changes->error;
-	}
-	return false;
+	return decode_change(changes, change);
 }

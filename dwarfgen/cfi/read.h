@@ -30,7 +30,8 @@ struct cfi_fde {
 	struct reader initial_rules, rules;
 	uint32_t code_alignment;
 	int32_t data_alignment;
-	uint8_t address_encoding;
+	uint8_t address_encoding, lsda_encoding;
+	bool has_data; /* An FDE has augmentation data. */
 	uint64_t bias; /* Turns a pointer to a byte of the section into its address. */
 };
 
@@ -38,6 +39,9 @@ const char *cfi_read_record(const struct cfi_section *section, size_t offset,
 			    struct cfi_record *record);
 const char *cfi_read_fde(const struct cfi_section *section, const struct cfi_record *record,
 			 struct cfi_fde *fde);
+
+/* The same, if fde already has what a CIE with the same bytes gave. */
+const char *cfi_read_next_of_cie(const struct cfi_record *record, struct cfi_fde *fde);
 
 /* Reads the next well-formed FDE from *offset on, and moves that past it. */
 bool cfi_next_fde(const struct cfi_section *section, size_t *offset, struct cfi_fde *fde);
@@ -65,6 +69,16 @@ static inline struct cfi_changes cfi_changes_of(const struct cfi_fde *fde, struc
 
 /* False at the end and on an error. */
 bool cfi_next_change(struct cfi_changes *changes, struct unwind_change *change);
+
+/* What RULE_INITIAL returns a column to. */
+struct cfi_initial {
+	uint32_t set; /* A bit for each column that the CIE has a rule for. */
+	struct unwind_rule rules[UNWIND_ROW_COLUMNS];
+};
+
+/* Changes a row by the CIE's rules, which also go into initial, or by the FDE's own. */
+const char *cfi_apply_rules(const struct cfi_fde *fde, bool is_cie, uint32_t offset,
+			    struct cfi_initial *initial, struct unwind_row *row);
 
 /* The row in force at an offset from the FDE's start. */
 const char *cfi_row_at(const struct cfi_fde *fde, uint32_t offset, struct unwind_row *row);

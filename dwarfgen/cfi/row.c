@@ -1,11 +1,12 @@
 /* Adds an FDE's changes up to a row. */
-#include "dwarfgen/cfi/read.h"
+#include "dwarfgen/cfi/instructions.h"
 
 /* Follows UNWIND_REMEMBER. If the state is recalled by offset, nothing between the two matters, so
  * skipping it takes the place of a stack of rows, which a signal handler has no room for. */
-static void skip_if_recalled(struct cfi_changes *changes, uint32_t offset, struct unwind_row *row)
+OUT_OF_LINE static struct cfi_changes skip_if_recalled(struct cfi_changes changes, uint32_t offset,
+						       struct unwind_row *row)
 {
-	struct cfi_changes ahead = *changes;
+	struct cfi_changes ahead = changes;
 	struct unwind_change change;
 	unsigned depth = 1;
 
@@ -15,41 +16,47 @@ static void skip_if_recalled(struct cfi_changes *changes, uint32_t offset, struc
 		depth -= change.op == UNWIND_RECALL;
 	}
 	if (depth > UNWIND_REMEMBER_LIMIT) {
-		changes->error = "remembers too many states";
+		changes.error = "remembers too many states";
 	} else if (!depth) {
-		*changes = ahead;
+		changes = ahead;
 		row->begin = change.offset;
 	}
+	return changes;
 }
 
-/* What RULE_INITIAL returns a column to. */
-struct initial_columns {
-	uint32_t set; /* A bit for each column that the CIE has a rule for. */
-	struct unwind_rule rules[UNWIND_ROW_COLUMNS];
-};
+/* By field: a wide load right after narrow stores would stall. */
+static void copy_rule(struct unwind_rule *to, const struct unwind_rule *from)
+{
+	to->kind = from->kind;
+	to->reg = from->reg;
+	to->value = from->value;
+	to->expression = from->expression;
+}
 
 static void set_column(struct unwind_row *row, const struct unwind_change *change, bool is_cie,
-		       struct initial_columns *initial)
+		       struct cfi_initial *initial)
 {
 	uint32_t bit = UINT32_C(1) << change->column;
 
 	if (is_cie) {
 		initial->set |= bit;
-		initial->rules[change->column] = change->rule;
+		copy_rule(&initial->rules[change->column], &change->rule);
 	}
-	row->columns[change->column] = change->rule.kind == RULE_INITIAL && initial->set & bit
-					       ? initial->rules[change->column]
-					       : change->rule;
+	if (change->rule.kind == RULE_INITIAL && initial->set & bit)
+		row->columns[change->column] = initial->rules[change->column];
+	else
+		copy_rule(&row->columns[change->column], &change->rule);
 }
 
-static const char *apply_changes(const struct cfi_fde *fde, bool is_cie, uint32_t offset,
-				 struct initial_columns *initial, struct unwind_row *row)
+FLATTEN OUT_OF_LINE const char *cfi_apply_rules(const struct cfi_fde *fde, bool is_cie,
+						uint32_t offset, struct cfi_initial *initial,
+						struct unwind_row *row)
 {
 	const struct reader *rules = is_cie ? &fde->initial_rules : &fde->rules;
 	struct cfi_changes changes = {.fde = fde, .in = {rules->at, rules->end, rules->failed}};
-	struct unwind_change change;
+	struct unwind_change change = {0};
 
-	while (cfi_next_change(&changes, &change)) {
+	while (decode_change(&changes, &change)) {
 		if (change.offset > offset) {
 			row->end = change.offset;
 			break;
@@ -57,7 +64,7 @@ static const char *apply_changes(const struct cfi_fde *fde, bool is_cie, uint32_
 		row->begin = change.offset;
 		switch (change.op) {
 		case UNWIND_SET_CFA:
-			row->cfa = change.rule;
+			copy_rule(&row->cfa, &change.rule);
 			break;
 		case UNWIND_SET_CFA_REGISTER:
 			if (row->cfa.kind != RULE_REGISTER)
@@ -74,7 +81,7 @@ static const char *apply_changes(const struct cfi_fde *fde, bool is_cie, uint32_
 				set_column(row, &change, is_cie, initial);
 			break;
 		case UNWIND_REMEMBER:
-			skip_if_recalled(&changes, offset, row);
+			changes = skip_if_recalled(changes, offset, row);
 			break;
 		case UNWIND_RECALL:
 			return "restores a state that it has not remembered";
@@ -90,7 +97,7 @@ static const char *apply_changes(const struct cfi_fde *fde, bool is_cie, uint32_
 
 const char *cfi_row_at(const struct cfi_fde *fde, uint32_t offset, struct unwind_row *row)
 {
-	struct initial_columns initial;
+	struct cfi_initial initial;
 
 	initial.set = 0;
 	row->begin = 0;
@@ -102,7 +109,7 @@ const char *cfi_row_at(const struct cfi_fde *fde, uint32_t offset, struct unwind
 	for (int i = 0; i < UNWIND_ROW_COLUMNS; i++)
 		row->columns[i] = (struct unwind_rule){0};
 
-	const char *error = apply_changes(fde, true, offset, &initial, row);
+	const char *error = cfi_apply_rules(fde, true, offset, &initial, row);
 
-	return error ? error : apply_changes(fde, false, offset, &initial, row);
+	return error ? error : cfi_apply_rules(fde, false, offset, &initial, row);
 }

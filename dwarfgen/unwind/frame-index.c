@@ -26,19 +26,29 @@ bool frame_index_init(struct frame_index *index, const struct cfi_section *heade
 	return true;
 }
 
-bool frame_index_find(const struct frame_index *index, const struct cfi_section *frames,
-		      uint64_t address, struct cfi_fde *fde)
+uint64_t frame_index_search(const struct frame_index *index, uint64_t address)
 {
 	const struct search_entry *entry = (const struct search_entry *)index->entries;
 	int64_t wanted = (int64_t)(address - index->address);
+	uint64_t count = index->count;
 
+	/* The last entry that starts at the address or below, or else the first. Three loads at
+	 * once take no longer than one. */
+	for (uint64_t step; (step = count / 4); count -= 3 * step)
+		entry += step * ((entry[step].start <= wanted) + (entry[2 * step].start <= wanted) +
+				 (entry[3 * step].start <= wanted));
+	for (; count > 1; count -= count / 2)
+		entry += entry[count / 2].start <= wanted ? count / 2 : 0;
+	return index->address + (uint64_t)entry->fde - index->frames_address;
+}
+
+bool frame_index_find(const struct frame_index *index, const struct cfi_section *frames,
+		      uint64_t address, struct cfi_fde *fde)
+{
 	if (!index->count)
 		return cfi_find_fde(frames, 0, frames->size, address, fde);
-	/* The last entry that starts at the address or below, or else the first. */
-	for (uint64_t count = index->count; count > 1; count -= count / 2)
-		entry += entry[count / 2].start <= wanted ? count / 2 : 0;
 
-	uint64_t offset = index->address + (uint64_t)entry->fde - frames->address;
+	uint64_t offset = frame_index_search(index, address);
 
 	return offset < frames->size && cfi_find_fde(frames, offset, offset + 1, address, fde);
 }

@@ -13,6 +13,9 @@ struct frame_index {
 
 bool frame_index_init(struct frame_index *index, const struct cfi_section *header);
 
+/* The offset of the only FDE that may cover the address. It needs a table. */
+uint64_t frame_index_search(const struct frame_index *index, uint64_t address);
+
 /* frames is the section at index->frames_address. With no table, all of it is read. */
 bool frame_index_find(const struct frame_index *index, const struct cfi_section *frames,
 		      uint64_t address, struct cfi_fde *fde);

@@ -1,4 +1,5 @@
 /* jitreg_backtrace(): cached rules wherever there are any, and the full step elsewhere. */
+#include "jitreg/walk/learner.h"
 #include "jitreg/walk/loaded-objects.h"
 #include "jitreg/walk/rule-cache.h"
 #include "jitreg/walk/walk.h"
@@ -34,8 +35,10 @@ static inline struct cache_entry *entry_of_caller(struct cache_entry *callee, ui
 	if (LIKELY(CACHE_LOAD(entry->instruction) == instruction))
 		return entry;
 	entry = rule_cache_entry(instruction);
-	if (!CACHE_LOAD(callee->caller) || trace->lessons-- > 0)
+	if (UNLIKELY(!CACHE_LOAD(callee->caller) || trace->lessons > 0)) {
+		trace->lessons -= CACHE_LOAD(callee->caller) != 0;
 		rule_cache_learn(callee, entry);
+	}
 	return entry;
 }
 
@@ -64,14 +67,25 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 			}
 		}
 
-		uint64_t base = rule.flags & CACHED_FROM_FP ? fp : sp;
+		uint64_t base = sp;
+
+		if (rule.flags & CACHED_FROM_FP) {
+			base = fp;
+			AVOID_CONDITIONAL_MOVE();
+		}
+
 		uint64_t slot = base + (uint64_t)rule.return_offset;
 		uint64_t cfa = slot + (uint64_t)rule.cfa_offset;
 
 		if (UNLIKELY(cfa <= sp || !readable_reach(&walk->readable, slot)))
 			break;
 
-		uint64_t pc = host_plain_address(load_proved(slot + walk->readable.shift));
+		uint64_t shifted = base + walk->readable.shift;
+
+		__asm__("" : "+r"(shifted)); /* So that the load itself adds the offset. */
+
+		uint64_t pc =
+			host_plain_address(load_proved(shifted + (uint64_t)rule.return_offset));
 
 		if (UNLIKELY(!pc))
 			break;
@@ -93,15 +107,39 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 	trace->has_skipped = true;
 }
 
+static bool is_finished(const struct walk *walk, const struct trace *trace)
+{
+	return walk->end || trace->next == trace->end;
+}
+
+/* The same through frames whose rules are not in the cache yet. */
+OUT_OF_LINE static void follow_new_rules(struct walk *walk, struct trace *trace)
+{
+	struct learner learner;
+
+	learner_begin(&learner);
+	for (void **last = NULL; last != trace->next && !is_finished(walk, trace) &&
+				 learn_rule(&learner, walk->caller.pc - 1);) {
+		last = trace->next;
+		follow_cached_rules(walk, trace);
+	}
+	learner_end(&learner);
+}
+
 /* False if it has to be done again without the cache, for a register that the cache leaves out. */
 static bool record_callers(struct walk *walk, struct trace *trace, bool uses_cache)
 {
-	for (;;) {
+	for (walk->has_learned = false;;) {
+		void **last = trace->next;
+
 		if (uses_cache)
 			follow_cached_rules(walk, trace);
-		if (walk->end || trace->next == trace->end)
+		/* Frames that can never be cached are not looked up twice in every walk. */
+		if (walk->has_learned && last == trace->next)
+			follow_new_rules(walk, trace);
+		if (is_finished(walk, trace))
 			return true;
-		walk->missed_register = false;
+		walk->missed_register = walk->has_learned = false;
 		walk_step(walk);
 		if (walk->missed_register && trace->has_skipped)
 			return false;

@@ -1,7 +1,6 @@
 #include "jitreg/walk/loaded-objects.h"
 
 #include "dwarfgen/base/hash.h"
-#include "dwarfgen/unwind/frame-index.h"
 #include "jitreg/base/safe-read.h"
 #include "jitreg/walk/program-file.h"
 
@@ -140,24 +139,34 @@ bool library_find(uint64_t address, struct library *library)
 	return true;
 }
 
-bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde)
+bool library_index(const struct library *library, struct frame_index *index,
+		   struct cfi_section *frames)
 {
 	/* The loader knows neither section's size, and what it has loaded is trusted. */
 	const size_t unbounded = UINT32_MAX;
-	struct cfi_section section = {library->eh_frame_hdr, unbounded,
-				      (uintptr_t)library->eh_frame_hdr};
-	struct frame_index index;
+	struct cfi_section header = {library->eh_frame_hdr, unbounded,
+				     (uintptr_t)library->eh_frame_hdr};
 
 	if (!library->eh_frame_hdr) {
-		section = library->is_program ? program_frames(library->bias)
+		*index = (struct frame_index){0};
+		*frames = library->is_program ? program_frames(library->bias)
 					      : (struct cfi_section){0};
-		return cfi_find_fde(&section, 0, section.size, address, fde);
+		return true;
 	}
-	if (!frame_index_init(&index, &section))
+	if (!frame_index_init(index, &header))
 		return false;
-	section.address = index.frames_address;
-	section.bytes = (const uint8_t *)section.address;
-	return frame_index_find(&index, &section, address, fde);
+	*frames = (struct cfi_section){(const uint8_t *)index->frames_address, unbounded,
+				       index->frames_address};
+	return true;
+}
+
+bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde)
+{
+	struct frame_index index;
+	struct cfi_section frames;
+
+	return library_index(library, &index, &frames) &&
+	       frame_index_find(&index, &frames, address, fde);
 }
 
 static bool includes(const struct library *library, uintptr_t address)

@@ -2,7 +2,7 @@
 #ifndef JITREG_WALK_LOADED_OBJECTS_H
 #define JITREG_WALK_LOADED_OBJECTS_H
 
-#include "dwarfgen/cfi/read.h"
+#include "dwarfgen/unwind/frame-index.h"
 
 #include <elf.h>
 
@@ -18,6 +18,8 @@ bool library_find(uint64_t address, struct library *library);
 /* The same without the program's path, which costs a system call the first time. */
 bool library_locate(uint64_t address, struct library *library);
 
+bool library_index(const struct library *library, struct frame_index *index,
+		   struct cfi_section *frames);
 bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde);
 
 struct segments {

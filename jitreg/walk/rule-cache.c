@@ -1,7 +1,7 @@
 #include "jitreg/walk/rule-cache.h"
 
 struct rule_cache rule_cache;
-uint32_t rule_cache_mask = FIRST_SETS - 1;
+uint32_t rule_cache_mask = (FIRST_SETS - 1) * SET_SIZE;
 
 _Static_assert(sizeof rule_cache.entries <= UINT16_MAX * sizeof(uint64_t), "a guess has 16 bits");
 
@@ -11,11 +11,19 @@ static void note_collision(void)
 {
 	enum { SETS_PER_COLLISION = 16 };
 	static uint32_t collisions;
-	uint32_t sets = CACHE_LOAD(rule_cache_mask) + 1;
+	uint32_t sets = CACHE_LOAD(rule_cache_mask) / SET_SIZE + 1;
 
 	if (sets < 1 << CACHE_SET_BITS &&
 	    __atomic_add_fetch(&collisions, 1, __ATOMIC_RELAXED) > sets / SETS_PER_COLLISION)
-		CACHE_STORE(rule_cache_mask, 2 * sets - 1);
+		CACHE_STORE(rule_cache_mask, (2 * sets - 1) * SET_SIZE);
+}
+
+void rule_cache_learn(struct cache_entry *callee, const struct cache_entry *caller)
+{
+	/* Where guesses keep failing, each look-up that needs a second way is mispredicted. */
+	if (CACHE_LOAD(callee->caller) && (caller - rule_cache.entries) % CACHE_WAYS)
+		note_collision();
+	CACHE_STORE(callee->caller, (const uint64_t *)caller - (uint64_t *)rule_cache.entries);
 }
 
 static struct cache_entry *choose_entry(uint64_t instruction)

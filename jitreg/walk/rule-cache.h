@@ -7,7 +7,7 @@
 #ifndef JITREG_WALK_RULE_CACHE_H
 #define JITREG_WALK_RULE_CACHE_H
 
-#include "dwarfgen/base/hash.h"
+#include "dwarfgen/base/basics.h"
 
 enum { REGION_BITS = 14, REGION_SIZE = 1 << REGION_BITS, REGION_COUNTERS = 1 << 10 };
 
@@ -60,7 +60,10 @@ extern struct rule_cache {
 	_Alignas(64) union rule_details details[CACHE_WAYS << CACHE_SET_BITS]; /* Of each entry. */
 } rule_cache __attribute__((visibility("hidden")));
 
-extern uint32_t rule_cache_mask __attribute__((visibility("hidden"))); /* Of the sets in use. */
+enum { SET_SIZE = CACHE_WAYS * sizeof(struct cache_entry) };
+
+/* The offset of the last set in use, which is a mask for the offset of any. */
+extern uint32_t rule_cache_mask __attribute__((visibility("hidden")));
 
 static inline unsigned region_counter(uint64_t address)
 {
@@ -88,14 +91,20 @@ static inline void rule_cache_forget(uint64_t start, uint64_t end)
 	rule_cache_raise(LARGE_CODE_COUNTER);
 }
 
+/* It would wait for the load that decides it, where a branch lets the processor go on. */
+#define AVOID_CONDITIONAL_MOVE() __asm__ volatile("")
+
 #define CACHE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define CACHE_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
 
+/* A walk waits for each operation between one return address and the next, and a multiplication
+ * counts for three. So this folds bits 2 to 21 of the return address into an offset in bytes. */
 static inline struct cache_entry *rule_cache_set(uint64_t instruction)
 {
-	uint64_t hash = instruction * HASH_MULTIPLIER >> (64 - CACHE_SET_BITS);
+	uint64_t hash = (instruction + 1) << 4 ^ (instruction + 1) >> 4;
 
-	return &rule_cache.entries[(hash & CACHE_LOAD(rule_cache_mask)) * CACHE_WAYS];
+	return (struct cache_entry *)((char *)rule_cache.entries +
+				      (hash & CACHE_LOAD(rule_cache_mask)));
 }
 
 /* The only entry that may have the instruction's rule. */
@@ -105,7 +114,7 @@ static inline struct cache_entry *rule_cache_entry(uint64_t instruction)
 
 	if (LIKELY(CACHE_LOAD(set[0].instruction) == instruction))
 		return &set[0];
-	__asm__ volatile(""); /* A conditional move would wait for the load. */
+	AVOID_CONDITIONAL_MOVE();
 	return &set[1];
 }
 
@@ -116,10 +125,7 @@ static inline struct cache_entry *rule_cache_guess(const struct cache_entry *cal
 	return (struct cache_entry *)((uint64_t *)rule_cache.entries + CACHE_LOAD(callee->caller));
 }
 
-static inline void rule_cache_learn(struct cache_entry *callee, const struct cache_entry *caller)
-{
-	CACHE_STORE(callee->caller, (const uint64_t *)caller - (uint64_t *)rule_cache.entries);
-}
+void rule_cache_learn(struct cache_entry *callee, const struct cache_entry *caller);
 
 static inline uint64_t *rule_cache_details(const struct cache_entry *entry)
 {

@@ -22,6 +22,7 @@ struct __attribute__((may_alias)) walk {
 	uint8_t end;	      /* enum jitreg_walk_end */
 	uint8_t caching;      /* enum caching */
 	bool missed_register; /* A rule or a hook has asked for one that is not known. */
+	bool has_learned;     /* A full step has met a rule that can be cached. */
 };
 
 static inline struct walk *walk_of(struct jitreg_walk *walk)
