@@ -56,9 +56,10 @@ def main(program: str, *debuggers: str) -> None:
                 row += f"{theirs:8.2f} s{theirs / ours:6.1f}x"
             print(row, flush=True)
         ours = min(seconds(debugger, program, "crash", "jitreg", MOST_FUNCTIONS) for _ in range(2))
-        print(f"{debugger:5}{MOST_FUNCTIONS:,} to a crash: {ours:.2f} s; the baseline: " + ", ".join(
-            f"{seconds(debugger, program, 'crash', 'baseline', count):.2f} s for {count:,}"
-            for count in (2000, 4000)), flush=True)
+        peers = [f"{seconds(debugger, program, 'crash', 'baseline', count):.2f} s for {count:,}"
+                 for count in (2000, 4000)]
+        print(f"{debugger:5}{MOST_FUNCTIONS:,} to a crash: {ours:.2f} s; the baseline:",
+              ", ".join(peers), flush=True)
         with_plugin, plain = (step_milliseconds(debugger, program, fast) for fast in (True, False))
         print(f"{debugger:5}a stop with no change: {with_plugin:.2f} ms, and {plain:.2f} ms with "
               "no plugin and 100 functions", flush=True)
