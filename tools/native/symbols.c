@@ -161,15 +161,6 @@ const char *native_symbols_name(struct native_symbols *symbols, uint64_t address
 	return **name ? *name : NULL;
 }
 
-const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset)
-{
-	uint64_t address;
-
-	return symbols->all.count && native_file_address(symbols->elf, offset, &address)
-		       ? native_symbols_name(symbols, address)
-		       : NULL;
-}
-
 bool native_symbols_next(const struct native_symbols *symbols, size_t *index,
 			 struct native_function *function)
 {

@@ -18,9 +18,6 @@ void native_symbols_destroy(struct native_symbols *symbols);
 const char *native_symbols_raw_name(const struct native_symbols *symbols, uint64_t address);
 const char *native_symbols_name(struct native_symbols *symbols, uint64_t address);
 
-/* The demangled name of the code at an offset in the file, or NULL. It lasts as symbols does. */
-const char *native_symbols_find(struct native_symbols *symbols, uint64_t offset);
-
 struct native_function {
 	const char *name; /* As the file has it. */
 	uint64_t offset, size;
