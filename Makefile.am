@@ -42,7 +42,7 @@ nodist_libjitreg_la_SOURCES = packaging/unsupported/stubs.c
 VERSION_SCRIPT = packaging/unsupported/libjitreg.map
 endif
 # nodelete: registered code outlives a dlclose, and so must its description.
-libjitreg_la_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,nodelete \
+libjitreg_la_LDFLAGS = -version-info 1:0:1 -no-undefined -Wl,-z,nodelete \
 	-Wl,--version-script=$(VERSION_SCRIPT)
 EXTRA_libjitreg_la_DEPENDENCIES = $(VERSION_SCRIPT)
 EXTRA_DIST += jitreg/libjitreg.map
