@@ -242,6 +242,8 @@ static int find_types(struct search *search)
 	}
 	if (result || defined->error)
 		return result ?: refuse_no_memory(&search->fault);
+	if (!code->types)
+		return 0;
 
 	struct used_type *list = WRITER_ITEMS(defined, struct used_type);
 	size_t count = WRITER_COUNT(defined, struct used_type);
