@@ -78,6 +78,13 @@ static bool is_word(const char *word, size_t length, const char *name)
 	return !strncmp(word, name, length) && !name[length];
 }
 
+/* Only x86-64 has a number for the program counter that debuggers agree on. */
+static bool is_readable(const struct architecture *host, unsigned number)
+{
+	return number < host->general_count ||
+	       (number == host->return_column && host->call_push_size);
+}
+
 static bool push_register(struct assembler *to, const char *word, size_t length)
 {
 	const struct architecture *host = HOST_ARCHITECTURE;
@@ -88,7 +95,7 @@ static bool push_register(struct assembler *to, const char *word, size_t length)
 
 			snprintf(name, sizeof name, run->count ? "%.4s%u" : "%.4s", run->prefix,
 				 run->index + i);
-			if (run->first + i < host->general_count && is_word(word, length, name)) {
+			if (is_readable(host, run->first + i) && is_word(word, length, name)) {
 				assemble_register(to, run->first + i);
 				return true;
 			}
