@@ -1,7 +1,7 @@
 /* libjitreg-jvm.so: a JVMTI agent that registers all of HotSpot's code with libjitreg. */
 #include "jvm/compiled.h"
 #include "jvm/hotspot.h"
-#include "jvm/shadows.h"
+#include "jvm/interpreted.h"
 #include "jvm/stubs.h"
 
 #include <stdarg.h>
@@ -36,28 +36,14 @@ static void JNICALL stub_generated(jvmtiEnv *jvmti, const char *name, const void
 static void JNICALL class_prepared(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class)
 {
 	(void)jni, (void)thread;
-	shadows_add_class(jvmti, class);
-}
-
-static void add_loaded_classes(jvmtiEnv *jvmti, JNIEnv *jni)
-{
-	jclass *classes;
-	jint count;
-
-	if ((*jvmti)->GetLoadedClasses(jvmti, &count, &classes))
-		return;
-	for (jint i = 0; i < count; i++) {
-		shadows_add_class(jvmti, classes[i]);
-		(*jni)->DeleteLocalRef(jni, classes[i]);
-	}
-	(*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
+	interpreted_add_class(jvmti, class);
 }
 
 /* Also for an agent that was there from the start: some stubs and early classes have no event. */
 static void JNICALL catch_up(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	(void)thread;
-	add_loaded_classes(jvmti, jni);
+	interpreted_add_loaded_classes(jvmti, jni);
 	is_replaying = true;
 	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
 	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
@@ -128,7 +114,7 @@ static jint start(JavaVM *vm, const char *options, bool is_late)
 	came_late = is_late;
 	notes_calls_only = hotspot_is_turned_off("DebugNonSafepoints");
 
-	int result = shadows_init();
+	int result = interpreted_init();
 	jvmtiError error = result ? JVMTI_ERROR_NONE : listen_to(jvmti);
 
 	if (result || error) {

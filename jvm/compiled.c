@@ -27,7 +27,7 @@ struct description {
 };
 
 enum { NOT_FOUND = UINT32_MAX };
-enum { USUAL_CALLS = 64, USUAL_POSITIONS = 512 };
+enum { USUAL_CALLS = 64, USUAL_POSITIONS = 512, USUAL_STEPS = 128 };
 
 static const struct source *source_of(const struct description *code, uint32_t call)
 {
@@ -164,9 +164,10 @@ static bool add_code(const struct description *description, const struct blob *b
 		.position_count = WRITER_COUNT(&description->positions, struct jitreg_position),
 		.inlines = WRITER_ITEMS(&description->inlines, struct jitreg_inline),
 		.inline_count = WRITER_COUNT(&description->inlines, struct jitreg_inline)};
+	struct jitreg_step steps[USUAL_STEPS];
 	struct rules rules;
 
-	rules_init(&rules, blob->size);
+	rules_init(&rules, blob->size, WRITER_IN(steps));
 	HOST_FRAMES.of_method(&rules.sink, blob, code.start);
 
 	bool is_added = rules_finish(&rules, &code) && !description->inlines.error &&

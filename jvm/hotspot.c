@@ -86,6 +86,7 @@ bool hotspot_find_method(jmethodID id, struct method_version *version)
 
 		if (load_pointer(id, 0) != version->method)
 			continue;
+		version->bytecodes = (const uint8_t *)const_method + way.bytecodes;
 		version->code_size = FIELD(uint16_t, const_method, way.code_size);
 		version->number = FIELD(uint32_t, pool, way.version);
 		return true;

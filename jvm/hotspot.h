@@ -20,7 +20,7 @@ static inline const uint8_t *bytes_at(uint64_t address)
 /* One version of a method. A redefinition of its class makes another, with a higher number, and
  * maybe at the address of an earlier one. */
 struct method_version {
-	const void *method;
+	const void *method, *bytecodes;
 	uint32_t number;
 	uint32_t code_size; /* Of its bytecodes. */
 };

@@ -1,102 +1,91 @@
 #include "jvm/rules.h"
 
-#include "jvm/dwarf.h"
+#include "dwarfgen/base/dwarf-names.h"
 
-enum { CIE_SIZE = 16, MINUS_EIGHT = 0x78 };
+enum { RETURN_SLOT = -8, FRAME_POINTER_SLOT = -16, STACK_POINTER_SLOT = -24 };
+
+enum { TOP_OF_STACK, THE_CFA };
+static const struct jitreg_expression expressions[] = {
+	[TOP_OF_STACK] = {(const uint8_t[]){DW_OP_breg0 + STACK_POINTER, 0}, 2},
+	[THE_CFA] = {(const uint8_t[]){DW_OP_plus_uconst, 0}, 2},
+};
 
 static void set_frame(struct frame_sink *sink, uint32_t offset, struct frame frame);
 
-void rules_init(struct rules *rules, uint32_t size)
+void rules_init(struct rules *rules, uint32_t size, struct writer steps)
 {
-	/* Version 1, no augmentation, offsets in bytes, stack slots downward, no initial rules. */
-	static const uint8_t cie[CIE_SIZE] = {
-		CIE_SIZE - 4, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, MINUS_EIGHT, RETURN_COLUMN};
-	const struct {
-		uint32_t length, cie;
-		uint64_t start, size;
-	} fde = {.cie = CIE_SIZE + 4, .size = size};
-
-	*rules = (struct rules){.sink.set = set_frame, .size = size, .frame = UNKNOWN_FRAME};
-	writer_bytes(&rules->bytes, cie, sizeof cie);
-	writer_bytes(&rules->bytes, &fde, sizeof fde);
+	*rules = (struct rules){
+		.sink.set = set_frame, .steps = steps, .size = size, .frame = UNKNOWN_FRAME};
 }
 
 void rules_deinit(struct rules *rules)
 {
-	writer_deinit(&rules->bytes);
+	writer_deinit(&rules->steps);
 }
 
-static void write_return(struct rules *rules)
+static void add_step(struct rules *rules, uint32_t op, uint32_t reg, int32_t value)
 {
-	struct writer *out = &rules->bytes;
+	WRITER_PUSH(&rules->steps, ((struct jitreg_step){rules->offset, op, reg, value}));
+}
+
+static void add_return(struct rules *rules)
+{
+	uint8_t reg = rules->frame.return_register;
 
 	switch (rules->frame.return_place) {
 	case RETURN_BELOW_CFA:
-		DWARF_BYTES(out, DW_CFA_offset | RETURN_COLUMN, 1);
+		add_step(rules, JITREG_STEP_SAVED, RETURN_COLUMN, RETURN_SLOT);
 		break;
 	case RETURN_ON_TOP:
-		DWARF_BYTES(out, DW_CFA_expression, RETURN_COLUMN, 2, DW_OP_breg0 + STACK_POINTER,
-			    0);
+		add_step(rules, JITREG_STEP_SAVED_COMPUTED, RETURN_COLUMN, TOP_OF_STACK);
 		break;
 	case RETURN_IN_REGISTER:
-		if (rules->frame.return_register == RETURN_COLUMN)
-			DWARF_BYTES(out, DW_CFA_same_value, RETURN_COLUMN);
-		else
-			DWARF_BYTES(out, DW_CFA_register, RETURN_COLUMN,
-				    rules->frame.return_register);
+		add_step(rules, reg == RETURN_COLUMN ? JITREG_STEP_RESTORED : JITREG_STEP_MOVED,
+			 RETURN_COLUMN, reg);
 		break;
-	case RETURN_TO_SHADOW:
-		DWARF_BYTES(out, DW_CFA_val_expression);
-		dwarf_op(out, RETURN_COLUMN, rules->shadow->size);
-		writer_bytes(out, rules->shadow->bytes, rules->shadow->size);
+	case RETURN_FROM_METHOD:
+		add_step(rules, JITREG_STEP_INTERPRETING, 0, RETURN_SLOT);
 		break;
 	default:
-		DWARF_BYTES(out, DW_CFA_undefined, RETURN_COLUMN);
+		add_step(rules, JITREG_STEP_OUTERMOST, 0, 0);
 	}
 }
 
-/* A lost stack pointer tells a gap in the rules from the outermost frame. The first row must not
- * say so: no later one could bring back the default, since lldb restores to the first row. */
-static void write_stack_pointer(struct rules *rules)
+/* A lost stack pointer tells a gap in the rules from the outermost frame. The first row does not
+ * say so, which spares the later ones an expression. */
+static uint32_t stack_pointer_op(struct frame frame, uint32_t offset)
 {
-	enum { IS_CFA, IS_SAVED, IS_LOST };
-	uint8_t rule = rules->frame.saved == SAVED_BOTH_POINTERS ? IS_SAVED : IS_CFA;
+	if (frame.return_place == RETURN_UNKNOWN && offset)
+		return JITREG_STEP_LOST;
+	return frame.saved == SAVED_BOTH_POINTERS ? JITREG_STEP_SAVED : JITREG_STEP_RESTORED;
+}
 
-	if (rules->frame.return_place == RETURN_UNKNOWN && rules->has_row)
-		rule = IS_LOST;
-	if (rule == rules->stack_pointer_rule)
-		return;
-	if (rule == IS_LOST)
-		DWARF_BYTES(&rules->bytes, DW_CFA_undefined, STACK_POINTER);
-	else if (rule == IS_SAVED)
-		DWARF_BYTES(&rules->bytes, DW_CFA_offset | STACK_POINTER, 3);
+static void add_stack_pointer(struct rules *rules, uint32_t op)
+{
+	rules->starts_with_stack_pointer |= !rules->offset;
+	/* lldb would restore it to the first row's rule. */
+	if (op == JITREG_STEP_RESTORED && rules->starts_with_stack_pointer)
+		add_step(rules, JITREG_STEP_COMPUTED, STACK_POINTER, THE_CFA);
 	else
-		DWARF_BYTES(&rules->bytes, DW_CFA_restore | STACK_POINTER);
-	rules->stack_pointer_rule = rule;
+		add_step(rules, op, STACK_POINTER, STACK_POINTER_SLOT);
 }
 
-static void write_row(struct rules *rules)
+static void add_row(struct rules *rules)
 {
-	struct writer *out = &rules->bytes;
 	struct frame now = rules->frame;
-	struct frame before =
-		rules->has_row ? rules->written : (struct frame){.return_place = 0xff};
-	uint32_t advance = rules->offset - rules->written_offset;
+	struct frame before = rules->has_row ? rules->written : (struct frame){0, 0xff, 0xff, 0, 0};
+	uint32_t op = stack_pointer_op(now, rules->offset);
 
-	if (advance) {
-		DWARF_BYTES(out, DW_CFA_advance_loc4);
-		writer_bytes(out, &advance, sizeof advance);
-	}
-	DWARF_BYTES(out, DW_CFA_def_cfa);
-	dwarf_op(out, now.cfa_register, now.cfa_offset);
+	if (now.cfa_register != before.cfa_register || now.cfa_offset != before.cfa_offset)
+		add_step(rules, JITREG_STEP_CFA, now.cfa_register, (int32_t)now.cfa_offset);
 	if (now.return_place != before.return_place ||
 	    now.return_register != before.return_register)
-		write_return(rules);
-	if (now.saved && !before.saved)
-		DWARF_BYTES(out, DW_CFA_offset | FRAME_POINTER, 2);
-	else if (!now.saved && before.saved)
-		DWARF_BYTES(out, DW_CFA_same_value, FRAME_POINTER);
-	write_stack_pointer(rules);
+		add_return(rules);
+	if (!now.saved != !before.saved)
+		add_step(rules, now.saved ? JITREG_STEP_SAVED : JITREG_STEP_RESTORED, FRAME_POINTER,
+			 FRAME_POINTER_SLOT);
+	if (op != stack_pointer_op(before, rules->written_offset))
+		add_stack_pointer(rules, op);
 	rules->written = now;
 	rules->written_offset = rules->offset;
 	rules->has_row = true;
@@ -105,7 +94,7 @@ static void write_row(struct rules *rules)
 static void flush(struct rules *rules)
 {
 	if (!rules->has_row || !frames_equal(rules->frame, rules->written))
-		write_row(rules);
+		add_row(rules);
 }
 
 static void set_frame(struct frame_sink *sink, uint32_t offset, struct frame frame)
@@ -124,12 +113,10 @@ static void set_frame(struct frame_sink *sink, uint32_t offset, struct frame fra
 bool rules_finish(struct rules *rules, struct jitreg_code *code)
 {
 	flush(rules);
-
-	uint32_t length = (uint32_t)rules->bytes.size - CIE_SIZE - sizeof length;
-
-	dwarf_patch(&rules->bytes, CIE_SIZE, &length, sizeof length);
-	code->unwind = JITREG_UNWIND_EH_FRAME;
-	code->eh_frame = rules->bytes.bytes;
-	code->eh_frame_size = rules->bytes.size;
-	return !rules->bytes.error && !rules->sink.has_failed;
+	code->unwind = JITREG_UNWIND_STEPS;
+	code->steps = WRITER_ITEMS(&rules->steps, struct jitreg_step);
+	code->step_count = WRITER_COUNT(&rules->steps, struct jitreg_step);
+	code->expressions = expressions;
+	code->expression_count = COUNT_OF(expressions);
+	return !rules->steps.error && !rules->sink.has_failed;
 }

@@ -1,4 +1,4 @@
-/* Writes one piece of code's frames, instruction by instruction, as .eh_frame. */
+/* Turns one piece of code's frames, instruction by instruction, into jitreg's steps. */
 #ifndef JVM_RULES_H
 #define JVM_RULES_H
 
@@ -9,31 +9,29 @@
 
 #ifdef __aarch64__
 enum { STACK_POINTER = JITREG_A64_SP, FRAME_POINTER = JITREG_A64_FP };
-enum { RETURN_COLUMN = JITREG_A64_LR, BYTECODE_POINTER = JITREG_A64_X22 };
-enum { SAVED_BYTECODE_POINTER = SAVED_BYTECODE_AARCH64 };
-enum { SHADOW_STRIDE = 4 }; /* lldb ends a backtrace at a pc that is not aligned. */
+enum { RETURN_COLUMN = JITREG_A64_LR, SAVED_BYTECODE_POINTER = SAVED_BYTECODE_AARCH64 };
+#define FRAME_POINTER_NAME "x29"
+#define BYTECODE_POINTER_NAME "x22"
 #define HOST_FRAMES frames_aarch64
 #elif defined(__x86_64__)
 enum { STACK_POINTER = JITREG_X64_RSP, FRAME_POINTER = JITREG_X64_RBP };
-enum { RETURN_COLUMN = JITREG_X64_RIP, BYTECODE_POINTER = JITREG_X64_R13 };
-enum { SAVED_BYTECODE_POINTER = SAVED_BYTECODE_X86_64 };
-enum { SHADOW_STRIDE = 1 };
+enum { RETURN_COLUMN = JITREG_X64_RIP, SAVED_BYTECODE_POINTER = SAVED_BYTECODE_X86_64 };
+#define FRAME_POINTER_NAME "rbp"
+#define BYTECODE_POINTER_NAME "r13"
 #define HOST_FRAMES frames_x86_64
 #endif
 
 struct rules {
 	struct frame_sink sink;
-	const struct writer *shadow; /* A DWARF expression for RETURN_TO_SHADOW: see shadows.h. */
-	struct writer bytes;
+	struct writer steps;
 	uint32_t size;
 	uint32_t offset, written_offset;
 	struct frame frame, written; /* frame is in force from offset on. */
-	uint8_t stack_pointer_rule;  /* As last written. */
-	bool has_row;
+	bool has_row, starts_with_stack_pointer;
 };
 
-/* For size bytes of code, which start with an unknown frame. */
-void rules_init(struct rules *rules, uint32_t size);
+/* For size bytes of code, which start with an unknown frame. steps is empty room. */
+void rules_init(struct rules *rules, uint32_t size, struct writer steps);
 void rules_deinit(struct rules *rules);
 
 /* Ends the rules and lends them to code. Returns false if memory ran out. */

@@ -1,8 +1,8 @@
 #include "jvm/stubs.h"
 
 #include "jvm/hotspot.h"
+#include "jvm/interpreted.h"
 #include "jvm/rules.h"
-#include "jvm/shadows.h"
 
 #include <errno.h>
 
@@ -50,33 +50,25 @@ static enum treatment treatment_of(const char *name)
 
 static void add_interpreter(void)
 {
-	struct writer shadows[] = {
-		[CODELET_METHOD_ENTRY] = shadows_expression(BYTECODE_FIRST),
-		[CODELET_BYTECODE] = shadows_expression(BYTECODE_IN_REGISTER),
-		[CODELET_OTHER] = shadows_expression(BYTECODE_SAVED),
-	};
 	struct writer codes = {0};
 
 	for (struct codelet codelet = {0}; hotspot_next_codelet(&this_jvm, &codelet);) {
 		struct jitreg_code code = {.start = bytes_at(codelet.start),
 					   .size = codelet.size,
 					   .name = "Interpreter",
-					   .kind = JITREG_KIND_STUB};
+					   .kind = JITREG_KIND_STUB,
+					   .interpreter = interpreter_for(&codelet)};
 		struct rules rules;
 
-		rules_init(&rules, codelet.size);
-		rules.shadow = &shadows[codelet.kind];
+		rules_init(&rules, codelet.size, (struct writer){0});
 		HOST_FRAMES.of_codelet(&rules.sink, &codelet, code.start);
-		if (!rules_finish(&rules, &code) || rules.shadow->error ||
-		    !WRITER_PUSH(&codes, code))
+		if (!rules_finish(&rules, &code) || !WRITER_PUSH(&codes, code))
 			rules_deinit(&rules);
 	}
 	jitreg_add_many(WRITER_ITEMS(&codes, struct jitreg_code),
 			WRITER_COUNT(&codes, struct jitreg_code));
 	for (size_t i = 0; i < WRITER_COUNT(&codes, struct jitreg_code); i++)
-		free((void *)WRITER_ITEMS(&codes, struct jitreg_code)[i].eh_frame);
-	for (size_t i = 0; i < COUNT_OF(shadows); i++)
-		writer_deinit(&shadows[i]);
+		free((void *)WRITER_ITEMS(&codes, struct jitreg_code)[i].steps);
 	writer_deinit(&codes);
 }
 
@@ -89,11 +81,11 @@ static void add_with_rules(struct jitreg_code *code, enum treatment treatment)
 	if (!hotspot_find_blob(&this_jvm, start, &blob) || blob.start != start)
 		blob = (struct blob){.start = start};
 	blob.size = (uint32_t)code->size;
-	rules_init(&rules, blob.size);
+	rules_init(&rules, blob.size, (struct writer){0});
 	if (treatment == UNPACKS) {
 		blob.size = HOST_FRAMES.of_calls(&rules.sink, &blob, code->start);
 		rules_deinit(&rules);
-		rules_init(&rules, (uint32_t)code->size);
+		rules_init(&rules, (uint32_t)code->size, (struct writer){0});
 	}
 	if (treatment != NO_CALLER)
 		HOST_FRAMES.of_calls(&rules.sink, &blob, code->start);

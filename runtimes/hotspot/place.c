@@ -126,11 +126,11 @@ static void place_in_interpreter(struct jvm *jvm, const struct runtime_frame *fr
 	if (frame->notes[NOTE_UNFILLED])
 		picker.frame = INTERPRETED_FRAME;
 	else if (place->has_called_java)
-		picker.frame = SHADOWED_FRAME;
+		picker.frame = RUNNING_FRAME;
 	else if ((code = jvm_read_code(jvm, codelet->start, codelet->size)))
 		frames_x86_64.of_codelet(&picker.sink, codelet, code);
 	place->frame = picker.frame;
-	if (place->frame.return_place == RETURN_TO_SHADOW) {
+	if (place->frame.return_place == RETURN_FROM_METHOD) {
 		place->frame = INTERPRETED_FRAME;
 		place->is_damaged = !find_bytecode(jvm, frame, place);
 	}

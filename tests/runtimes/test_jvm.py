@@ -216,7 +216,7 @@ def test_no_instruction_has_a_wrong_stack(jdk, tmp_path, mode):
         count, *names, end = line.split("\t")
         calls = [re.sub(r".*\.(applyAsInt)", r"\1", name) for name in names if is_java(name)]
         total += int(count) * (names != ["UncommonTrapBlob"])  # It has rules at its calls only.
-        assert end in (WALK_OUTERMOST, WALK_NO_RULE) and "unknown Java method" not in names, line
+        assert end in (WALK_OUTERMOST, WALK_NO_RULE) and "unknown interpreted function" not in names, line
         if len(names) > 1 or calls:
             assert calls in (CALLS[-len(calls):], ["Probe.trace", "Chain.main"]), line
             whole += int(count)
@@ -295,7 +295,7 @@ def test_a_redefined_method_at_its_first_address_has_no_stale_line(jdk, start_pr
     versions = {"old": guest, "new": "\n" * 10 + guest}
     # HotSpot gives every fourth version the address of the first.
     output = tools.run(*redefining(jdk, tmp_path, versions, ["new"] * 24, "-Xint")).stdout
-    assert output.splitlines() == ["Guest.run"] + ["unknown Java method"] * 24
+    assert output.splitlines() == ["Guest.run"] + ["unknown interpreted function"] * 24
 
 
 def test_names_beyond_the_basic_plane_are_utf8(jdk, start_debugger, start_program, tmp_path):

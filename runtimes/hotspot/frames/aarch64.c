@@ -190,7 +190,7 @@ static void frames_of_codelet(struct frame_sink *sink, const struct codelet *cod
 	bool is_built = codelet->kind != CODELET_METHOD_ENTRY;
 	bool is_linked = is_built;
 
-	frames_set(sink, 0, is_built ? SHADOWED_FRAME : UNKNOWN_FRAME);
+	frames_set(sink, 0, is_built ? RUNNING_FRAME : UNKNOWN_FRAME);
 	for (uint32_t offset = codelet->code; offset + INSTRUCTION_SIZE <= codelet->size;) {
 		uint32_t word = word_at(code, offset);
 
@@ -198,11 +198,11 @@ static void frames_of_codelet(struct frame_sink *sink, const struct codelet *cod
 		is_linked |= links_frame(word);
 		if (!is_built && is_linked && is_call(word)) {
 			is_built = true;
-			frames_set(sink, offset - INSTRUCTION_SIZE, SHADOWED_FRAME);
+			frames_set(sink, offset - INSTRUCTION_SIZE, RUNNING_FRAME);
 		} else if (is_built && restores_frame(word)) {
 			frames_set(sink, offset, UNKNOWN_FRAME);
 		} else if (is_built && is_last(word) && !is_direct_jump(word)) {
-			frames_set(sink, offset, SHADOWED_FRAME);
+			frames_set(sink, offset, RUNNING_FRAME);
 		}
 	}
 }

@@ -20,7 +20,7 @@ enum return_place {
 	RETURN_BELOW_CFA,
 	RETURN_ON_TOP, /* Of the stack. */
 	RETURN_IN_REGISTER,
-	RETURN_TO_SHADOW, /* The interpreter is running the method that its frame holds. */
+	RETURN_FROM_METHOD, /* Below the CFA too, and the frame holds an interpreted method. */
 };
 
 /* It has no padding, so memcmp compares two. */
@@ -41,7 +41,8 @@ enum { SAVED_NONE, SAVED_FRAME_POINTER, SAVED_BOTH_POINTERS };
 /* An adapter may have moved the stack pointer of a compiled caller, so it is not the CFA. */
 #define INTERPRETED_FRAME                                                                          \
 	((struct frame){16, FRAME_POINTER, RETURN_BELOW_CFA, 0, SAVED_BOTH_POINTERS})
-#define SHADOWED_FRAME ((struct frame){0, FRAME_POINTER, RETURN_TO_SHADOW, 0, SAVED_NONE})
+#define RUNNING_FRAME                                                                              \
+	((struct frame){16, FRAME_POINTER, RETURN_FROM_METHOD, 0, SAVED_BOTH_POINTERS})
 
 static inline bool frames_equal(struct frame a, struct frame b)
 {

@@ -59,7 +59,7 @@ void frames_of_x86_64_codelet(struct frame_sink *sink, const struct codelet *cod
 	bool is_entry = codelet->kind == CODELET_METHOD_ENTRY;
 	struct instruction at = {.end = is_entry ? pass_over_entry(sink, codelet, code)
 						 : codelet->code};
-	struct frame frame = SHADOWED_FRAME;
+	struct frame frame = RUNNING_FRAME;
 	uint8_t sender = NO_REGISTER;
 
 	/* The header belongs to the frame too: a return address may be the first instruction. */
@@ -73,7 +73,7 @@ void frames_of_x86_64_codelet(struct frame_sink *sink, const struct codelet *cod
 		if (at.effect == EFFECT_LEAVE)
 			frame = frameless(sender);
 		else if (at.effect == EFFECT_END)
-			frame = SHADOWED_FRAME;
+			frame = RUNNING_FRAME;
 		else
 			frame = follow_frameless(frame, &at);
 		frames_set(sink, at.end, frame);
