@@ -182,13 +182,14 @@ examples_tiny_tiny_SOURCES = \
 	examples/tiny/deoptimize.c \
 	examples/tiny/emit.c \
 	examples/tiny/heap.c \
+	examples/tiny/interpreter.c \
 	examples/tiny/lexer.c examples/tiny/lexer.h \
 	examples/tiny/main.c \
 	examples/tiny/optimizer.c \
 	examples/tiny/parser.c \
 	examples/tiny/runtime.c \
 	examples/tiny/tiny.h
-EXTRA_DIST += examples/asmjit.cc examples/tiny/shop.tiny
+EXTRA_DIST += examples/asmjit.cc examples/luajit examples/tiny/shop.tiny
 
 # ---- What distributions expect beside the programs
 

@@ -59,9 +59,9 @@ void emit_call(struct compiler *compiler, struct frame frame, const struct instr
 	}
 	EMIT(compiler, 0x48, 0x8d, 0xbd); /* lea rdi, [slot] */
 	emit_u32(compiler, slot_offset(frame, slot));
-	EMIT(compiler, 0x48, 0xb8); /* mov rax, &callee->entry */
-	emit_pointer(compiler, &call->callee->entry);
-	EMIT(compiler, 0xff, 0x10); /* call [rax] */
+	EMIT(compiler, 0x48, 0xbe); /* mov rsi, callee */
+	emit_pointer(compiler, call->callee);
+	EMIT(compiler, 0xff, 0x16); /* call [rsi], its entry */
 }
 
 uint32_t begin_skip(struct compiler *compiler, enum condition condition)

@@ -1,4 +1,5 @@
-/* tiny FILE... runs each file. With none, or for "-", it reads and runs a line at a time. */
+/* tiny [--interpret] FILE... runs each file. With none, or for "-", it reads and runs a line at a
+ * time. With the option, functions start in the interpreter, where no breakpoint stops. */
 #include "tiny.h"
 
 #include <err.h>
@@ -46,6 +47,11 @@ static bool run_lines(void)
 
 int main(int argc, char **argv)
 {
+	if (argc > 1 && strcmp(argv[1], "--interpret") == 0) {
+		enable_interpreter();
+		argc--, argv++;
+	}
+
 	bool succeeded = argc > 1 || run_lines();
 
 	for (int i = 1; succeeded && i < argc; i++)

@@ -45,8 +45,9 @@ void division_by_zero(void)
 	fail("division by zero");
 }
 
-static double undefined_function(__attribute__((unused)) const double *arguments)
+static double undefined_function(const double *arguments, struct function *function)
 {
+	(void)arguments, (void)function;
 	fail("call of a function that is not defined");
 }
 
@@ -97,18 +98,23 @@ void define(struct function *function, struct body body)
 	}
 	free_body(function->body);
 	function->body = body;
-	compile_baseline(function);
+	if (!start_interpreted(function))
+		compile_baseline(function);
 	heap_collect();
 }
 
 double evaluate(struct body body)
 {
 	struct function top_level = {.name = "top_level", .body = body};
+	bool is_interpreted = start_interpreted(&top_level);
 
-	compile_baseline(&top_level);
+	if (!is_interpreted)
+		compile_baseline(&top_level);
 
-	double result = top_level.entry(NULL);
+	double result = top_level.entry(NULL, &top_level);
 
+	if (is_interpreted)
+		must(jitreg_remove_function(&top_level));
 	top_level.baseline = NULL;
 	heap_collect();
 	free_body(body);

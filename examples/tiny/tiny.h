@@ -1,9 +1,11 @@
-/* Tiny: a small language with two JIT tiers for x86-64, which shows a runtime's side of jitreg.
+/* Tiny: a small language with an interpreter and two JIT tiers for x86-64, which shows a runtime's
+ * side of jitreg.
  *
- * parser.c turns source into instructions for a stack machine. baseline.c compiles them with every
- * number as a double. Once a function is hot, optimizer.c compiles it again, betting that all are
- * 32-bit integers, and inlines small calls. When a guard loses that bet, deoptimize.c turns the
- * frame into baseline frames. heap.c frees and moves the code. Search for "jitreg_" in any of them.
+ * parser.c turns source into instructions for a stack machine. With --interpret, interpreter.c runs
+ * a function's first calls. baseline.c compiles them with every number as a double. Once a function
+ * is hot, optimizer.c compiles it again, betting that all are 32-bit integers, and inlines small
+ * calls. When a guard loses that bet, deoptimize.c turns the frame into baseline frames. heap.c
+ * frees and moves the code. Search for "jitreg_" in any of them.
  */
 #ifndef TINY_H
 #define TINY_H
@@ -61,15 +63,15 @@ struct body {
 };
 
 /* Argument i is at arguments[-i], as frames grow downwards. */
-typedef double entry_point(const double *arguments);
+typedef double entry_point(const double *arguments, struct function *function);
 
-enum { HOT_AFTER_CALLS = 100 };
+enum { INTERPRETED_CALLS = 10, HOT_AFTER_CALLS = 100 };
 
 struct function {
+	entry_point *entry; /* Every call goes through here, so code can move. It comes first. */
 	char *name;
 	uint32_t arity;
 	struct body body;
-	entry_point *entry; /* Every call goes through here, so code can move. */
 	int64_t calls_until_hot;
 	struct code *baseline, *optimized;
 	struct function *next;
@@ -131,6 +133,12 @@ void free_body(struct body body);
 void update_entry(struct function *function);
 double print_number(double number);
 _Noreturn void division_by_zero(void);
+
+/* interpreter.c: start_interpreted() is false unless it was enabled. interpret() is then the
+ * function's entry, until it is compiled. */
+void enable_interpreter(void);
+bool start_interpreted(struct function *function);
+entry_point interpret;
 
 /* baseline.c and optimizer.c */
 void compile_baseline(struct function *function);

@@ -1,11 +1,11 @@
-"""The example language computes the same in both tiers, and debuggers follow its code."""
+"""The example language computes the same in each tier, and debuggers follow its code."""
 import json
 import os
 import random
 
 import pytest
 
-from harness import programs, tools
+from harness import programs, stacks, tools
 from harness.command import jitreg
 from harness.programs import tiny
 
@@ -17,6 +17,21 @@ fn outer(n) { return 100 + middle(n, 2); }
 fn warm(n) { while 0 < n { outer(3 * n); n = n - 1; } }
 warm(150)
 """
+TIERS = """\
+fn divide(n) {
+    return 1 / n; }
+fn rare() {
+    return divide(0); }
+fn hot(fails) { if fails { return rare(); } return 1; }
+fn warm(fails) { return hot(fails); }
+fn down(n) {
+    if n == 0 { return warm(1); }
+    return down(n - 1); }
+fn heat(n) { while n { hot(0); n = n - 1; } }
+fn warm_up(n) { while n { warm(0); n = n - 1; } }
+heat(200) warm_up(20)
+down(2)
+"""
 
 
 def source(folder, text):
@@ -24,8 +39,9 @@ def source(folder, text):
     return folder / "test.tiny"
 
 
-def values(folder, text):
-    return [float(line) for line in tools.run(tiny(), source(folder, text)).stdout.split()]
+def values(folder, text, *options):
+    output = tools.run(tiny(), *options, source(folder, text)).stdout
+    return [float(line) for line in output.split()]
 
 
 def random_expression(generator, depth, callee):
@@ -45,11 +61,12 @@ def test_random_programs_compute_what_python_does_across_deopts(tmp_path, seed):
         text += f"fn f{i}(a, b) {{ return {body}; }}\n"
         scope[f"f{i}"] = eval(f"lambda a, b: float({body})", scope)
         if i % 4 == 3:
-            text += f"fn warm(n) {{ while n {{ f{i}(0, 4); n = n - 1; }} }} warm(101)\n"
+            text += f"fn warm(n) {{ while n {{ f{i}(0, 4); n = n - 1; }} }} warm(111)\n"
             for a, b in [(8, 16), (3, 5), (2147483647, 2), (0.5, -1)]:
                 text += f"print(f{i}({a}, {b}))\n"
                 expected.append(scope[f"f{i}"](float(a), float(b)))
-    assert values(tmp_path, text) == pytest.approx(expected, rel=1e-13)
+    for options in [], ["--interpret"]:
+        assert values(tmp_path, text, *options) == pytest.approx(expected, rel=1e-13)
 
 
 def test_recursion_survives_a_deopt_under_its_own_frames(tmp_path):
@@ -59,6 +76,23 @@ def test_recursion_survives_a_deopt_under_its_own_frames(tmp_path):
 
 def test_a_new_definition_replaces_its_inlined_copies(tmp_path):
     assert values(tmp_path, NESTED + "fn third(x) { return 0; } print(outer(3))") == [99]
+    assert values(tmp_path, NESTED + "fn third(x) { return 0; } print(outer(3))",
+                  "--interpret") == [99]
+
+
+def test_one_stack_has_calls_of_all_three_tiers(debugger, tmp_path):
+    core = programs.dump_core(tmp_path, tiny(), "--interpret", source(tmp_path, TIERS))
+    expected = [("divide", 2), ("rare", 4), ("hot", 5), ("warm", 6), ("down", 8), ("down", 9),
+                ("down", 9), ("top_level", 13)]
+    debugger.load(tiny())
+    debugger.open_core(core)
+    assert [(frame.name, frame.line) for frame in debugger.frames()
+            if frame.file == "test.tiny"] == expected
+    calls = [call for call in stacks.calls(stacks.snapshot(core)["threads"][0])
+             if call.get("file", "").endswith("test.tiny")]
+    assert [(call["name"], call["line"]) for call in calls] == expected
+    assert [call["tier"] for call in calls] == [
+        *["interpreter"] * 2, "optimized", "baseline", *["interpreter"] * 4]
 
 
 def test_the_repl_shows_values_and_goes_on_after_an_error():
