@@ -49,6 +49,9 @@ fn list(text: &str, separator: char) -> impl Iterator<Item = &str> {
 }
 
 fn rust_type(base: &str, stars: usize) -> String {
+    if let Some(inner) = base.strip_suffix(" *const") {
+        return "*const ".repeat(stars) + &rust_type(inner, 1);
+    }
     let name = base.rsplit(' ').next().unwrap();
     let pointee = match name {
         "void" if stars == 0 => "()".to_owned(),
