@@ -57,4 +57,5 @@ def build_for_riscv64(build, source, *more):
     """A static program, with the amalgamation, which is far quicker to compile than the library."""
     compiler, options = COMPILERS["riscv64"][0], COMPILER_OPTIONS["riscv64"]
     return build(source, *more, *options, amalgamation.compiled(compiler, *options), "-static",
-                 "-Wl,--eh-frame-hdr", link=None, compiler=compiler, sanitized=False)
+                 "-Wl,--eh-frame-hdr", link=None, sanitized=False,
+                 compiler=COMPILERS["riscv64"][Path(source).suffix == ".cc"])

@@ -235,9 +235,15 @@ def source_map(folder, build):
     yield b")]}'\n" + json.dumps({"version": 3, "sections": sections}).encode()
 
 
+def formula(folder, build):
+    yield b"a = [frame + back]; b = u8[a] << 2; a < b ? u32[cfa - 0x18] * 3 : (a ^ b) | 1"
+    yield b"argument == 0 ? u16[frame] >> 1 : frame & 7 != 3"
+
+
 MAKERS = {
     "core": core,
     "description": description,
+    "formula": formula,
     "hotspot": hotspot.seeds,
     "inference": inference,
     "jitdump": jitdump,

@@ -78,7 +78,53 @@ def test_a_walk_says_what_is_wrong_with_damaged_frames(build):
     for mode, name in [("wild", "unreadable interpreted calls"),
                        ("removed", "unknown interpreted function")]:
         output = tools.run(build(TOY), mode).stdout
-        assert printed_calls(output) == INNER[:1] + OUTER and f"#4  {name}\n" in output
+        assert printed_calls(output) == INNER[:1] + OUTER
+        assert re.search(rf" leaf at .*\n#\d+ +{name}\n", output)
+
+
+@pytest.mark.parametrize("mode", ["cycle", "wild"])
+def test_damaged_frames_end_a_backtrace_from_outside_and_invent_nothing(debugger, build,
+                                                                        start_program, mode):
+    program = start_program(build(TOY), mode, env={**os.environ, "WAIT": "1"})
+    thread = stacks.snapshot(program.pid)["threads"][0]
+    if mode == "cycle":
+        assert thread["end"] == "the stack leads back to itself"
+    else:
+        assert {"unreadable interpreted calls", "outer", "main"} <= set(stacks.names(thread))
+    debugger.attach(program.pid)
+    shown = debugger.command("bt 40")
+    assert set(re.findall(r"script\.toy:(\d+)", shown)) == ({"42", "31"} if mode == "cycle"
+                                                            else {"42"})
+
+
+def test_a_walk_is_right_while_other_functions_come_and_go(build):
+    output = tools.run(build(TOY), "churn").stdout
+    assert printed_calls(output) == (INNER + OUTER) * 3000
+
+
+@platforms.on_x86_64
+@pytest.mark.parametrize("machine", ["aarch64", "riscv64"])
+def test_gdb_and_the_walker_show_the_calls_under_qemu(build, start_debugger, start_emulator,
+                                                      machine):
+    if machine == "riscv64":
+        program, options = platforms.build_for_riscv64(build, TOY), []
+    else:
+        program = platforms.Platform(machine, build).build(TOY, "-static", "-Wl,--eh-frame-hdr")
+        options = ["-cpu", "max,pauth=off"]
+    output = tools.run(tools.tool(f"qemu-{machine}"), *options, program, "print").stdout
+    assert printed_calls(output) == INNER + OUTER and "no caller" not in output
+    gdb = start_debugger("gdb", launcher=[tools.tool("gdb-multiarch")])
+    gdb.load(program)
+    gdb.connect(start_emulator(machine, *options, program, "stop"))
+    gdb.break_name("stop_here")
+    gdb.cont()
+    check_frames(gdb.frames())
+    gdb.delete_breakpoints()
+    gdb.break_address(next(frame.pc for frame in gdb.frames() if frame.name == "toy"))
+    gdb.cont()
+    while gdb.where()[0] == "toy":
+        assert [frame.name for frame in gdb.frames() if frame.name in NAMES][1:] == NAMES[4:]
+        gdb.step_instruction()
 
 
 @pytest.mark.parametrize("has_plugin", [False, True])
@@ -130,14 +176,26 @@ def test_the_stack_is_right_at_each_instruction_of_a_nested_entry(debugger, buil
                     (("leaf", 43), INNER[1]), (INNER[1],), (("inner", 32),), ()]
 
 
-@pytest.mark.parametrize("is_recorded", [False, True])
-def test_a_profile_has_the_calls_as_they_were_at_each_tick(build, tmp_path, is_recorded):
-    if is_recorded:
+@pytest.mark.parametrize("start", ["recorder", "before the interpreter", "after it"])
+def test_a_profile_has_the_calls_as_they_were_at_each_tick(build, tmp_path, start):
+    if start == "recorder":
         jitreg("record", "-o", tmp_path / "toy.prof", "--", build(TOY), "spin")
+    elif start == "after it":
+        tools.run(build(TOY), "profile", cwd=tmp_path)
     else:
         tools.run(build(TOY), "spin", cwd=tmp_path, env={**os.environ, "JITREG": "profile"})
     report = Report(*tmp_path.glob("*.prof"))
     assert report.share(lambda stack: [name for name in stack if name in NAMES] == NAMES[::-1]) > .8
+
+
+def test_a_copy_of_the_stack_says_that_it_lacks_calls_on_the_heap(build, tmp_path):
+    done = tools.run(build(TOY), "spin", cwd=tmp_path,
+                     env={**os.environ, "JITREG": "profile", "JITREG_PROFILE_SOURCE": "perf"})
+    if "cannot open a perf event" in done.stderr:
+        tools.missing("the right to use perf events")
+    report = Report(*tmp_path.glob("*.prof"))
+    assert report.share(lambda stack: {"unreadable interpreted calls", "main"} <= set(stack)) > .8
+    assert report.share(lambda stack: "leaf" in stack) == 0
 
 
 def lines_of_values():

@@ -246,6 +246,49 @@ TEST(memory_stays_bounded_under_churn)
 	assert_true(resident_bytes() - before < 6e6);
 }
 
+static int add_interpreter_with_functions(void)
+{
+	static const struct jitreg_layout layout = {.name = "loop",
+						    .frame = "[argument]",
+						    .function = "[frame]",
+						    .caller = "[frame + 8]"};
+	static const struct jitreg_position position = {.line = 1};
+	static struct jitreg_function functions[2];
+	const struct jitreg_interpreter *interpreter;
+	int result = jitreg_add_interpreter(&layout, &interpreter);
+
+	require(!result == !!interpreter);
+	for (size_t i = 0; i < COUNT_OF(functions); i++)
+		functions[i] = (struct jitreg_function){.function = functions + i,
+							.name = "script",
+							.size = 1 << 20, /* It needs a new chunk. */
+							.positions = &position,
+							.position_count = 1};
+	result = result ?: jitreg_add_functions(interpreter, functions, COUNT_OF(functions));
+	successes_left = -1;
+	if (result)
+		assert_non_null(strstr(jitreg_last_error(), "out of memory"));
+	for (size_t i = 0; i < COUNT_OF(functions); i++)
+		assert_int_equal(jitreg_remove_function(functions + i), result ? -ENOENT : 0);
+	return result;
+}
+
+/* Interpreters last for ever, so this comes after the tests that compare with the model. */
+TEST(each_allocation_for_an_interpreter_can_fail)
+{
+	long turn = 0;
+
+	do {
+		has_failed = false;
+		successes_left = turn++;
+
+		int result = add_interpreter_with_functions();
+
+		require(result == 0 || (result == -ENOMEM && has_failed));
+	} while (has_failed);
+	assert_true(turn > 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -253,6 +296,7 @@ int main(void)
 		cmocka_unit_test_teardown(memory_stays_bounded_under_churn, model_reset),
 		cmocka_unit_test_teardown(each_allocation_can_fail, model_reset),
 		cmocka_unit_test_teardown(each_image_can_fail_to_get_its_block, model_reset),
+		cmocka_unit_test(each_allocation_for_an_interpreter_can_fail),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

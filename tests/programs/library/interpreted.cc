@@ -4,6 +4,7 @@
  * usage: interpreted [MODE [DEPTH]] */
 #include <jitreg.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -11,7 +12,7 @@
 #include <err.h>
 #include <execinfo.h>
 #include <string>
-#include <sys/mman.h>
+#include <thread>
 #include <unistd.h>
 #include <vector>
 
@@ -88,13 +89,45 @@ static void spin(double seconds)
 			continue;
 }
 
-static void print_with(frame *&link, void *value)
+static void wait_for_input()
 {
-	frame *kept = link;
+	if (write(STDOUT_FILENO, "ready\n", 6) > 0)
+		getchar();
+}
 
-	link = static_cast<frame *>(value);
-	jitreg_print_backtrace(STDOUT_FILENO, nullptr);
-	link = kept;
+static void show_with_caller(frame *callee, void *caller)
+{
+	frame *kept = callee->caller; /* NOLINT(clang-analyzer-core.NullDereference): it has one. */
+
+	callee->caller = static_cast<frame *>(caller);
+	if (getenv("WAIT"))
+		wait_for_input();
+	else
+		jitreg_print_backtrace(STDOUT_FILENO, nullptr);
+	callee->caller = kept;
+}
+
+/* Other functions of the same bucket come and go, and their records are used again. */
+static void print_during_churn()
+{
+	enum { BUCKETS = 32749, WALKS = 3000 };
+	std::atomic<bool> is_done{false};
+	std::thread churner([&] {
+		for (uintptr_t i = 0; !is_done; i++) {
+			jitreg_function other = {};
+
+			other.function = (const char *)&leaf + (1 + i % 4) * BUCKETS + i / 4 % 2;
+			other.name = "other";
+			must(jitreg_add_functions(interpreter, &other, 1));
+			if (i % 3)
+				must(jitreg_remove_function(other.function));
+		}
+	});
+
+	for (int i = 0; i < WALKS; i++)
+		jitreg_print_backtrace(STDOUT_FILENO, nullptr);
+	is_done = true;
+	churner.join();
 }
 
 extern "C" __attribute__((noinline)) void act(frame *top)
@@ -104,19 +137,23 @@ extern "C" __attribute__((noinline)) void act(frame *top)
 	if (mode == "print")
 		jitreg_print_backtrace(STDOUT_FILENO, nullptr);
 	if (mode == "cycle")
-		print_with(top->caller->caller, top);
+		show_with_caller(top->caller, top);
 	if (mode == "wild")
-		print_with(top->caller, mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0));
+		show_with_caller(top, reinterpret_cast<void *>(4096));
 	if (mode == "count")
 		printf("%d %d\n", jitreg_backtrace(pcs, 64, nullptr), backtrace(pcs, 64));
 	if (mode == "crash")
 		abort();
 	if (mode == "throw")
 		throw 7;
-	if (mode == "spin")
+	if (mode == "churn")
+		print_during_churn();
+	if (mode == "profile")
+		must(jitreg_profile_start("toy.prof", 0));
+	if (mode == "spin" || mode == "profile")
 		spin(0.25);
-	if (mode == "wait" && write(STDOUT_FILENO, "ready\n", 6) > 0)
-		getchar();
+	if (mode == "wait")
+		wait_for_input();
 	stop_here();
 }
 
