@@ -1,24 +1,34 @@
 #include "jitreg/objects/foreign-list.h"
 
 #include "jitreg/base/safe-read.h"
+#include "jitreg/base/signal-mask.h"
 #include "jitreg/debugger/debug-block.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* A page may go between the question and the read. */
-OUT_OF_LINE static bool read_after_asking(uint64_t address, uint8_t *to, size_t size)
+/* Signals are blocked so that no handler can leak the pipe, which holds a page at least. */
+OUT_OF_LINE static bool read_through_pipe(uint64_t address, uint8_t *to, size_t size)
 {
-	struct readable readable;
+	uint64_t mask = block_signals();
+	size_t done = 0;
+	int ends[2];
 
-	readable_init(&readable);
-	for (size_t done = 0; done < size; done += SMALLEST_PAGE)
-		if (!memory_read(&readable.memory, address + done, to + done,
-				 min_u64(size - done, SMALLEST_PAGE)))
-			return false;
-	return true;
+	if (syscall(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK) == 0) {
+		for (long count; done < size; done += (size_t)count) {
+			count = syscall(SYS_write, ends[1], address + done,
+					min_u64(size - done, SMALLEST_PAGE));
+			if (count <= 0 || syscall(SYS_read, ends[0], to + done, count) != count)
+				break;
+		}
+		syscall(SYS_close, ends[0]);
+		syscall(SYS_close, ends[1]);
+	}
+	restore_signals(mask);
+	return done == size;
 }
 
 /* The thread's id, since the process's is of no use once its first thread has ended. */
@@ -29,7 +39,7 @@ bool foreign_read(uint64_t address, void *to, size_t size)
 
 	/* Emulators lack the call, and containers may refuse it. */
 	if (count < 0 && (errno == ENOSYS || errno == EPERM))
-		return read_after_asking(address, to, size);
+		return read_through_pipe(address, to, size);
 	return count == (long)size;
 }
 
