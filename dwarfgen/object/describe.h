@@ -28,4 +28,12 @@ int described_object_init(struct described_object *object, const struct architec
 			  void *bytes, size_t size, struct problem *problem);
 void described_object_deinit(struct described_object *object);
 
+/* Whether what lies between two functions is mere padding, with no room for other code. */
+static inline bool are_neighbours(const struct function *first, const struct function *second)
+{
+	enum { WIDEST_PADDING = 64 };
+
+	return second->start - function_end(first) < WIDEST_PADDING;
+}
+
 #endif

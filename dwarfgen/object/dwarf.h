@@ -13,6 +13,7 @@
 struct source_row {
 	uint64_t start, end;
 	uint32_t file, line, column;
+	bool ends_prologue;
 };
 
 /* A function, or a call that is inlined into one. */

@@ -119,6 +119,7 @@ static bool read_head(struct line_table *table, struct reader *in, const char *f
 struct line_state {
 	uint64_t address, file;
 	uint32_t line, column;
+	bool ends_prologue;
 };
 
 enum line_event { LINE_NOTHING, LINE_ROW, LINE_END };
@@ -154,6 +155,8 @@ static enum line_event follow_opcode(const struct line_table *table, struct line
 		state->line += (uint32_t)reader_sleb(in);
 	} else if (opcode == DW_LNS_set_file) {
 		state->file = reader_uleb(in);
+	} else if (opcode == DW_LNS_set_prologue_end) {
+		state->ends_prologue = true;
 	} else if (opcode == DW_LNS_set_column) {
 		state->column = (uint32_t)reader_uleb(in);
 	} else {
@@ -178,9 +181,14 @@ static void run_program(const struct line_table *table, struct reader in)
 		row.end = state.address;
 		if (row.file && row.line && row.start < row.end)
 			WRITER_PUSH(&table->unit->input->out->rows, row);
-		row = (struct source_row){state.address, 0,
-					  source_unit_file(table->unit, state.file), state.line,
-					  state.column};
+		state.ends_prologue |= row.ends_prologue && row.start == row.end;
+		row = (struct source_row){state.address,
+					  0,
+					  source_unit_file(table->unit, state.file),
+					  state.line,
+					  state.column,
+					  state.ends_prologue};
+		state.ends_prologue = false;
 		if (event == LINE_END) {
 			state = initial;
 			row.line = 0;

@@ -145,6 +145,24 @@ static void describe_entry(struct position_finder *finder, struct jitreg_code *c
 	}
 }
 
+/* Where no row marks its end, debuggers take the second row for that. */
+static size_t prologue_size(const struct position_finder *finder, const struct jitreg_code *code)
+{
+	const struct source_row *rows = WRITER_ITEMS(&finder->dwarf->rows, struct source_row);
+	size_t count = WRITER_COUNT(&finder->dwarf->rows, struct source_row), second = 0;
+
+	for (size_t i = finder->next_row; i < count; i++) {
+		uint64_t offset = rows[i].start - (uintptr_t)code->start;
+
+		if (offset >= code->size)
+			break;
+		if (rows[i].ends_prologue)
+			return offset;
+		second = second ?: offset;
+	}
+	return second;
+}
+
 /* Past the limits of a description, the rest of the function has no lines. */
 static bool has_room(const struct position_finder *finder)
 {
@@ -189,6 +207,7 @@ bool position_finder_describe(struct position_finder *finder, struct jitreg_code
 	}
 	finder->positions.size = finder->inlines.size = 0;
 	describe_entry(finder, code);
+	code->prologue_size = prologue_size(finder, code);
 	find_positions(finder, code);
 	code->positions = WRITER_ITEMS(&finder->positions, struct jitreg_position);
 	code->position_count = WRITER_COUNT(&finder->positions, struct jitreg_position);

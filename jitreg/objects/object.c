@@ -9,14 +9,14 @@
 /* Returns how many of the functions make the next run. */
 static size_t measure_run(const struct function *functions, size_t count, struct capacity *capacity)
 {
-	enum { WIDEST_PADDING = 64, MOST_FUNCTIONS = 512, MOST_FILES = 256 };
+	enum { MOST_FUNCTIONS = 512, MOST_FILES = 256 };
 	struct capacity_meter meter = {0};
 	size_t taken = 0;
 
 	do
 		capacity_measure(&meter, &functions[taken++]);
 	while (taken < min_u64(count, MOST_FUNCTIONS) &&
-	       functions[taken].start - function_end(&functions[taken - 1]) < WIDEST_PADDING &&
+	       are_neighbours(&functions[taken - 1], &functions[taken]) &&
 	       meter.total.files + function_note(&functions[taken])->inline_count < MOST_FILES);
 	*capacity = meter.total;
 	return taken;
