@@ -24,6 +24,7 @@
 mod backtrace;
 mod code;
 mod error;
+mod object;
 mod outputs;
 mod registration;
 mod terms;
@@ -31,6 +32,7 @@ mod terms;
 pub use backtrace::{lookup, print_backtrace, trace, Backtrace, Call, Frame};
 pub use code::Code;
 pub use error::{Error, Result};
+pub use object::Object;
 pub use outputs::*;
 pub use registration::{register_all, Registration};
 pub use terms::*;
