@@ -3,7 +3,7 @@ import platform
 
 import pytest
 
-from harness import programs, tools
+from harness import command, programs, tools
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="for x86-64")
 
@@ -99,3 +99,9 @@ def test_code_is_announced_at_our_own_hook_if_only_that_is_watched(start_debugge
     gdb.load(build(tools.SOURCE / "examples" / "demo.c", tmp_path / "hook.c"))
     gdb.run()
     assert gdb.names()[1:3] == ["total", "checkout"]
+
+
+@pytest.mark.parametrize("words", ["orc shared", "shared orc", "orc static", "static orc"])
+def test_doctor_warns_of_the_orders_in_which_llvm_is_unheard(link, words):
+    result = command.jitreg("doctor", link(words)).stdout
+    assert ("is linked after libjitreg" in result) == (("lldb", words) in LLVM_IS_UNHEARD)

@@ -27,8 +27,12 @@ static void read_symbols(struct module *module, Elf *elf, Elf_Data *data, const 
 		const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
 		enum exposure exposure = exposure_of(&symbol, header->sh_type == SHT_DYNSYM);
 
-		if (!name || symbol.st_shndx == SHN_UNDEF)
+		if (!name)
 			continue;
+		if (symbol.st_shndx == SHN_UNDEF) {
+			module->imports_descriptor |= strcmp(name, "__jit_debug_descriptor") == 0;
+			continue;
+		}
 		if (strcmp(name, "__jit_debug_register_code") == 0 && exposure > module->hook)
 			module->hook = exposure;
 		if (strcmp(name, "__jit_debug_descriptor") == 0 && exposure > module->descriptor) {

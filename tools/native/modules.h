@@ -16,6 +16,7 @@ struct module {
 	char *path;
 	const char *trouble; /* Why a debugger cannot read the file, or NULL. */
 	bool has_jitreg, is_dynamic;
+	bool imports_descriptor;
 	enum exposure descriptor, hook;
 	uint64_t descriptor_offset; /* From where the file is loaded. */
 	bool descriptor_in_use;	    /* Known only for a process. */

@@ -21,11 +21,14 @@ struct descriptor {
 	uint64_t relevant_entry, first_entry;
 };
 
+enum list_kind { OUR_IMAGES, OUR_OBJECTS, DEBUGGERS_LIST };
+
 struct list {
 	uint64_t address; /* Of a debug block, or else of a descriptor. */
-	bool is_ours;
+	enum list_kind kind;
+	bool has_gate;
 	bool is_fresh;	     /* It was indexed in this pause. */
-	uint64_t head, tail; /* The ends of ours. */
+	uint64_t head, tail; /* The ends of our images. For our objects, tail is the first. */
 	ARRAY(uint64_t) entries;
 	struct entry_ranges ranges; /* Each is owned by one of the entries. */
 };
@@ -74,8 +77,16 @@ static void add_group_range(struct jit_objects *objects, struct list *list, uint
 static uint64_t first_entry(struct jit_objects *objects, struct list *list)
 {
 	struct descriptor descriptor;
+	uint64_t newest = 0;
 
-	if (list->is_ours) {
+	if (list->kind == OUR_OBJECTS) {
+		memory_u64(objects->pages, list->address + offsetof(struct debug_block, head),
+			   &list->tail);
+		memory_u64(objects->pages, list->address + offsetof(struct debug_block, objects),
+			   &newest);
+		return newest;
+	}
+	if (list->kind == OUR_IMAGES) {
 		memory_u64(objects->pages, list->address + offsetof(struct debug_block, head),
 			   &list->head);
 		memory_u64(objects->pages, list->address + offsetof(struct debug_block, tail),
@@ -93,8 +104,14 @@ static uint64_t end_of_our_stretch(struct jit_objects *objects, uint64_t entry)
 {
 	for (size_t i = 0; i < objects->lists.count; i++) {
 		struct list *list = &objects->lists.items[i];
+		uint64_t gate = 0;
 
-		if (list->is_ours && first_entry(objects, list) == entry)
+		if (list->kind != OUR_IMAGES)
+			continue;
+		if (list->has_gate)
+			memory_u64(objects->pages,
+				   list->address + offsetof(struct debug_block, gate), &gate);
+		if (first_entry(objects, list) == entry || gate == entry)
 			return list->tail;
 	}
 	return 0;
@@ -111,12 +128,12 @@ static void index_list(struct jit_objects *objects, struct list *list)
 	     at = entry.next) {
 		if (!(list->entries.count & (list->entries.count - 1)))
 			landmark = at;
-		at = list->is_ours ? at : end_of_our_stretch(objects, at) ?: at;
+		at = list->kind == DEBUGGERS_LIST ? end_of_our_stretch(objects, at) ?: at : at;
 		if (objects->budget < sizeof entry ||
 		    !memory_read(objects->pages, at, &entry, sizeof entry))
 			break;
 		objects->budget -= sizeof entry;
-		if (!list->is_ours)
+		if (list->kind != OUR_IMAGES)
 			add_code_sections(objects, list, &entry);
 		else if (at != list->head)
 			add_group_range(objects, list, at);
@@ -125,16 +142,21 @@ static void index_list(struct jit_objects *objects, struct list *list)
 	entry_ranges_sort(&list->ranges);
 }
 
-static void add_list(struct jit_objects *objects, uint64_t address, bool is_ours)
+static void add_list(struct jit_objects *objects, struct list list)
 {
 	if (objects->lists.count < LIST_LIMIT)
-		ARRAY_PUSH(&objects->lists, (struct list){address, .is_ours = is_ours});
+		ARRAY_PUSH(&objects->lists, list);
 }
 
 static void add_block(void *objects, const struct debug_block *block)
 {
-	if (block->version == DEBUG_BLOCK_VERSION)
-		add_list(objects, (uintptr_t)block->self, true);
+	if (block->version != DEBUG_BLOCK_VERSION)
+		return;
+	add_list(objects,
+		 (struct list){(uintptr_t)block->self, OUR_IMAGES,
+			       .has_gate = block->size > offsetof(struct debug_block, gate)});
+	if (block->size > offsetof(struct debug_block, objects))
+		add_list(objects, (struct list){(uintptr_t)block->self, .kind = OUR_OBJECTS});
 }
 
 /* Some JITs keep it static. Its size is looked at first, which spares reading most names. */
@@ -185,12 +207,13 @@ void jit_objects_find_lists(struct jit_objects *objects)
 		const Elf64_Sym *descriptor = find_descriptor(modules->list.items[i]);
 
 		if (descriptor)
-			add_list(objects, modules->list.items[i]->bias + descriptor->st_value,
-				 false);
+			add_list(objects,
+				 (struct list){modules->list.items[i]->bias + descriptor->st_value,
+					       .kind = DEBUGGERS_LIST});
 	}
 	objects->budget = space->size;
 	for (size_t i = 0; i < objects->lists.count; i++)
-		if (!objects->lists.items[i].is_ours)
+		if (objects->lists.items[i].kind != OUR_IMAGES)
 			index_list(objects, &objects->lists.items[i]);
 }
 
@@ -203,6 +226,25 @@ struct jit_objects *jit_objects_create(struct loaded_modules *modules, struct me
 					.by_content.value_size = sizeof(struct jit_object *)};
 	jit_objects_find_lists(objects);
 	return objects;
+}
+
+struct object_counts jit_objects_count(const struct jit_objects *objects)
+{
+	struct object_counts counts = {0};
+	struct intern_table others = {0}; /* Two descriptors may lead to one entry. */
+
+	for (size_t i = 0; i < objects->lists.count; i++) {
+		const struct list *list = &objects->lists.items[i];
+
+		if (list->kind == OUR_OBJECTS)
+			counts.finished += list->entries.count;
+		for (size_t j = 0; list->kind == DEBUGGERS_LIST && j < list->ranges.list.count; j++)
+			intern(&others, &list->entries.items[list->ranges.list.items[j].owner],
+			       sizeof(uint64_t));
+	}
+	counts.of_other_jits = intern_count(&others);
+	intern_deinit(&others);
+	return counts;
 }
 
 static void clear_table(struct intern_table *table)
@@ -282,7 +324,8 @@ static struct jit_object *find_in(struct jit_objects *objects, struct list *list
 
 	/* libjitreg replaces whole runs of entries, and those still point at each other. */
 	if (!range || !memory_read(objects->pages, place, &entry, sizeof entry) ||
-	    (!list->is_fresh && (list->is_ours || !is_linked(objects, list, place, &entry))))
+	    (!list->is_fresh &&
+	     (list->kind == OUR_IMAGES || !is_linked(objects, list, place, &entry))))
 		return NULL;
 
 	struct jit_object **object = intern_value_of(&objects->by_entry, &place, sizeof place);

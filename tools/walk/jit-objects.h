@@ -1,5 +1,5 @@
-/* The ELF objects that JITs have registered: libjitreg's images, and other JITs' entries in the
- * debuggers' list.
+/* The ELF objects that JITs have registered: libjitreg's images and finished objects, and other
+ * JITs' entries in the debuggers' list.
  *
  * The lists are indexed while the process runs. A pause only checks the entries that it needs and
  * copies their objects, and goes through a list again when it meets code that no entry has. */
@@ -15,6 +15,13 @@ void jit_objects_destroy(struct jit_objects *objects);
 
 /* After new modules have come. */
 void jit_objects_find_lists(struct jit_objects *objects);
+
+struct object_counts {
+	size_t finished, of_other_jits;
+};
+
+/* As of the last search for lists. */
+struct object_counts jit_objects_count(const struct jit_objects *objects);
 
 void jit_objects_begin_pause(struct jit_objects *objects);
 

@@ -7,6 +7,7 @@
 #include "tools/support/file-kind.h"
 #include "tools/support/programs.h"
 #include "tools/support/text.h"
+#include "tools/walk/jit-objects.h"
 
 #include <stdarg.h>
 #include <unistd.h>
@@ -38,7 +39,10 @@ static void check_symbols(const struct module *ours)
 {
 	enum exposure worst = ours->descriptor < ours->hook ? ours->descriptor : ours->hook;
 
-	if (worst == SYMBOL_ABSENT) {
+	if (ours->imports_descriptor) {
+		finding(FINE, "%s shares the symbols by which debuggers find another JIT's code",
+			ours->path);
+	} else if (worst == SYMBOL_ABSENT) {
 		finding(PROBLEM, "%s is stripped of %s, by which debuggers find JIT code",
 			ours->path,
 			ours->descriptor ? "__jit_debug_register_code" : "__jit_debug_descriptor");
@@ -88,6 +92,26 @@ static void check_other_descriptors(const struct modules *modules, const struct 
 	}
 }
 
+/* libLLVM uses the first descriptor in the process, but always calls its own hook. */
+static void check_order_beside_llvm(const struct modules *modules, const struct module *ours,
+				    bool is_process)
+{
+	for (size_t i = 0; ours->descriptor == SYMBOL_EXPORTED && i < modules->list.count; i++) {
+		const struct module *other = &modules->list.items[i];
+		bool is_behind = is_process ? ours->descriptor_in_use && !other->descriptor_in_use
+					    : other > ours;
+
+		if (!is_behind || other->descriptor != SYMBOL_EXPORTED ||
+		    !strstr(other->path, "libLLVM"))
+			continue;
+		finding(CAUTION,
+			"%s is linked after libjitreg, so a debugger may not hear of new code from "
+			"LLVM's own listener",
+			other->path);
+		finding(FIX, "register that code with <jitreg-orc.h>, or link -lLLVM first");
+	}
+}
+
 /* Returns a module that has the library, or NULL. */
 static const struct module *check_modules(const struct modules *modules, const char *name,
 					  bool is_process)
@@ -111,6 +135,7 @@ static const struct module *check_modules(const struct modules *modules, const c
 		ours = module;
 		check_symbols(ours);
 		check_other_descriptors(modules, ours);
+		check_order_beside_llvm(modules, ours, is_process);
 	}
 	if (ours || found_problem)
 		return ours;
@@ -122,7 +147,30 @@ static const struct module *check_modules(const struct modules *modules, const c
 	return NULL;
 }
 
-static void check_registered_code(const char *operand)
+/* Returns whether there are any. */
+static bool mention_objects(const struct address_space *space)
+{
+	struct loaded_modules modules;
+
+	loaded_modules_init(&modules, space, NULL, NULL);
+
+	struct jit_objects *objects = jit_objects_create(&modules, &modules.memory);
+	struct object_counts counts = jit_objects_count(objects);
+
+	if (counts.finished)
+		finding(FINE, "%s has %zu finished object%s", space->name, counts.finished,
+			plural(counts.finished));
+	if (counts.of_other_jits)
+		finding(FINE,
+			"another JIT has listed %zu object%s for debuggers; stacks and profiles "
+			"name that code, but fast mode does not cover it",
+			counts.of_other_jits, plural(counts.of_other_jits));
+	jit_objects_destroy(objects);
+	loaded_modules_deinit(&modules);
+	return counts.finished || counts.of_other_jits;
+}
+
+static void check_registered_code(const char *operand, bool has_objects)
 {
 	struct images images;
 	struct image_reader image;
@@ -142,7 +190,7 @@ static void check_registered_code(const char *operand)
 	} else if (count) {
 		finding(FINE, "%s has %zu registered function%s", images.name, count,
 			plural(count));
-	} else if (opened) {
+	} else if (opened && !has_objects) {
 		finding(PROBLEM, "%s has no registered code", images.name);
 		finding(FIX, "check that it calls jitreg_add(), and print jitreg_last_error() if "
 			     "that fails");
@@ -167,9 +215,10 @@ static int examine_process(const char *operand, pid_t pid)
 		modules_init_process(&modules, &space);
 
 		const struct module *ours = check_modules(&modules, space.name, true);
+		bool has_objects = mention_objects(&space);
 
 		if (ours)
-			check_registered_code(operand);
+			check_registered_code(operand, has_objects);
 		status = conclude(&modules, ours);
 	}
 	address_space_deinit(&space);
