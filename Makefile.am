@@ -25,7 +25,7 @@ libruntimes_la_SOURCES = $(RUNTIMES_FILES)
 
 # ---- The library. The unit tests link its insides as libcore.la.
 
-include_HEADERS = jitreg/jitreg.h
+include_HEADERS = jitreg/jitreg.h bindings/llvm/jitreg-orc.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = jitreg/jitreg.pc
 
@@ -308,7 +308,7 @@ tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 
 BENCHMARKS = bench-register bench-debuggers bench-fast bench-inference bench-walk bench-throw \
 	bench-jitdump bench-profile bench-report bench-convert bench-stack \
-	bench-perf-data bench-steps
+	bench-perf-data bench-steps bench-objects
 if WITH_JVM
 BENCHMARKS += bench-jvm
 endif
@@ -362,6 +362,8 @@ bench-fast: bench/crash tools/jitreg
 	@python3 $(srcdir)/bench/fast.py $<
 bench-steps: bench/stepped tools/jitreg
 	@python3 $(srcdir)/bench/steps.py $<
+bench-objects: libjitreg.la tools/jitreg
+	@python3 -B $(srcdir)/bench/objects.py .
 bench-inference: tests/library/inference-accuracy bench/inference-scaling
 	@tests/library/inference-accuracy $$($(CC) -print-file-name=libc.so.6) \
 		$$($(CXX) -print-file-name=libstdc++.so.6) $$(command -v node) \

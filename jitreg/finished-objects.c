@@ -64,6 +64,8 @@ static void register_object(struct object *object, const void *name)
 	}
 	object_give_name(&names_of_objects, object, (uintptr_t)name);
 	object_show(object);
+	/* A plugin knows the object by its stamp, even if it stops the program in between. */
+	object->listed.entry.stamp = debug_block.changes + 1;
 	gate_link_object(&object->listed.entry);
 	debugger_announce_object(&object->listed.entry);
 	end_change();

@@ -171,7 +171,7 @@ class Steps:
             base = stepped.GetCFA()
             address = next(frame for frame in frames if frame.GetCFA() == base).GetPC()
             addresses = {address}
-            for function in filter(lambda function: function.shows(address), functions):
+            for function in filter(lambda each: each.data and each.shows(address), functions):
                 depth, block = 0, stepped.GetFrameBlock()
                 while block.IsInlined():
                     depth, block = depth + 1, block.GetParent().GetContainingInlinedBlock()

@@ -4,25 +4,23 @@ from __future__ import annotations
 import json
 import os
 import re
-import struct
 from typing import NamedTuple, Optional
 
 import jitreg_lldb_breakpoints as breakpoints
 import jitreg_lldb_container as container
+import jitreg_lldb_modules as modules
 import lldb
 from jitreg_lldb_breakpoints import DEOPT_NAME, NOTIFY_NAME, run
 from jitreg_lldb_steps import Steps
 from jitreg_plugin.debugger import Changes, Debugger, Departure, Interests, Isolated
 from jitreg_plugin.line_drift import LineDrift
-from jitreg_plugin.image import ELF_HEADER, SECTION
 from jitreg_plugin.procfs import shares_namespace, status_field
 from jitreg_plugin.session import Session
 
 OWN_IMAGE = re.compile(r"JIT\((0x[0-9a-f]+)\)")
 # A step from any other frame is carried on by Steps, less exactly.
 FRAMES_TO_ISOLATE = 8
-SECTION_KIND = struct.Struct("<2IQ")
-SHT_NOBITS, SHF_WRITE = 8, 1
+FRAMES_TO_SEARCH = 64  # For finished objects.
 
 deopt_patterns: list[str] = []
 
@@ -37,19 +35,6 @@ def address_in(thread: lldb.SBThread, level: int) -> int:
     while level and thread.GetFrameAtIndex(level - 1).IsInlined():
         level -= 1
     return thread.GetFrameAtIndex(level).GetPC() - bool(level)
-
-
-def make_text_writable(path: str) -> None:
-    """lldb reads read-only code from the file, which has none. It would disassemble zeros, and
-    put the breakpoints of a step in the middle of instructions."""
-    with open(path, "r+b") as file:
-        _, table, count, _ = ELF_HEADER.unpack(file.read(ELF_HEADER.size))
-        for at in range(table, table + count * SECTION.size, SECTION.size):
-            file.seek(at)
-            name, kind, flags = SECTION_KIND.unpack(file.read(SECTION_KIND.size))
-            if kind == SHT_NOBITS:
-                file.seek(at)
-                file.write(SECTION_KIND.pack(name, kind, flags | SHF_WRITE))
 
 
 class Module(NamedTuple):
@@ -194,6 +179,11 @@ class Lldb(Debugger):
         return {address_in(thread, level) for level in range(FRAMES_TO_ISOLATE)
                 if thread.GetFrameAtIndex(level)}
 
+    def stack_addresses(self) -> set[int]:
+        return {address_in(thread, level) for thread in self.target.GetProcess()
+                for level in [*range(FRAMES_TO_SEARCH), thread.GetSelectedFrame().GetFrameID()]
+                if thread.GetFrameAtIndex(level)}
+
     def slide(self, departure: Departure) -> None:
         """lldb keeps addresses as offsets in a section. So all its breakpoints follow, and so do
         its steps."""
@@ -254,9 +244,7 @@ class Lldb(Debugger):
         run(debugger, "settings set target.preload-symbols false")
         try:
             for path in paths:
-                make_text_writable(path)
-                self.modules[path] = Module(self.target.AddModule(path, None, None), 0)
-                self.target.SetModuleLoadAddress(self.modules[path].module, 0)
+                self.modules[path] = Module(modules.add(self.target, path), 0)
         finally:
             run(debugger, f"settings set target.preload-symbols {str(preloads).lower()}")
 

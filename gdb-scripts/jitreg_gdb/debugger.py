@@ -13,6 +13,7 @@ from jitreg_plugin.procfs import shares_namespace
 from jitreg_plugin.session import Session
 
 from . import breakpoints, displays, hooks, last_hit, run, stack, steps
+from .core_gates import Bypasses
 from .followers import Followers
 
 SECTION = re.compile(r"\]\s+(0x[0-9a-f]+)->.*: \.jitreg\.(block|notify) ")
@@ -67,6 +68,7 @@ class Gdb(Debugger):
         self.interrupted: Optional[list[steps.Momentary]] = None  # Those of a step just ended.
         self.rest_of_step: Optional[steps.RestOfStep] = None
         self.shut_gates: list[tuple[Library, Block]] = []
+        self.bypasses = Bypasses()
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -84,6 +86,11 @@ class Gdb(Debugger):
         while self.shut_gates:
             library, block = self.shut_gates.pop()
             library.set_gate(block, is_open=True)
+
+    def end_bypasses(self) -> None:
+        if self.bypasses.last_images:
+            self.bypasses.end()
+            self.session.refresh()
 
     def end_step(self) -> None:
         while self.return_points:
@@ -160,6 +167,9 @@ class Gdb(Debugger):
     def frame_addresses(self) -> set[int]:
         self.frames = stack.read_frames()
         return self.frames.addresses | self.followers.addresses()
+
+    def stack_addresses(self) -> set[int]:
+        return stack.addresses_in_all_threads()
 
     def apply(self, changes: Changes) -> None:
         """Loads before it unloads, so that no breakpoint or frame is ever without its function."""

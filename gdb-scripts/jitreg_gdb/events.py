@@ -105,7 +105,10 @@ def on_new_breakpoint(point: gdb.Breakpoint) -> None:
         return
     if point.type in breakpoints.WATCHPOINTS:
         debugger.followers.add_watchpoint(point)
-    elif point in breakpoints.in_code() and breakpoints.check_drift(point):
+        return
+    if debugger.session.has_summaries():
+        debugger.session.load_objects_at()
+    if point in breakpoints.in_code() and breakpoints.check_drift(point):
         run.write(f"jitreg: breakpoint {point.number} waits for its line to be compiled.\n")
 
 
@@ -123,8 +126,11 @@ def before_prompt() -> None:
     if hooks.defined:
         hooks.keep_all()
     current().open_gates()
+    current().end_bypasses()
     if not current().finishing:
         current().apply_postponed()
+    if current().session.has_summaries():
+        isolate_selected_frame()
 
 
 def on_call(event: gdb.InferiorCallPreEvent | gdb.InferiorCallPostEvent) -> None:
@@ -150,7 +156,10 @@ def look_for_hidden_images() -> None:
 def on_new_objfile(event: gdb.NewObjFileEvent) -> None:
     debugger = current()
     objfile = event.new_objfile
-    if OWN_IMAGE.match(objfile.filename or ""):
+    if own := OWN_IMAGE.match(objfile.filename or ""):
+        if debugger.bypasses.last_images == {int(own[1], 16)}:
+            debugger.end_bypasses()
+        debugger.bypasses.last_images.discard(int(own[1], 16))
         if any(f"@{library.entry(block.gate).image:#x}" in objfile.filename
                for library, block in debugger.shut_gates):
             debugger.open_gates()  # gdb has gone past it.
@@ -175,6 +184,7 @@ def look_at_program(before: object = None) -> None:
             look_for_hidden_images()
         if not debugger.is_live():
             debugger.session.load_sources()
+            debugger.session.bypass_objects(debugger.bypasses.write)
     debugger.listen(debugger.session.listens())
 
 

@@ -12,7 +12,7 @@ import gdb
 # A step needs the first two. `finish` and `watch` have a hook for whichever frame is selected, but
 # an editor's watchpoint does not pass through it.
 FRAMES_TO_ISOLATE = 4
-FRAMES_TO_SEARCH = 64  # For a switch of stacks.
+FRAMES_TO_SEARCH = 64  # For a switch of stacks, and for finished objects.
 
 
 @dataclass
@@ -94,3 +94,19 @@ def keeping_selection(is_needed: bool) -> Iterator[None]:
             frame = frame.older()
         if frame:
             frame.select()
+
+
+def addresses_in_all_threads() -> set[int]:
+    addresses: set[int] = set()
+    if not gdb.selected_thread():
+        return addresses
+    with contextlib.suppress(gdb.error), keeping_selection(True):
+        selected = gdb.selected_thread()
+        try:
+            for thread in gdb.selected_inferior().threads():
+                thread.switch()
+                addresses.update(map(address_in, itertools.islice(
+                    physical_frames(gdb.newest_frame()), FRAMES_TO_SEARCH)))
+        finally:
+            selected.switch()
+    return addresses

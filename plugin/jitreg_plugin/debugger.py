@@ -11,7 +11,7 @@ class PluginError(Exception):
 
 
 class Isolated(NamedTuple):
-    """A function that has a symbol file to itself."""
+    """A function that has a symbol file to itself, or with no data, a finished object."""
     start: int
     size: int
     shown_at: int  # Where the debugger sees it: a scratch buffer while it is moved or patched.
@@ -105,6 +105,10 @@ class Debugger(abc.ABC):
     @abc.abstractmethod
     def frame_addresses(self) -> set[int]:
         """At a stop, an address in each frame that the next command may depend on."""
+
+    @abc.abstractmethod
+    def stack_addresses(self) -> set[int]:
+        """At a stop, an address in each frame that the user is likely to look at."""
 
     @abc.abstractmethod
     def apply(self, changes: Changes) -> None:

@@ -53,12 +53,15 @@ class Block(NamedTuple):
     filter_count: int
     takes_over: int
     cookie: int
+    objects: int
+    object_removals: int
 
 
 FIRST_BLOCK = struct.Struct("<8s2I7Q2I3Q64xQ")
-BLOCK = struct.Struct(FIRST_BLOCK.format + "Q2I4Q6IQ")
+BEFORE_ANSWER = FIRST_BLOCK.format + "Q2I4QI"
+BLOCK = struct.Struct(BEFORE_ANSWER + "5IQ2Q")
 ANSWER = struct.Struct("<5IQ")  # From ask to cookie.
-ANSWER_OFFSET = BLOCK.size - ANSWER.size
+ANSWER_OFFSET = struct.calcsize(BEFORE_ANSWER)
 PLUGIN_PLAIN, PLUGIN_FILTERED, PLUGIN_EAGER = range(3)
 
 
@@ -127,11 +130,16 @@ class Library:
 
     def entries(self, block: Block) -> Iterator[Entry]:
         """Those with code, in order of address."""
-        if not block.head:
-            return
+        if block.head:
+            yield from self.follow(self.entry(block.head).next, block.tail)
+
+    def objects(self, block: Block) -> Iterator[Entry]:
+        """The finished objects, the newest first."""
+        return self.follow(block.objects or block.head, block.head)
+
+    def follow(self, address: int, end: int) -> Iterator[Entry]:
         seen = set()
-        address = self.entry(block.head).next
-        while address != block.tail:
+        while address != end:
             if address in seen:
                 raise Damage(f"the list of images loops at {address:#x}")
             seen.add(address)
@@ -175,7 +183,8 @@ class Library:
 
     def set_gate(self, block: Block, is_open: bool) -> None:
         """While it is shut, a debugger that reads the JIT list finds none of our code."""
-        self.write(block.gate, struct.pack("<Q", block.head if is_open else block.tail))
+        self.write(block.gate,
+                   struct.pack("<Q", (block.objects or block.head) if is_open else block.tail))
 
     def set_unannounced(self, entry: Entry, unannounced: bool) -> None:
         self.write(entry.address + UNANNOUNCED_OFFSET, bytes([unannounced]))

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Iterator, Optional
+from typing import Callable, Collection, Iterator, Optional
 
 from . import breakpoint_filter, deopts, scratch, server
 from .debugger import Changes, Debugger, Isolated, PluginError
 from .image import Function, Image
 from .library import PLUGIN_EAGER, PLUGIN_FILTERED, PLUGIN_PLAIN, Block, Damage, Entry, Library
 from .loader import Loader
+from .objects import ObjectLoader
 from .sources import SourceFiles, Sources
 
 DEAF = "the program cannot see breakpoints, as in an emulator or a replay"
@@ -28,14 +29,19 @@ class Copy:
     def __init__(self, library: Library, block: Block, files: SourceFiles) -> None:
         self.library = library
         self.loader = Loader(library)
+        self.objects = ObjectLoader(library, self.loader.damage)
         self.sources = Sources(library, files)
         self.is_old = not block.filter_limit
         self.is_owner = False  # The plugin loads the images, from then on.
         self.is_deaf = False  # The library has changed its list without asking.
+        self.bypass: Optional[str] = None  # A file that hides the objects of a core.
         self.cookie = 0  # Set once the library has asked.
         self.changes = 0  # The library's count when the plugin last looked.
         self.watched: list[Isolated] = []  # What the first of the library's filters stand for.
         self.overflow = ""
+
+    def all_entries(self, block: Block) -> list[Entry]:
+        return [*self.library.objects(block), *self.library.entries(block)]
 
 
 class Session:
@@ -90,6 +96,8 @@ class Session:
     def drop(self, address: int, changes: Changes) -> None:
         copy = self.copies.pop(address)
         copy.loader.unload_all(changes)
+        copy.objects.unload_all(changes)
+        changes.unload += [copy.bypass] if copy.bypass else []
         copy.sources.keep(set(), changes)
 
     def forget(self) -> None:
@@ -149,7 +157,7 @@ class Session:
 
     def debuggers_entries(self, copy: Copy, block: Block) -> list[Entry]:
         own = self.debugger.own_images() if block.head else ()
-        return [entry for entry in copy.library.entries(block) if entry.image in own]
+        return [entry for entry in copy.all_entries(block) if entry.image in own] if own else []
 
     def take_over(self, copy: Copy, block: Block) -> bool:
         """Returns whether the library has to withdraw images that the debugger cannot let go of."""
@@ -160,8 +168,9 @@ class Session:
             copy.is_owner = True
             return False
         if block.is_waiting:
-            for entry in copy.library.entries(block):
-                copy.library.set_unannounced(entry, entry not in theirs)
+            announced = set(theirs)
+            for entry in copy.all_entries(block):
+                copy.library.set_unannounced(entry, entry not in announced)
             copy.is_owner = True
         return copy.is_owner
 
@@ -183,7 +192,28 @@ class Session:
             if has_changed and (copy.is_deaf or not copy.is_owner or self.debugger.obstacle()):
                 copy.loader.debuggers_images = self.debugger.own_images()
             copy.loader.update(block, changes)
+            self.update_objects(copy, block, changes)
+        elif copy.bypass:
+            copy.loader.debuggers_images = self.debugger.own_images()
+            self.update_objects(copy, block, changes)
         copy.sources.update(block, changes)
+
+    def update_objects(self, copy: Copy, block: Block, changes: Changes,
+                       addresses: Collection[int] = ()) -> None:
+        if block.objects or copy.objects.entries:
+            places = [addresses, copy.objects.frames, self.debugger.interests().addresses]
+            copy.objects.update(block, changes, places, self.fast and not server.obstacle(),
+                                copy.loader.debuggers_images)
+
+    def load_objects_at(self, addresses: Collection[int] = ()) -> None:
+        """Gives the debugger the types and variables there, and at its breakpoints."""
+        with self.changing() as changes:
+            for copy in self.copies.values():
+                if copy.objects.entries:
+                    self.update_objects(copy, copy.library.block(), changes, addresses)
+
+    def has_summaries(self) -> bool:
+        return any(copy.objects.summaries for copy in self.copies.values())
 
     def find_hidden_images(self) -> None:
         """For a binding that can tell early that the debugger will not see them."""
@@ -209,6 +239,15 @@ class Session:
                     shut.append((copy.library, block))
         return shut
 
+    def bypass_objects(self, write_bypass: Callable[[Library, Block], str]) -> None:
+        """The same for a core, with a file that leads the debugger past the objects."""
+        with self.changing() as changes:
+            for copy, block in self.started_copies(changes):
+                if self.fast and not copy.bypass and copy.objects.are_many(block) and \
+                        not self.debuggers_entries(copy, block) and not server.obstacle():
+                    copy.bypass = write_bypass(copy.library, block)
+                    changes.load.append(copy.bypass)
+
     def refresh(self) -> None:
         """Call at each of the user's stops, where images are safe to replace."""
         self.parsed.clear()
@@ -217,7 +256,10 @@ class Session:
                 self.update(copy, block, changes, copy.loader.pins)
                 self.have_it_ask(copy, block)
         # Only now can the stack be read.
-        if any(copy.is_owner and copy.loader.loads for copy in self.copies.values()):
+        if self.has_summaries():
+            self.load_objects_at(self.debugger.stack_addresses())
+        if any(copy.is_owner and (copy.loader.loads or copy.objects.entries)
+               for copy in self.copies.values()):
             self.isolate(self.debugger.frame_addresses(), replace=True)
         self.debugger.listen(self.listens())
         self.was_listening = self.listens() and self.debugger.is_live()
@@ -226,11 +268,13 @@ class Session:
         """Gives these functions files of their own, until the next stop."""
         with self.changing() as changes:
             for copy in self.copies.values():
+                copy.objects.frames = addresses | (set() if replace else copy.objects.frames)
                 if copy.is_owner:
                     kept = set() if replace else copy.loader.pins
                     copy.loader.pins = kept | addresses | self.breakpoint_pins(copy)
                     if not copy.loader.has_isolated_all():
                         copy.loader.update(copy.library.block(), changes)
+        self.load_objects_at()
 
     def mark_stack_switch(self, address: int) -> bool:
         """For a call whose callee runs on another stack. Returns whether that is news."""
@@ -257,6 +301,7 @@ class Session:
                 for copy, block in self.started_copies(changes):
                     if copy.is_owner:
                         copy.loader.update(block, changes)
+                        self.update_objects(copy, block, changes)
 
     def have_it_ask(self, copy: Copy, block: Block) -> None:
         """Nothing is written where the library has never asked, as in a replay."""
@@ -301,6 +346,7 @@ class Session:
                 if copy.is_owner:
                     copy.loader.pins |= self.breakpoint_pins(copy) | {block.matched_code} - {0}
                     copy.loader.update(block, changes, self.departing(copy, block))
+                    self.update_objects(copy, block, changes, [block.matched_code])
             # Breakpoints may have found new places.
             self.isolate(set())
             with self.changing():
@@ -310,10 +356,11 @@ class Session:
         mode, records = PLUGIN_PLAIN, []
         if copy.is_owner:
             interests = self.debugger.interests()
-            copy.watched = copy.loader.pinned()
+            copy.watched = copy.loader.pinned() + copy.objects.pinned()
             records = breakpoint_filter.records(interests, copy.watched)
             is_too_much = len(records) > block.filter_limit or MOST_ISOLATED < sum(
-                map(copy.loader.has_code_near, interests.addresses))
+                map(copy.loader.has_code_near, interests.addresses)) or bool(
+                copy.objects.summarized_at(interests.addresses))
             copy.overflow = "there are too many breakpoints" * is_too_much
             if is_too_much:
                 copy.watched = copy.watched[:block.filter_limit - 1]

@@ -38,6 +38,14 @@ def count_by_kind(functions: list[Function]) -> str:
     return f"{len(functions):,}" + (f" ({counts})" if kinds.keys() - CODE_KINDS[:1] else "")
 
 
+def count_objects(session: Session, libraries: list[tuple[Library, Block]]) -> str:
+    images = {entry.image for library, block in libraries for entry in library.objects(block)}
+    loaders = [copy.objects for copy in session.copies.values()]
+    whole = len(images & session.debugger.own_images()) + sum(len(each.whole) for each in loaders)
+    summarized = sum(len(summary.entries) for each in loaders for summary in each.summaries)
+    return f"{len(images):,} ({whole:,} loaded whole, {summarized:,} without types and variables)"
+
+
 def describe(session: Session, libraries: list[tuple[Library, Block]]) -> list[tuple[str, str]]:
     problems: list[str] = []
     functions = session.functions(problems)
@@ -52,6 +60,8 @@ def describe(session: Session, libraries: list[tuple[Library, Block]]) -> list[t
         ("Sources", f"{sources + hidden:,}"),
         ("Deopts", f"{sum(block.deopt_total for _, block in libraries):,}"),
     ]
+    if any(block.objects for _, block in libraries):
+        rows.insert(2, ("Objects", count_objects(session, libraries)))
     if session.is_hidden:
         problems.append("the debugger does not follow the JIT descriptor that has this code (it "
                         "is stripped, or another JIT's hides it), so the plugin loads the images")

@@ -7,7 +7,8 @@ import struct
 import subprocess
 from pathlib import Path
 
-from . import command, frames, hotspot, jitdumps, node_stacks, programs, stacks, tools, v8_logs
+from . import (command, frames, hotspot, jitdumps, node_stacks, objects, programs, stacks, tools,
+               v8_logs)
 from .inference import HAS_ZYDIS
 
 AARCH64, TRAILER, START = 1, 2, 0x10000  # As in fuzz.h.
@@ -247,6 +248,7 @@ MAKERS = {
     "hotspot": hotspot.seeds,
     "inference": inference,
     "jitdump": jitdump,
+    "object": objects.fuzz_seeds,
     "perf-data": perf_data,
     "perf-map": perf_map,
     "profile": profile,

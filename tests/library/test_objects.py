@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, objects, reports, sanitizers, stacks, tools
+from harness import command, objects, programs, reports, sanitizers, stacks, tools
 
 PERFMAP, JITDUMP, UNWINDER = 1, 2, 4
 
@@ -25,16 +25,7 @@ def run(build, tmp_path):
 @pytest.fixture
 def hazards(build):
     return lambda mode, **options: tools.run(build("objects/hazards.c", "-Wl,-z,now"),
-                                             objects.module(build), mode, **options).stdout
-
-
-def described_calls(report):
-    found = (re.search(r"(\w+) at \S*(module_\d+\.c):(\d+)", line) for line in report)
-    return [(call[1], call[2], int(call[3])) for call in found if call]
-
-
-def is_whole(report):
-    return "libc.so" in report[-2] and "no caller" not in report[-1]
+                                             objects.module(build), *mode.split(), **options).stdout
 
 
 @pytest.mark.parametrize("compiler, options", [
@@ -45,12 +36,13 @@ def is_whole(report):
 def test_a_crash_report_has_lines_and_inlined_calls(run, build, compiler, options):
     report = run("add:3", "2/0/crash:1",
                  module=objects.module(build, *options.split(), compiler=compiler))
-    assert described_calls(report) == objects.calls_in(0, 2) and is_whole(report), report
+    assert objects.calls_in_report(report) == objects.calls_in(0, 2), report
+    assert objects.is_whole(report)
 
 
 def test_an_object_with_no_dwarf_has_names_and_rules(run, build):
     report = run("add:1", "0/crash:1", module=objects.module(build, "-g0"))
-    assert any(line.endswith("module_00000") for line in report) and is_whole(report), report
+    assert any(line.endswith("module_00000") for line in report) and objects.is_whole(report)
 
 
 def test_a_removed_object_has_no_name(run):
@@ -112,13 +104,27 @@ def test_a_profile_names_code_that_takes_turns_at_one_address(run, tmp_path, sou
             lambda stack: [name for name in stack if name in calls] == calls) < 0.6, report.stacks
 
 
-def test_the_command_reads_objects_in_a_process(build, start_program):
-    program = start_program(objects.host(build), objects.module(build), "fill:9", "add:3", "drop:1",
-                            "2/0/wait")
+@pytest.mark.parametrize("is_stripped", [False, True])
+def test_the_command_reads_objects_in_a_process(build, start_program, is_stripped):
+    bare = [word for word in programs.link_options("static") if "export" not in str(word)]
+    host = build("objects/host.c", "-s", *bare, link=None) if is_stripped else objects.host(build)
+    program = start_program(host, objects.module(build), "fill:9", "add:3", "drop:1", "2/0/wait")
     thread, = stacks.snapshot(stacks.settle(program.pid))["threads"]
     assert thread["complete"] and objects.calls_in(0, 2) == [
         (call["name"], Path(call["file"]).name, call["line"])
         for frame in thread["frames"] if frame["type"] == "registered" for call in frame["calls"]]
+
+
+def test_doctor_counts_each_kind_of_code_and_finds_other_jits_without_the_library(build,
+                                                                                  start_program):
+    program = start_program(objects.host(build), objects.module(build), "list:1", "add:2", "fill:9",
+                            "list:2", "wait")
+    result = command.jitreg("doctor", program.pid).stdout
+    for finding in "has 1 registered function", "has 2 finished objects", "has listed 3 objects":
+        assert finding in result
+    relay = build("command/relay.c", "-c", "-fno-stack-protector", link=None, sanitized=False)
+    program = start_program(build("command/object-jit.c", link=None), relay)
+    assert "has listed 1 object " in command.jitreg("doctor", program.pid, status=1).stdout
 
 
 @pytest.mark.parametrize("setting", [[], ["fill:9"], ["other-jit"], ["lookup:9", "other-jit"]],
@@ -128,7 +134,7 @@ def test_a_crash_report_names_and_unwinds_another_jits_code(run, build, tmp_path
                 tmp_path / "other-jit.so")
     report = run(*setting, "list:2", "add:1", "1/2/0/crash:1")
     assert re.findall(r"module_\d+\b(?!\.c)", "\n".join(report)) == [
-        objects.name(number) for number in (0, 2, 1)] and is_whole(report), report
+        objects.name(number) for number in (0, 2, 1)] and objects.is_whole(report), report
 
 
 @pytest.mark.parametrize("variables", [{}, {"JITREG_PROFILE": "out.prof"}], ids=["", "profiled"])
@@ -137,11 +143,20 @@ def test_code_that_another_jit_has_freed_has_no_name(run, variables):
                "lookup:0", **variables) == ["module_00000", "nothing", "module_00001"]
 
 
+def test_a_search_in_vain_is_not_repeated_until_another_jit_adds_code(build):
+    sanitizers.skip("LeakSanitizer does not work under strace")
+    steps = ["list:200", *["lookup:999"] * 20, "list-at:999", "lookup:999"]
+    done = tools.run(tools.tool("strace"), "-e", "process_vm_readv", objects.host(build),
+                     objects.module(build), *steps)
+    assert done.stdout.split() == ["nothing"] * 20 + ["module_00200"]
+    assert 200 < done.stderr.count("process_vm_readv") < 2000
+
+
 def test_a_damaged_list_of_another_jit_causes_no_fault(hazards):
     assert hazards("damage").split() == ["module_00000", "nothing", "nothing"]
 
 
-@pytest.mark.parametrize("whose", ["ours", "theirs"])
+@pytest.mark.parametrize("whose", ["ours", "theirs", "theirs without-process_vm_readv"])
 def test_names_stay_right_while_another_thread_replaces_objects(hazards, whose):
     hazards(f"churn-{whose}")
 

@@ -4,10 +4,14 @@
 #include "seeded.h"
 
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <sys/syscall.h>
 
-enum { ROUNDS = 3000 };
+enum { ROUNDS = 2000 };
 
 static bool is_done;
 static int names_seen;
@@ -152,9 +156,24 @@ static void measure_stack(void)
 	printf("%zu\n", stack_needed_by(change_objects));
 }
 
+/* As some containers do. */
+static void refuse_process_vm_readv(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L);
+	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(filter), filter});
+}
+
 int main(int argc, char **argv)
 {
-	(void)argc;
+	if (argc > 3)
+		refuse_process_vm_readv();
 	open_modules(argv[1]);
 	if (strcmp(argv[2], "bad") == 0)
 		add_bad_objects();

@@ -34,6 +34,26 @@ static void drop(int number)
 		puts(jitreg_last_error());
 }
 
+static NOINLINE void churn(int count)
+{
+	for (int i = 0; i < count; i++) {
+		drop(100 + i);
+		add(1);
+	}
+}
+
+static void overwrite(int slot)
+{
+	memset(modules[slot].function, 'x', MODULE_SIZE);
+}
+
+static void verify(int slot)
+{
+	for (int i = 0; i < MODULE_SIZE; i++)
+		if (((char *)modules[slot].function)[i] != 'x')
+			exit(3);
+}
+
 static void list_at(int slot)
 {
 	list_object(other_jits_list, &compile_module(module_count++, slot)->object);
@@ -136,6 +156,9 @@ static const struct {
 	void (*take)(int number);
 } steps[] = {
 	{"add", add},
+	{"churn", churn},
+	{"overwrite", overwrite},
+	{"verify", verify},
 	{"add-at", add_at},
 	{"drop", drop},
 	{"list", list},

@@ -17,6 +17,7 @@ struct request {
 
 /* One for each request, in serve.c's table. They return 0, or a negative value. */
 int serve_split(struct request *request);
+int serve_summarize(struct request *request);
 
 /* Fails as a handler does, if the word is missing or is no number. */
 int request_number(struct request *request, size_t index, uint64_t *value);

@@ -13,9 +13,9 @@ static const struct {
 	const char *name;
 	int (*serve)(struct request *request);
 } handlers[] = {
-	{"split", serve_split},	  {"target", serve_target}, {"stopped", serve_stopped},
-	{"logs", serve_logs},	  {"walk", serve_walk},	    {"script", serve_script},
-	{"stacks", serve_stacks},
+	{"summarize", serve_summarize}, {"split", serve_split},	  {"target", serve_target},
+	{"stopped", serve_stopped},	{"logs", serve_logs},	  {"walk", serve_walk},
+	{"script", serve_script},	{"stacks", serve_stacks},
 };
 
 static int dispatch(const char *name, struct request *request)
