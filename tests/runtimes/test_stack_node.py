@@ -51,6 +51,11 @@ def test_code_that_awaits_its_deoptimization_keeps_its_calls():
                                                              ("victim", "TurboFan", False)]
 
 
+def test_a_native_function_that_optimized_code_calls_has_its_name():
+    names = [call["name"] for call in checked_callers("native")]
+    assert None not in names and "direct" in names
+
+
 def test_a_worker_has_its_own_frames():
     assert shapes(checked_callers("worker"), len(TIERS)) == TIERS
 

@@ -7,11 +7,12 @@
 enum { NOTE_CHARACTER, NOTE_START };
 enum { NOTE_WASM_MODULE, NOTE_WASM_FUNCTION };
 
-/* A function at a character of its script, or else a builtin that was inlined. */
+/* A function at a character of its script, or else a builtin or native one that was inlined. */
 struct site_call {
 	const struct function *function;
 	const struct builtin *builtin;
 	int32_t character;
+	const char *native_name;
 };
 
 /* What has been worked out for one address in compiled code. */
@@ -35,6 +36,7 @@ static const struct {
 void calls_init(struct v8 *v8)
 {
 	v8->sites = (struct intern_table){.value_size = sizeof(struct site)};
+	v8->native_names = (struct intern_table){0};
 	functions_init(&v8->functions);
 	wasm_init(&v8->wasm);
 }
@@ -44,6 +46,7 @@ void calls_deinit(struct v8 *v8)
 	for (uint32_t i = 0; i < intern_count(&v8->sites); i++)
 		free(((struct site *)intern_value(&v8->sites, i))->calls);
 	intern_deinit(&v8->sites);
+	intern_deinit(&v8->native_names);
 	wasm_deinit(&v8->wasm);
 	functions_deinit(&v8->functions);
 }
@@ -242,6 +245,16 @@ static uint64_t find_shared(struct v8 *v8, const struct frame *frame)
 	return shared && shared_bytecode(heap, shared) == bytecode ? shared : 0;
 }
 
+/* Optimized code calls a function of node's or of an addon directly, with no frame for it. */
+static const char *native_name(struct v8 *v8, uint64_t shared)
+{
+	char *name = shared ? shared_name(&v8->heap, shared) : NULL;
+	const char *kept = intern_string(&v8->native_names, name && !*name ? "(anonymous)" : name);
+
+	free(name);
+	return kept;
+}
+
 static void work_out_site(struct v8 *v8, const struct frame *frame, uint64_t shared,
 			  enum site_kind kind, struct site *site)
 {
@@ -264,8 +277,9 @@ static void work_out_site(struct v8 *v8, const struct frame *frame, uint64_t sha
 	for (size_t i = 0; i < site->count; i++) {
 		struct site_call *call = &site->calls[i];
 
-		*call = (struct site_call){functions_find(&v8->functions, heap, found[i].shared),
-					   NULL, found[i].character};
+		*call = (struct site_call){
+			.function = functions_find(&v8->functions, heap, found[i].shared),
+			.character = found[i].character};
 		if (!call->function)
 			call->builtin = builtin_numbered(&v8->builtins, heap,
 							 shared_builtin(heap, found[i].shared));
@@ -274,6 +288,8 @@ static void work_out_site(struct v8 *v8, const struct frame *frame, uint64_t sha
 				function_position(&v8->functions, heap, call->function,
 						  heap_word(heap, found[i].shared + SHARED_DATA),
 						  found[i].bytecode_offset);
+		if (!call->function && !call->builtin && i + 1 < site->count)
+			call->native_name = native_name(v8, found[i].shared);
 		site->is_final &=
 			call->builtin || (call->function && call->character != NO_POSITION);
 	}
@@ -320,6 +336,9 @@ static void describe_compiled(struct v8 *v8, const struct frame *frame, struct r
 		else
 			add_function(calls, call->function, call->character, code->kind,
 				     i + 1 < site->count);
+		if (call->native_name)
+			calls->list.items[calls->list.count - 1].name =
+				intern_string(calls->texts, call->native_name);
 	}
 	if (calls->wants_arguments)
 		add_arguments(v8, frame, find_shared(v8, frame), calls);

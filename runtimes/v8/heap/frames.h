@@ -61,6 +61,7 @@ struct v8 {
 	struct wasm wasm;
 	struct intern_table framed_returns; /* Return addresses in builtins that have a frame. */
 	struct intern_table sites;	    /* The calls at places in compiled code. */
+	struct intern_table native_names;   /* For those. */
 	struct frame last;		    /* Each frame is asked about three times in a row. */
 	struct code_hints hints;
 	struct frame_judge judge;

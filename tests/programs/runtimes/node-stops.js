@@ -114,6 +114,16 @@ const scenarios = {
     warm(victim, [middle, victim], () => %OptimizeFunctionOnNextCall(victim));
   },
 
+  // Optimized code calls one of node's native functions, which calls back.
+  native() {
+    const kill = process._kill;
+    const self = { valueOf: () => (stop(), process.pid) };
+    function direct() {
+      return kill(self, 0) + 1;
+    }
+    warm(direct, [direct], () => %OptimizeFunctionOnNextCall(direct));
+  },
+
   names() {
     const holder = { inner: {} };
     holder.inner.assigned = function () {
