@@ -162,6 +162,12 @@ def test_inspect_gives_all_of_it_back(compiled, tmp_path):
     for line in ["helper helpers.js:50, called at macros.h:41", "(block 5) more.h",
                  "high: int32, 5 bits at bit", "Linkage name js_function_7", "helper more.h:61"]:
         assert line in text
+    table = command.jitreg("inspect", core).stdout
+    assert " ns::add(int, int) " in table and " shop::cart::tax " in table and "_Z" not in table
+    text = command.jitreg("inspect", core, "ns::*").stdout
+    assert re.search(r"^ns::add\(int, int\) .*\n.*\n  Linkage name _ZN2ns3addEii\n", text, re.M)
+    assert "Linkage name _ZN2ns3mulEii, which is ns::mul(int, int)\n" in text
+    assert "ns::twice(int)" in text and "_ZN2ns5twice" not in text
 
 
 @pytest.mark.parametrize("kind", ["computed", "fragment", "computed fragment", "personality",

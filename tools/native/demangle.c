@@ -47,3 +47,8 @@ char *demangle(const char *symbol)
 		return copy_text(name.text, name.size);
 	return NULL;
 }
+
+char *readable_name(const char *symbol)
+{
+	return demangle(symbol) ?: copy_string(symbol);
+}

@@ -5,4 +5,7 @@
 /* To free(). NULL if it is not mangled, or would come to more than 64 KiB. */
 char *demangle(const char *symbol);
 
+/* To free(). The symbol itself where demangle() gives NULL. */
+char *readable_name(const char *symbol);
+
 #endif

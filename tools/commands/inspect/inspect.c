@@ -4,6 +4,7 @@
 #include "tools/code/positions.h"
 #include "tools/formats/image/details.h"
 #include "tools/formats/image/images.h"
+#include "tools/native/demangle.h"
 #include "tools/support/command.h"
 #include "tools/support/name-patterns.h"
 #include "tools/support/progress.h"
@@ -91,12 +92,24 @@ static bool describe(struct inspection *job, struct inspected_image *image,
 	return true;
 }
 
+static bool has_wanted_name(struct inspection *job, const char *symbol)
+{
+	if (!symbol || !job->patterns.list.count)
+		return false;
+
+	char *demangled = demangle(symbol);
+	bool matches = name_patterns_match(&job->patterns, symbol);
+
+	matches |= demangled && name_patterns_match(&job->patterns, demangled);
+	free(demangled);
+	return matches;
+}
+
 static bool is_wanted(struct inspection *job, const struct image_function *function)
 {
 	bool wanted = (!job->patterns.list.count && !job->addresses.count) ||
-		      name_patterns_match(&job->patterns, function->name) ||
-		      (function->linkage_name &&
-		       name_patterns_match(&job->patterns, function->linkage_name));
+		      has_wanted_name(job, function->name) ||
+		      has_wanted_name(job, function->linkage_name);
 
 	for (size_t i = 0; job->all && i < job->addresses.count; i++)
 		wanted |= job->addresses.items[i] - function->start < function->size;
@@ -136,8 +149,10 @@ static void measure_names(struct inspection *job)
 		const struct image_reader *image = &job->readable.items[i].reader;
 
 		for (size_t k = 0; k < image->functions.count; k++) {
-			size_t width = text_width(image->functions.items[k].name);
+			char *name = readable_name(image->functions.items[k].name);
+			size_t width = text_width(name);
 
+			free(name);
 			job->name_width =
 				max_u64(job->name_width, min_u64(width, WIDEST_NAME_COLUMN));
 		}

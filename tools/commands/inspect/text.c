@@ -2,10 +2,20 @@
 
 #include "dwarfgen/image/description.h"
 #include "dwarfgen/image/used-types.h"
+#include "tools/native/demangle.h"
 #include "tools/support/terms.h"
 #include "tools/support/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+static void print_name(const char *symbol, size_t width)
+{
+	char *name = readable_name(symbol);
+
+	print_padded(stdout, name, width);
+	free(name);
+}
 
 static void print_source(const char *file, uint32_t line, uint32_t column)
 {
@@ -20,7 +30,7 @@ static void print_source(const char *file, uint32_t line, uint32_t column)
 
 static void print_frame(struct source_frame frame)
 {
-	print_text(stdout, frame.name);
+	print_name(frame.name, 0);
 	putchar(' ');
 	print_source(frame.line ? frame.file : NULL, frame.line, frame.column);
 	putchar('\n');
@@ -44,7 +54,7 @@ void print_table_row(const struct jitreg_code *code, size_t name_width)
 {
 	printf("%#-14" PRIxPTR "  %7zu  %-11s  ", (uintptr_t)code->start, code->size,
 	       kind_term(code->kind));
-	print_padded(stdout, code->name, code->file ? name_width : 0);
+	print_name(code->name, code->file ? name_width : 0);
 	if (code->file) {
 		fputs("  ", stdout);
 		print_source(code->file, code->line, 0);
@@ -67,7 +77,7 @@ static void print_inline(const struct jitreg_code *code, uint32_t id)
 	const struct jitreg_inline *call = &code->inlines[id - 1];
 
 	if (call->name)
-		print_text(stdout, call->name);
+		print_name(call->name, 0);
 	else
 		printf("(block %u)", id);
 	putchar(' ');
@@ -156,7 +166,7 @@ static void print_variables(const struct architecture *target, const struct jitr
 		print_text(stdout, variable->name);
 		printf(": %s %s of ", type_reference_term(variable->type).text,
 		       variable->is_argument ? "argument" : "local");
-		print_text(stdout, innermost_frame(code, variable->inlined, 0, 0).name);
+		print_name(innermost_frame(code, variable->inlined, 0, 0).name, 0);
 		if (variable->inlined && !code->inlines[variable->inlined - 1].name)
 			printf(", in block %u", variable->inlined);
 		putchar('\n');
@@ -203,13 +213,27 @@ static void print_types(const struct jitreg_code *code)
 	}
 }
 
-static void print_signature(const struct jitreg_code *code)
+/* A mangled name is one too. */
+static void print_linkage_name(const struct jitreg_code *code)
 {
-	if (code->linkage_name) {
+	const char *symbol = code->linkage_name ?: code->name;
+	char *demangled = demangle(symbol);
+
+	if (code->linkage_name || demangled) {
 		fputs("  Linkage name ", stdout);
-		print_text(stdout, code->linkage_name);
+		print_text(stdout, symbol);
+		if (code->linkage_name && demangled) {
+			fputs(", which is ", stdout);
+			print_text(stdout, demangled);
+		}
 		putchar('\n');
 	}
+	free(demangled);
+}
+
+static void print_signature(const struct jitreg_code *code)
+{
+	print_linkage_name(code);
 	if (code->prologue_size)
 		printf("  Prologue of %zu bytes\n", code->prologue_size);
 	if (code->has_return_type)
@@ -222,7 +246,7 @@ static void print_function(struct shown_function *shown, size_t index)
 
 	if (index)
 		putchar('\n');
-	print_text(stdout, code->name);
+	print_name(code->name, 0);
 	putchar(' ');
 	print_source(code->file, code->line, 0);
 	printf("\n  Kind %s, %zu bytes at %p\n", kind_term(code->kind), code->size, code->start);
@@ -250,7 +274,7 @@ static void print_address(uint64_t address, const struct jitreg_code *code,
 		puts("no registered code");
 		return;
 	}
-	print_text(stdout, code->name);
+	print_name(code->name, 0);
 	printf("+%" PRIu64 " (%s)\n", address - (uintptr_t)code->start, kind_term(code->kind));
 	print_stack(code, frame, 2);
 }
