@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, platforms, programs, sanitizers, tools
+from harness import command, jitdumps, platforms, programs, sanitizers, tools
 from harness.stacks import call_named, line_marked, names, settle, snapshot, states
 
 CHAIN = ["rest", "inlined_helper", "on_signal", "interrupt", "total", "checkout", "between", "f0",
@@ -112,6 +112,25 @@ def test_a_perf_map_names_code_and_leads_on(stacked):
         Path(f"/tmp/perf-{process.pid}.map").unlink()
     logged, = (frame for frame in thread["frames"] if frame["type"] == "logged")
     assert "handler" in logged["calls"][0]["name"]
+    assert thread["complete"] and "main" in names(thread)
+
+
+@platforms.on_x86_64
+def test_a_jitdump_gives_names_lines_and_its_own_unwind_rules(stacked):
+    process = stacked("unregistered")
+    pc = int(first_thread(process)["frames"][-1]["pc"], 16)
+    start, path = pc & -4096, Path(f"/tmp/jit-{process.pid}.dump")
+    call = pc - 2 - start
+    # The rules of tests/programs/jit.h, up to its call. With no code, none can be inferred.
+    jitdumps.write(path, jitdumps.lines(start, (0, 7, b"/srv/app.c"), (call, 9, b"/srv/app.c")),
+                   jitdumps.unwinding(64, bytes.fromhex("41 0e10 8602 44 0e20")),
+                   jitdumps.load(start, "handler", b"\xcc" * 64), pid=process.pid)
+    try:
+        thread = first_thread(process)
+    finally:
+        path.unlink()
+    assert [frame["calls"] for frame in thread["frames"] if frame["type"] == "logged"] == [
+        [{"name": "handler", "file": "/srv/app.c", "line": 9}]]
     assert thread["complete"] and "main" in names(thread)
 
 
