@@ -91,6 +91,9 @@ struct runtime_calls {
 struct runtime {
 	const struct runtime_reader *reader;
 	const char *version; /* Such as "20.19.0", or NULL. */
+	/* Why it gives no frames in this pause, or NULL. The user hears of it only if a stack ends
+	 * early, since a runtime that is starting has none to give. */
+	const char *obstacle;
 };
 
 /* The members from begin_pause on may be NULL. */

@@ -2,6 +2,7 @@
 import collections
 import contextlib
 import json
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -40,6 +41,32 @@ def stopped(scenario, *flags, node=None, arguments=()):
         await_read(process)
         process.own_stack = json.loads(process.greeting)
         yield process
+
+
+def binary_of_v8(pid):
+    """The file that holds V8: node itself, or its library."""
+    mapped = Path(f"/proc/{pid}/maps").read_text().split()
+    return Path(next((word for word in mapped if "/libnode.so" in word), v8_logs.node())).resolve()
+
+
+def address_of(pid, symbol):
+    """Of one that V8 exports."""
+    binary = binary_of_v8(pid)
+    address = next(int(line.split()[0], 16) for line in
+                   tools.run(tools.tool("nm"), "-D", binary).stdout.splitlines()
+                   if line.endswith(f" {symbol}"))
+    with binary.open("rb") as file:
+        is_relocated = file.read(18)[16] == 3
+    return address + is_relocated * next(
+        int(line.split("-")[0], 16) for line in Path(f"/proc/{pid}/maps").open()
+        if line.endswith(f" {binary}\n") and not int(line.split()[2], 16))
+
+
+def overwrite(pid, symbol, value):
+    """Changes an integer."""
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        memory.seek(address_of(pid, symbol))
+        memory.write(struct.pack("<i", value))
 
 
 def stacks(target):

@@ -1,5 +1,7 @@
 """The frames of node, read from its memory. NODE names another node to test."""
+import contextlib
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -131,17 +133,11 @@ def test_the_frames_behind_an_addon_with_no_unwind_rules_are_found(build, inside
     assert "process.dlopen" in node_stacks.STOPS.read_text().splitlines()[caller["line"] - 1]
 
 
-def binary_of_v8():
-    """The file that holds V8: node itself, or its library."""
-    with stopped("tiers") as process:
-        mapped = Path(f"/proc/{process.pid}/maps").read_text().split()
-    return Path(next((word for word in mapped if "/libnode.so" in word), v8_logs.node())).resolve()
-
-
 @pytest.fixture
 def altered_node(tmp_path, monkeypatch):
     """Gives a copy of the file that holds V8, and the node that uses it."""
-    original = binary_of_v8()
+    with stopped("tiers") as process:
+        original = node_stacks.binary_of_v8(process.pid)
     copy = Path(shutil.copy(original, tmp_path))
     if "libnode" in original.name:
         program = tmp_path / "node"
@@ -158,33 +154,52 @@ def test_a_stripped_node_has_the_same_frames(altered_node):
     assert shapes(checked_callers("tiers", node=node), len(TIERS)) == TIERS
 
 
-def overwrite(pid, binary, symbol, value):
-    """Changes an integer that the process exports."""
-    address = next(int(line.split()[0], 16) for line in
-                   tools.run(tools.tool("nm"), "-D", binary).stdout.splitlines()
-                   if line.endswith(f" {symbol}"))
-    with binary.open("rb") as file:
-        is_relocated = file.read(18)[16] == 3
-    base = next(int(line.split("-")[0], 16) for line in Path(f"/proc/{pid}/maps").open()
-                if line.endswith(f" {binary}\n") and not int(line.split()[2], 16))
-    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
-        memory.seek(address + base * is_relocated)
-        memory.write(struct.pack("<i", value))
-
-
 @pytest.mark.parametrize("symbol, value, message", [
     ("_ZN2v88internal7Version6major_E", 99, "is unknown: only those of node 18, 20, 22, 24 and 26"),
     ("v8dbg_TaggedSize", 4, "has compressed pointers"),
     ("v8dbg_off_fp_function", -24, "has -24 for v8dbg_off_fp_function, and not -16"),
 ])
 def test_another_build_gets_a_message_and_no_frames(symbol, value, message):
-    binary = binary_of_v8()
     with stopped("tiers") as process:
-        overwrite(process.pid, binary, symbol, value)
+        node_stacks.overwrite(process.pid, symbol, value)
         report = stacks(process.pid)
     assert any(message in each for each in report["messages"]), report["messages"]
     assert not any(calls_of(thread) for thread in report["threads"])
     assert len(report["threads"][0]["frames"]) > 2
+
+
+def test_builtins_that_are_not_found_get_a_message():
+    """V8 keeps their address in variables, which are zero until it has started."""
+    with stopped("tiers") as process:
+        frames = thread_in(stacks(process.pid), "stop")["frames"]
+        entry = next(int(frame["pc"], 16) for frame in frames
+                     if frame["calls"][0]["name"] == "JSEntry")
+        first = node_stacks.address_of(process.pid, "_ZN2v88internal7Version10candidate_E")
+        with open(f"/proc/{process.pid}/mem", "r+b", buffering=0) as memory:
+            for page in range((first & -4096) - (64 << 12), first + (64 << 12), 4096):
+                with contextlib.suppress(OSError):
+                    words = struct.unpack("<512Q", os.pread(memory.fileno(), 4096, page))
+                    for index, word in enumerate(words):
+                        if word % 64 == 0 and 0 <= entry - word < 1 << 20:
+                            os.pwrite(memory.fileno(), bytes(8), page + 8 * index)
+        report = stacks(process.pid)
+    assert "no frames of V8: its builtins were not found" in " ".join(report["messages"])
+    assert not any(calls_of(thread) for thread in report["threads"])
+
+
+def test_runs_of_v8s_own_frames_are_folded_unless_all_is_asked_for():
+    with stopped("tiers") as process:
+        folded, whole = (command.jitreg("stack", "--no-lines", *options, process.pid).stdout
+                         .partition("\n\n")[0].splitlines() for options in ([], ["--native"]))
+    runs = re.findall(r"^#(\d+) +\.\.\. (\d+) frames of V8, the innermost in (.+)",
+                      "\n".join(folded), re.M)
+    hidden = {f"#{int(first) + index}" for first, count, _ in runs for index in range(int(count))}
+    assert [line for line in folded if " ... " not in line] == [
+        line for line in whole if line.split()[0] not in hidden]
+    assert [name for _, _, name in runs][0] == "node::fs::Read" and len(runs) == 2
+    assert all(name in next(line for line in whole if line.split()[0] == f"#{first}")
+               for first, _, name in runs)
+    assert not any(" at " in line for line in whole if line.split()[0] in hidden)
 
 
 def test_a_core_from_running_out_of_memory_names_the_code(tmp_path):

@@ -1,5 +1,6 @@
 /* Shows the target to the readers of runtimes, and lets each look for its own. */
 #include "runtimes/known/readers.h"
+#include "tools/walk/jit-objects.h"
 #include "tools/walk/walker-state.h"
 
 static struct runtime_symbol symbol_in(const struct loaded_module *module, const char *name,
@@ -102,6 +103,37 @@ void walker_detect_runtimes(struct walker *walker)
 			ARRAY_PUSH(&walker->runtimes, runtime);
 			refusal->text[0] = '\0';
 		}
+	}
+}
+
+struct memory *walker_memory(struct walker *walker)
+{
+	return walker->target.memory;
+}
+
+bool walker_has_runtimes(const struct walker *walker)
+{
+	return walker->runtimes.count;
+}
+
+void walker_find_registered(struct walker *walker, struct stack *stack)
+{
+	for (size_t i = 0; i < stack->frames.count; i++) {
+		struct stack_frame *frame = &stack->frames.items[i];
+
+		if (frame->type == FRAME_RUNTIME)
+			frame->object = jit_objects_find(walker->objects, frame_instruction(frame));
+	}
+}
+
+void walker_report_obstacles(struct walker *walker)
+{
+	for (size_t i = 0; i < walker->runtimes.count; i++) {
+		const struct runtime *runtime = walker->runtimes.items[i];
+
+		if (runtime->obstacle)
+			walker_add_message(walker, "no frames of %s: %s", runtime->reader->name,
+					   runtime->obstacle);
 	}
 }
 

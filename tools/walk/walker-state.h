@@ -30,8 +30,6 @@ __attribute__((format(printf, 2, 3))) void walker_add_message(struct walker *wal
 /* Sets up walker->target, and adds each runtime that it has not found before. */
 void walker_detect_runtimes(struct walker *walker);
 
-/* Whether a runtime is there but could not be read. It may only have been starting. */
-bool walker_has_refusals(const struct walker *walker);
 void walker_report_refusals(struct walker *walker);
 
 #endif

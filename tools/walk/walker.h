@@ -45,6 +45,19 @@ void walker_name(struct walker *walker, struct stack *stack);
 char *frame_script_text(const struct stack_frame *frame, const struct runtime_call *call,
 			size_t *size);
 
+/* The memory as this pause has read it. */
+struct memory *walker_memory(struct walker *walker);
+
+bool walker_has_runtimes(const struct walker *walker);
+/* Whether a runtime is there but could not be read. It may only have been starting. */
+bool walker_has_refusals(const struct walker *walker);
+
+/* For a stack that has ended early: adds a message for each runtime that gives no frames. */
+void walker_report_obstacles(struct walker *walker);
+
+/* Sets the object of each frame of a runtime whose code is also registered, as by an agent. */
+void walker_find_registered(struct walker *walker, struct stack *stack);
+
 /* What the user should know, such as of a runtime that cannot be read or a file that is not used.
  * Each message comes once. NULL if there is no further one. */
 const char *walker_next_message(struct walker *walker);

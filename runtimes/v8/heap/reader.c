@@ -9,6 +9,9 @@
 /* Past these, all that is remembered of scripts and code is dropped, and read again as needed. */
 enum { MOST_ENTRIES = 1 << 18, MOST_SCRIPT_BYTES = 128 << 20 };
 
+static const char no_builtins[] = "its builtins were not found; it is still starting, or is a "
+				  "build that jitreg does not know";
+
 static struct v8 *v8_of(struct runtime *runtime)
 {
 	return (struct v8 *)runtime;
@@ -45,7 +48,7 @@ static struct runtime *detect(struct runtime_target *target, struct problem *pro
 
 	struct v8 *v8 = allocate(1, sizeof *v8);
 
-	v8->runtime = (struct runtime){&v8_reader, v8->heap.layout.version};
+	v8->runtime = (struct runtime){.reader = &v8_reader, .version = v8->heap.layout.version};
 	v8->target = target;
 	v8->heap.memory = target->memory;
 	v8->heap.layout = layout;
@@ -73,8 +76,12 @@ static void begin_pause(struct runtime *runtime)
 			 intern_count(&functions->positions) +
 			 intern_count(&functions->scripts.table) + intern_count(&v8->wasm.modules);
 
-	if (v8->is_starting)
-		v8->is_starting = find_tables(v8) == BUILTINS_NOT_YET;
+	if (v8->is_starting) {
+		enum builtins_search result = find_tables(v8);
+
+		v8->is_starting = result == BUILTINS_NOT_YET;
+		runtime->obstacle = result == BUILTINS_FOUND ? NULL : no_builtins;
+	}
 	if (entries > MOST_ENTRIES || functions->scripts.bytes > MOST_SCRIPT_BYTES) {
 		calls_deinit(v8);
 		calls_init(v8);

@@ -1,7 +1,9 @@
 #include "tools/commands/serve/channel.h"
 
+#include "runtimes/support/allocate.h"
 #include "tools/support/command.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -12,6 +14,19 @@ int request_number(struct request *request, size_t index, uint64_t *value)
 	if (index < request->count && parse_number(request->words[index], value))
 		return 0;
 	return refuse(&request->problem, EINVAL, "needs a number as its argument %zu", index + 1);
+}
+
+char *request_text(const struct request *request, size_t index)
+{
+	const char *digits = index < request->count ? request->words[index] : "";
+	char *text = allocate(strlen(digits) / 2 + 1, 1), *to = text;
+
+	for (; isxdigit((uint8_t)digits[0]) && isxdigit((uint8_t)digits[1]); digits += 2)
+		*to++ = (char)strtol((char[]){digits[0], digits[1], 0}, NULL, 16);
+	if (*text)
+		return text;
+	free(text);
+	return NULL;
 }
 
 static bool ask_debugger(struct memory *memory, uint64_t address, void *to, size_t size)

@@ -22,6 +22,9 @@ int serve_summarize(struct request *request);
 /* Fails as a handler does, if the word is missing or is no number. */
 int request_number(struct request *request, size_t index, uint64_t *value);
 
+/* A text is sent in hexadecimal, as it may hold spaces. To free(). NULL for "-" or no word. */
+char *request_text(const struct request *request, size_t index);
+
 struct memory *debuggers_memory(void);
 
 /* The format makes the part's words. */

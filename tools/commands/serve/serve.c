@@ -15,7 +15,7 @@ static const struct {
 } handlers[] = {
 	{"summarize", serve_summarize}, {"split", serve_split},	  {"target", serve_target},
 	{"stopped", serve_stopped},	{"logs", serve_logs},	  {"walk", serve_walk},
-	{"script", serve_script},	{"stacks", serve_stacks},
+	{"script", serve_script},	{"stacks", serve_stacks}, {"symbols", serve_symbols},
 };
 
 static int dispatch(const char *name, struct request *request)

@@ -39,6 +39,7 @@ static void print_call(FILE *out, const struct runtime_call *call, bool is_for_d
 	put_flag(out, "inlined", call->is_inlined);
 	put_text(out, "arguments", call->arguments);
 	put_number(out, "script", is_for_debugger ? call->script : 0);
+	put_flag(out, "interpreted", is_for_debugger && call->kind == JITREG_KIND_INTERPRETER);
 	fputs("}", out);
 }
 
@@ -71,6 +72,7 @@ static void print_frame(FILE *out, const struct stack *stack, const struct stack
 	put_flag(out, "internal", frame->is_internal);
 	put_text(out, "gap", frame->gap);
 	if (stack->registers.count) {
+		put_flag(out, "registered", frame->object);
 		put_number(out, "cfa", frame->cfa);
 		print_registers(out, &stack->registers.items[frame - stack->frames.items]);
 	}

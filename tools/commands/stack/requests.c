@@ -1,37 +1,23 @@
 #include "tools/commands/stack/requests.h"
 
-#include "tools/commands/stack/snapshot.h"
+#include "tools/commands/stack/frame-symbols.h"
 #include "tools/formats/process/load.h"
 #include "tools/target/elf-facts.h"
 #include "tools/target/procfs.h"
+#include "tools/walk/source-positions.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 
-enum { WORDS_OF_MAPPING = 5, WORDS_BEFORE_REGISTERS = 3 };
+enum { WORDS_OF_MAPPING = 5, PC_WORD = 2 };
 
 static struct snapshot snapshot = {.space.fd = -1};
 static char *sysroot;
 
-/* A path is sent in hexadecimal, as it may hold spaces. To free(). NULL for "-" or no word. */
-static char *path_at(const struct request *request, size_t index)
-{
-	const char *digits = index < request->count ? request->words[index] : "";
-	char *path = allocate(strlen(digits) / 2 + 1, 1), *to = path;
-
-	for (; isxdigit((uint8_t)digits[0]) && isxdigit((uint8_t)digits[1]); digits += 2)
-		*to++ = (char)strtol((char[]){digits[0], digits[1], 0}, NULL, 16);
-	if (*path)
-		return path;
-	free(path);
-	return NULL;
-}
-
 static int open_core(struct request *request)
 {
-	char *path = path_at(request, 1);
+	char *path = request_text(request, 1);
 	int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 	struct problem reason;
 	int result = 0;
@@ -70,7 +56,7 @@ int serve_target(struct request *request)
 	snapshot_deinit(&snapshot);
 	snapshot = (struct snapshot){.space.fd = -1};
 	free(sysroot);
-	sysroot = path_at(request, 2);
+	sysroot = request_text(request, 2);
 
 	int result = open_target(request);
 
@@ -105,7 +91,7 @@ static int take_mappings(struct request *request, struct address_space *space)
 			return refuse(&request->problem, EINVAL,
 				      "needs mappings in order of address");
 		mapping.stored_size = strchr(rights, 'r') ? mapping.end - mapping.start : 0;
-		mapping.path = path_at(request, i + 4);
+		mapping.path = request_text(request, i + 4);
 		if (mapping.path && strcmp(mapping.path, "[vdso]") == 0)
 			space->vdso = mapping.start;
 		if (mapping.path && *mapping.path != '/') {
@@ -118,6 +104,13 @@ static int take_mappings(struct request *request, struct address_space *space)
 	return 0;
 }
 
+static void send_messages(size_t first)
+{
+	for (size_t i = first; i < snapshot.messages.count; i++)
+		send_part(snapshot.messages.items[i], strlen(snapshot.messages.items[i]),
+			  "message");
+}
+
 int serve_stopped(struct request *request)
 {
 	struct address_space *space = &snapshot.space;
@@ -126,11 +119,19 @@ int serve_stopped(struct request *request)
 		return -EINVAL;
 
 	int result = request->count && !space->is_core ? take_mappings(request, space) : 0;
+	size_t message_count = snapshot.messages.count;
 
 	snapshot_forget_threads(&snapshot);
+	code_map_clear(&snapshot.logged_code);
 	address_space_refresh(space);
 	walker_begin_pause(snapshot.walker);
 	walker_update(snapshot.walker);
+	if (walker_has_runtimes(snapshot.walker))
+		send_part("", 0, "runtime");
+	else if (walker_has_refusals(snapshot.walker))
+		send_part("", 0, "unreadable");
+	snapshot_take_messages(&snapshot);
+	send_messages(message_count);
 	return result;
 }
 
@@ -138,6 +139,7 @@ int serve_logs(struct request *request)
 {
 	if (need_target(request))
 		return -EINVAL;
+	snapshot_forget_threads(&snapshot);
 	code_map_clear(&snapshot.logged_code);
 	if (snapshot.space.pid)
 		process_code_load(&snapshot.logged_code, &snapshot.space);
@@ -178,17 +180,24 @@ static pid_t own_id_of(const struct address_space *space, pid_t id)
 static int read_thread(struct request *request, struct runtime_thread *thread, pid_t *id)
 {
 	const struct architecture *target = snapshot.space.architecture;
+	bool is_in_call = request->count > PC_WORD && *request->words[PC_WORD] == '^';
 	uint64_t number;
 
+	if (is_in_call)
+		request->words[PC_WORD]++;
 	if (request_number(request, 0, &number) ||
 	    request_number(request, 1, &thread->thread_pointer) ||
-	    request_number(request, 2, &thread->registers.pc))
+	    request_number(request, PC_WORD, &thread->registers.pc))
 		return -EINVAL;
 	*id = (pid_t)min_u64(number, INT_MAX);
 	thread->id = own_id_of(&snapshot.space, *id);
-	thread->registers.is_stopped = true;
+	thread->registers.is_stopped = !is_in_call;
 	for (unsigned i = 0; i < target->general_count; i++) {
-		if (request_number(request, WORDS_BEFORE_REGISTERS + i, &number))
+		size_t index = PC_WORD + 1 + i;
+
+		if (index < request->count && strcmp(request->words[index], "-") == 0)
+			continue;
+		if (request_number(request, index, &number))
 			return -EINVAL;
 		registers_set(&thread->registers, i, number);
 	}
@@ -205,13 +214,12 @@ int serve_walk(struct request *request)
 	if (need_target(request) || read_thread(request, &thread, &found.id))
 		return -EINVAL;
 	walker_walk(snapshot.walker, &thread, &found.stack);
+	walker_find_registered(snapshot.walker, &found.stack);
 	snapshot_name(&snapshot, &found, false);
 	ARRAY_PUSH(&snapshot.threads, found);
 	print_thread_as_json(begin_text(&text), &found);
 	send_text(&text, "thread");
-	for (size_t i = message_count; i < snapshot.messages.count; i++)
-		send_part(snapshot.messages.items[i], strlen(snapshot.messages.items[i]),
-			  "message");
+	send_messages(message_count);
 	return 0;
 }
 
@@ -249,6 +257,11 @@ int serve_script(struct request *request)
 		      "no frame of this stop has the text of that script");
 }
 
+int serve_symbols(struct request *request)
+{
+	return need_target(request) ?: send_frame_symbols(request, &snapshot);
+}
+
 int serve_stacks(struct request *request)
 {
 	const char *form = request->count ? request->words[0] : "text";
@@ -256,10 +269,17 @@ int serve_stacks(struct request *request)
 
 	if (need_target(request))
 		return -EINVAL;
+	for (size_t i = 0; i < snapshot.threads.count; i++) {
+		struct stack *stack = &snapshot.threads.items[i].stack;
+
+		map_stack_to_sources(&snapshot.source_maps, stack);
+		stack->registers.count = 0; /* They are for the plugin, and not for its user. */
+	}
 	if (strcmp(form, "json") == 0)
 		print_stacks_as_json(begin_text(&text), &snapshot);
 	else
 		print_stacks(begin_text(&text), &snapshot, strcmp(form, "native") != 0);
+	snapshot_forget_threads(&snapshot);
 	send_text(&text, "stacks");
 	return 0;
 }

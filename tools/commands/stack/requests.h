@@ -9,6 +9,7 @@ int serve_stopped(struct request *request);
 int serve_logs(struct request *request);
 int serve_walk(struct request *request);
 int serve_script(struct request *request);
+int serve_symbols(struct request *request);
 int serve_stacks(struct request *request);
 
 #endif

@@ -45,12 +45,19 @@ static char *name_of_thread(const struct address_space *space, const struct thre
 	return thread->id == space->pid && space->program ? copy_string(space->program) : NULL;
 }
 
+void snapshot_take_messages(struct snapshot *snapshot)
+{
+	for (const char *message; (message = walker_next_message(snapshot->walker));)
+		ARRAY_PUSH(&snapshot->messages, message);
+}
+
 void snapshot_name(struct snapshot *snapshot, struct thread_stack *thread, bool maps_sources)
 {
 	walker_name(snapshot->walker, &thread->stack);
 	if (maps_sources)
 		map_stack_to_sources(&snapshot->source_maps, &thread->stack);
 	thread->name = name_of_thread(&snapshot->space, thread);
-	for (const char *message; (message = walker_next_message(snapshot->walker));)
-		ARRAY_PUSH(&snapshot->messages, message);
+	if (thread->stack.end)
+		walker_report_obstacles(snapshot->walker);
+	snapshot_take_messages(snapshot);
 }

@@ -31,6 +31,9 @@ void snapshot_deinit(struct snapshot *snapshot);
 
 void snapshot_forget_threads(struct snapshot *snapshot);
 
+/* Adds the walker's new ones. */
+void snapshot_take_messages(struct snapshot *snapshot);
+
 /* Names a thread that was walked, and its frames, and adds any messages. */
 void snapshot_name(struct snapshot *snapshot, struct thread_stack *thread, bool maps_sources);
 
