@@ -15,8 +15,10 @@ import lldb
 HERE = os.path.dirname(os.path.realpath(__file__))
 sys.path += [HERE, os.path.join(os.path.dirname(HERE), "plugin")]
 
+import jitreg_lldb_formats as formats  # noqa: E402
 import jitreg_lldb_target as targets  # noqa: E402
 from jitreg_lldb_breakpoints import run  # noqa: E402
+from jitreg_lldb_frames import View, server_turn, view_of  # noqa: E402
 from jitreg_plugin import commands  # noqa: E402
 from jitreg_plugin.debugger import PluginError  # noqa: E402
 
@@ -41,8 +43,12 @@ class Subcommand:
         try:
             if target.GetProcess().GetState() == lldb.eStateRunning:
                 raise PluginError("the program is running: interrupt it first")
-            binding.refresh()  # No stop hook runs for a core, or after an attach.
-            result.Print(self.command.execute(binding.session, argument))
+            with server_turn:
+                binding.refresh()  # No stop hook runs for a core, or after an attach.
+                result.Print(self.command.execute(binding.session, argument))
+                if self.command.changes_frames:
+                    view_of(binding).update()
+                view_of(binding).stopped(context.GetThread())
             result.SetStatus(lldb.eReturnStatusSuccessFinishResult)
         except PluginError as error:
             result.SetError(f"jitreg: {error}")
@@ -59,7 +65,26 @@ class StopHook:
         if binding.steps.is_at_discarded_plan(context.GetThread()):
             return False
         binding.stopped()
+        view_of(binding).stopped(context.GetThread())
         return True
+
+
+def view_for(thread: lldb.SBThread) -> View:
+    return view_of(targets.binding_of(thread.GetProcess().GetTarget()))
+
+
+def before_thread(thread: lldb.SBThread, names: Any) -> str:
+    view_for(thread).before_printing(thread)
+    return ""
+
+
+def frame_text(frame: lldb.SBFrame, names: Any) -> str:
+    return view_for(frame.GetThread()).labels().text_of(frame)
+
+
+def frame_name(frame: lldb.SBFrame, names: Any) -> str:
+    """For an editor's list of frames."""
+    return view_for(frame.GetThread()).labels().name_of(frame)
 
 
 class NotifyResolver:
@@ -107,6 +132,7 @@ def watch_launches(debugger: lldb.SBDebugger) -> None:
 
     if is_older_than(21):
         lldb.SBPlatform.GetHostPlatform().SetLocateModuleCallback(locating)
+        formats.watch_threads(debugger)
 
 
 def __lldb_init_module(debugger: lldb.SBDebugger, names: Any) -> None:

@@ -12,6 +12,7 @@ import jitreg_lldb_modules as modules
 import lldb
 from jitreg_lldb_breakpoints import DEOPT_NAME, NOTIFY_NAME, run
 from jitreg_lldb_steps import Steps
+from jitreg_lldb_threads import LldbProgram
 from jitreg_plugin.debugger import Changes, Debugger, Departure, Interests, Isolated
 from jitreg_plugin.line_drift import LineDrift
 from jitreg_plugin.procfs import shares_namespace, status_field
@@ -45,8 +46,9 @@ class Module(NamedTuple):
 class Lldb(Debugger):
     def __init__(self, target: lldb.SBTarget) -> None:
         self.target = target
-        self.session = Session(self)
         self.modules: dict[str, Module] = {}
+        self.program = LldbProgram(target, self.modules)
+        self.session = Session(self)
         self.released: list[lldb.SBModule] = []  # Those of lldb's own that are about to go.
         self.steps = Steps(target)
         self.drift = LineDrift()

@@ -15,6 +15,7 @@ from jitreg_plugin.session import Session
 from . import breakpoints, displays, hooks, last_hit, run, stack, steps
 from .core_gates import Bypasses
 from .followers import Followers
+from .threads import GdbProgram
 
 SECTION = re.compile(r"\]\s+(0x[0-9a-f]+)->.*: \.jitreg\.(block|notify) ")
 CORE_FILE = re.compile(r"Local core dump file:\s*`(.*)',\s*file type")
@@ -52,6 +53,7 @@ class ReturnPoint(breakpoints.OurBreakpoint):
 
 class Gdb(Debugger):
     def __init__(self) -> None:
+        self.program: GdbProgram = GdbProgram()
         self.session = Session(self)
         self.sections: Optional[list[tuple[str, int]]] = None  # Until the object files change.
         self.notify_points: dict[int, NotifyBreakpoint] = {}

@@ -14,7 +14,9 @@ from jitreg_plugin.image import CODE_KINDS
 
 from . import stack
 from .debugger import current
+from .runtime_frames import view
 from .stack import address_in
+from .unwinder import says_enough
 
 
 NATURAL_ENDS = (gdb.FRAME_UNWIND_NO_REASON, gdb.FRAME_UNWIND_NULL_ID, gdb.FRAME_UNWIND_OUTERMOST)
@@ -71,10 +73,24 @@ class MarkedFrame(FrameDecorator):
     def __init__(self, base: Any, find_kind: Callable[[int], str]) -> None:
         super().__init__(base)
         self.find_kind = find_kind
+        self.link = view().link_of(self.inferior_frame())
+
+    def runtime_title(self) -> str:
+        """For a runtime's real frame, which gdb may have no name for. Its shadows follow it."""
+        if not self.link or self.link.shadow or not self.link.frame.calls:
+            return ""
+        frame = self.link.frame
+        if not says_enough(frame):
+            return f"[{frame.tier} code]"
+        return "" if shown(self.inferior_frame().name) else frame.calls[-1].title
 
     def function(self) -> Any:
         name, frame = shown(super().function), self.inferior_frame()
         symbol = frame.function()
+        if title := self.runtime_title():
+            return shown(lambda: title)
+        if self.link and self.link.shadow:
+            return name
         # For an unknown address gdb 13 would print no name at all, and later ones "???".
         if not isinstance(name, str) or name == "???":
             return shown(frame.name) or "??"
@@ -124,12 +140,14 @@ class MarkedFrame(FrameDecorator):
         itself that a stack is cut."""
         frame = self.inferior_frame()
         reason = frame.unwind_stop_reason()
-        if reason not in NATURAL_ENDS and not frame.older():
+        if reason not in NATURAL_ENDS and not self.link and not frame.older():
             gdb.write(f"Backtrace stopped: {gdb.frame_stop_reason_string(reason)}\n")
         return super().elided()
 
     def address(self) -> Optional[int]:
         """As with no filter, none at the start of a line or for an inlined call's caller."""
+        if self.link and self.link.shadow:
+            return self.link.frame.pc
         line = self.inferior_frame().find_sal()
         address: Optional[int] = super().address()
         return None if line.line and line.pc in (0, address) else address
@@ -143,7 +161,8 @@ class KindFilter:
     @property
     def enabled(self) -> bool:
         """Any filter changes small things in all frames, so only a program with a JIT gets it."""
-        return self.is_wanted and bool(current().blocks() or current().session.runtime_file)
+        return self.is_wanted and bool(current().blocks() or current().session.runtime_file
+                                       or view().links)
 
     @enabled.setter
     def enabled(self, wanted: bool) -> None:

@@ -19,11 +19,16 @@ def body_of(name: str) -> list[str]:
     return run.output_of(f"show user {name}").rstrip("\n").split("\n")[1:]
 
 
+def keep(name: str, module: str, function: str, is_first: bool) -> None:
+    call = f'python __import__("jitreg_gdb.{module}").{module}.{function}()'
+    body = body_of(name)
+    if call not in map(str.strip, body[:1] if is_first else body):
+        others = [line for line in body if line.strip() != call]
+        lines = [call, *others] if is_first else [*others, call]
+        run.quietly("\n".join([f"define {name}", *lines, "end"]))
+
+
 def keep_all() -> None:
     for name, function in HOOKS.items():
-        call = f'python __import__("jitreg_gdb.events").events.{function}()'
-        body = body_of(name)
-        if not body or body[0].strip() != call:
-            theirs = [line for line in body if line.strip() != call]
-            run.quietly("\n".join([f"define {name}", call, *theirs, "end"]))
+        keep(name, "events", function, is_first=True)
         defined.add(name)

@@ -7,7 +7,7 @@ import gdb
 from jitreg_plugin import commands
 from jitreg_plugin.debugger import PluginError
 
-from . import events, frames, run
+from . import events, frames, run, runtime_frames
 from .debugger import current
 
 
@@ -35,6 +35,8 @@ class Subcommand(gdb.Command):
             run.write(self.command.execute(current().session, argument))
         except PluginError as error:
             raise gdb.GdbError(f"jitreg: {error}") from None
+        if self.command.changes_frames:
+            runtime_frames.view().update()
 
     def complete(self, text: str, word: Optional[str]) -> list[str] | int:
         """gdb replaces only the last word, and a name may have several."""
@@ -51,3 +53,4 @@ for each in commands.COMMANDS:
     Subcommand(each)
 gdb.frame_filters[frames.KindFilter.name] = frames.KindFilter()
 events.connect()
+runtime_frames.connect()

@@ -3,16 +3,18 @@ from __future__ import annotations
 
 from typing import Callable, Iterable, NamedTuple, Optional
 
-from . import deopts, runtime, text
+from . import deopts, runtime, server, text
 from .debugger import PluginError
 from .image import Function
 from .load import load
 from .session import Session
+from .stack_reader import StackReader
 from .status import fast_mode, status
 
 SUMMARY = "Look at the code that a JIT has registered with libjitreg."
 DEOPT_HOOK = "jitreg_debug_deopt"
 MOST_WARNINGS = 5
+STACK_FORMS = {"": "text", "--native": "native", "--json": "json"}
 
 
 class Command(NamedTuple):
@@ -22,6 +24,7 @@ class Command(NamedTuple):
     run: Callable[[Session, str], list[str]]
     choices: Callable[[Session], Iterable[str]] = lambda session: ()
     quoted: bool = False  # It takes file names, and reads their quotes itself.
+    changes_frames: bool = False  # The binding has to read the stacks again.
 
     def usage(self) -> str:
         return f"jitreg {self.name} {self.arguments}".rstrip()
@@ -172,6 +175,24 @@ def fast(session: Session, argument: str) -> list[str]:
     return [f"Fast mode stays {state}."] if is_refused else []
 
 
+def stack(session: Session, argument: str) -> list[str]:
+    if argument not in STACK_FORMS:
+        raise PluginError("usage: jitreg stack [--native|--json]")
+    session.refresh()
+    return session.stacks.printed_stacks(STACK_FORMS[argument]).split("\n")[:-1]
+
+
+def frames(session: Session, argument: str) -> list[str]:
+    if not argument:
+        state = "off" if not StackReader.is_wanted else (
+            f"missing: {server.obstacle()}" if server.obstacle() else "on")
+        return [f"The frames of node and the JVM are {state}."]
+    if argument not in ("on", "off"):
+        raise PluginError("usage: jitreg frames [on|off]")
+    StackReader.is_wanted = argument == "on"
+    return []
+
+
 def function_names(session: Session) -> Iterable[str]:
     return (function.name for function in known_functions(session, []))
 
@@ -203,7 +224,14 @@ This is an ordinary breakpoint, which can be disabled, deleted or given commands
 {MATCHING}""", break_deopt, deopt_words),
     Command("load", "[FILE...]", """Load a runtime's own jitdump, perf map or V8 log.
 With no argument, it finds the files of the process or core. Repeat it to pick up new code.""",
-            load, quoted=True),
+            load, quoted=True, changes_frames=True),
+    Command("stack", "[--native|--json]", """Print the stack of every thread, in short.
+Equal stacks are grouped, and a runtime's own frames are folded unless --native is given.""",
+            stack, lambda session: filter(None, STACK_FORMS)),
+    Command("frames", "[on|off]", """Show the frames of node and the JVM in backtraces.
+The plugin then reads them from memory at each stop. It is on at first.
+With no argument, this says whether it is on.""",
+            frames, lambda session: ["on", "off"], changes_frames=True),
     Command("status", "", "Say what is registered, and why something is not visible.", status),
     Command("fast", "[on|off]", """Let the program register code with no debugger stops.
 The plugin then loads what has changed whenever the program stops. It is on at first.

@@ -5,6 +5,8 @@ import abc
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 
+from .program import Program
+
 
 class PluginError(Exception):
     """Has a message for the user."""
@@ -58,6 +60,8 @@ class Interests:
 
 
 class Debugger(abc.ABC):
+    program: Program
+
     @abc.abstractmethod
     def process(self) -> int:
         """A number that differs for each run, attach, followed child and core. 0 if none."""

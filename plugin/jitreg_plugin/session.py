@@ -18,6 +18,7 @@ from .library import PLUGIN_EAGER, PLUGIN_FILTERED, PLUGIN_PLAIN, Block, Damage,
 from .loader import Loader
 from .objects import ObjectLoader
 from .sources import SourceFiles, Sources
+from .stack_reader import StackReader
 
 DEAF = "the program cannot see breakpoints, as in an emulator or a replay"
 MOST_ISOLATED = 256
@@ -55,6 +56,7 @@ class Session:
         self.was_listening = False  # Since the last stop.
         self.runtime_file: Optional[str] = None  # The symbol file of `jitreg load`.
         self.source_files = SourceFiles()
+        self.stacks = StackReader(debugger)
         self.parsed: dict[Entry, list[Function]] = {}
         self.warned: set[str] = set()
 

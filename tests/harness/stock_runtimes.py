@@ -58,6 +58,7 @@ def with_plugin(start_debugger, name, monkeypatch):
     monkeypatch.setenv("JITREG_COMMAND", str(command.path()))
     debugger = start_debugger(name)
     debugger.command(plugins.LOAD[name])
+    debugger.command("jitreg frames off")  # What is read from memory would hide what is loaded.
     if name == "lldb":
         debugger.command("settings set target.preload-symbols false")
     return debugger

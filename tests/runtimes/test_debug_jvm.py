@@ -1,0 +1,82 @@
+"""The frames of a JVM, in gdb and lldb with the plugin."""
+import re
+
+import pytest
+
+from harness import command, hotspot, platforms, programs, runtime_frames, stock_runtimes, tools
+from harness.runtime_frames import all_backtraces, shown
+
+pytestmark = platforms.on_x86_64
+
+# An interpreted method between compiled ones has its arguments moved by an adapter.
+MIXED = ["-XX:+UseSerialGC", "-XX:+SuppressFatalErrorMessage",
+         "-XX:CompileCommand=exclude,Nested::wide", "Nested"]
+HOT = 20000
+
+
+@pytest.fixture(scope="module")
+def jdk(build, tmp_path_factory):
+    command.path()
+    return hotspot.Jdk(build, tmp_path_factory.mktemp("classes"))
+
+
+@pytest.fixture
+def debugger(debugger_name, start_debugger):
+    return runtime_frames.start(start_debugger, debugger_name)
+
+
+def own_stack(folder):
+    return [line.split("\t") for line in (folder / "java-stack").read_text().splitlines()]
+
+
+def check_whole(text, folder):
+    calls = [call for call in shown(text) if call[2] == "Nested.java"]
+    assert [(name, line) for name, _, _, line in calls] == [
+        (name, int(line)) for name, line in own_stack(folder) if int(line)]
+    assert {tier for _, tier, _, _ in calls} == {"C2", "inlined", "interpreted"}
+    assert "JavaMain" in text.partition("Nested.main")[2] and "frame --" not in text
+
+
+def test_an_attach_shows_the_stack_that_java_sees_and_steps_out_of_it(jdk, debugger, start_program,
+                                                                      tmp_path):
+    program = start_program(*jdk.java(*MIXED, jdk.library("nested.c"), HOT, "wait"))
+    debugger.attach(program.pid)
+    check_whole(all_backtraces(debugger), tmp_path)
+    program.stdin.close()
+    frames = runtime_frames.threads(debugger)[1]["frames"]
+    depth = [frame["calls"][-1]["name"] for frame in frames].index("Nested.back")
+    assert runtime_frames.check_steps(debugger, 1, depth) >= {"native", "C2", "interpreted"}
+
+
+def test_the_agents_frames_are_left_as_they_are(jdk, debugger, start_program, tmp_path):
+    agent = programs.LIBRARIES / "libjitreg-jvm.so"
+    if not agent.exists():
+        tools.missing("the JVM agent")
+    program = start_program(*jdk.java(f"-agentpath:{agent}", *MIXED, jdk.library("nested.c"), HOT,
+                                      "wait", launcher=programs.java(jdk.build, jdk.home)))
+    debugger.attach(program.pid)
+    text = all_backtraces(debugger)
+    assert re.findall(r" at Nested.java:(\d+)", text) == [
+        line for _, line in own_stack(tmp_path) if int(line)], text
+    assert "JavaMain" in text.partition("Nested.main")[2]
+
+
+def test_a_stop_at_any_instruction_has_a_whole_backtrace(jdk, debugger, start_program):
+    program = start_program(*jdk.java("-XX:+UseSerialGC", "Steps", "forever"))
+    debugger.attach(program.pid)
+    debugger.command("handle SIGSEGV nostop noprint pass" if debugger.name == "gdb" else
+                     "process handle SIGSEGV --stop false --notify false --pass true")
+    runtime_frames.check_interrupts(debugger, program, 1)
+
+
+@pytest.fixture(scope="module")
+def core(jdk, tmp_path_factory):
+    path = programs.dump_core(tmp_path_factory.mktemp("core"),
+                              *jdk.java(*MIXED, jdk.library("nested.c"), HOT, "crash"))
+    yield path
+    path.unlink()
+
+
+def test_a_core_shows_the_crash_below_the_signal_handler(jdk, debugger, core):
+    stock_runtimes.open_core(debugger, jdk.home / "bin" / "java", core)
+    check_whole(debugger.command("bt"), core.parent)
