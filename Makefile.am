@@ -308,7 +308,7 @@ tests_unit_test_report_events_LDFLAGS = -Wl,--build-id=0x0123456789abcdef
 
 BENCHMARKS = bench-register bench-debuggers bench-fast bench-inference bench-walk bench-throw \
 	bench-jitdump bench-profile bench-report bench-convert bench-stack \
-	bench-perf-data bench-steps bench-objects
+	bench-debugger-frames bench-perf-data bench-steps bench-objects
 if WITH_JVM
 BENCHMARKS += bench-jvm
 endif
@@ -377,7 +377,7 @@ bench-jvm: libjitreg-jvm.la
 	@python3 $(srcdir)/bench/jvm.py .libs/libjitreg-jvm.so "$${JAVA_HOME:-$(with_jdk)}"
 bench-perf-data: tools/jitreg bench/many-functions
 	@python3 $(srcdir)/bench/perf-data.py $^
-bench-report bench-convert bench-stack: bench-%: tools/jitreg
+bench-report bench-convert bench-stack bench-debugger-frames: bench-%: tools/jitreg
 	@python3 $(srcdir)/bench/$*.py $<
 
 # ---- Fuzz targets. They get main() from libreplay, unless scripts/fuzz links libFuzzer ahead of it.
