@@ -116,7 +116,7 @@ def trimmed_core(path):
     block = next(start + at for start, at in places
                  if at >= 0 and read(start + at + 16, 8) == struct.pack("<Q", start + at))
     entry, tail = struct.unpack("<2Q", read(block + 24, 16))
-    ranges = [(block, 256)]
+    ranges = [(block, int.from_bytes(read(block + 12, 4), "little"))]
     while entry != tail:
         after, _, image, size, _, _, start, end = struct.unpack("<8Q", read(entry, 64))
         ranges += [(entry, 64), *([(image, size), (start, end - start)] if len(ranges) > 1 else [])]
