@@ -4,11 +4,8 @@
 
 enum { RETURN_SLOT = -8, FRAME_POINTER_SLOT = -16, STACK_POINTER_SLOT = -24 };
 
-enum { TOP_OF_STACK, THE_CFA };
-static const struct jitreg_expression expressions[] = {
-	[TOP_OF_STACK] = {(const uint8_t[]){DW_OP_breg0 + STACK_POINTER, 0}, 2},
-	[THE_CFA] = {(const uint8_t[]){DW_OP_plus_uconst, 0}, 2},
-};
+static const uint8_t top_of_stack[] = {DW_OP_breg0 + STACK_POINTER, 0};
+static const struct jitreg_expression expressions[] = {{top_of_stack, sizeof top_of_stack}};
 
 static void set_frame(struct frame_sink *sink, uint32_t offset, struct frame frame);
 
@@ -37,7 +34,7 @@ static void add_return(struct rules *rules)
 		add_step(rules, JITREG_STEP_SAVED, RETURN_COLUMN, RETURN_SLOT);
 		break;
 	case RETURN_ON_TOP:
-		add_step(rules, JITREG_STEP_SAVED_COMPUTED, RETURN_COLUMN, TOP_OF_STACK);
+		add_step(rules, JITREG_STEP_SAVED_COMPUTED, RETURN_COLUMN, 0);
 		break;
 	case RETURN_IN_REGISTER:
 		add_step(rules, reg == RETURN_COLUMN ? JITREG_STEP_RESTORED : JITREG_STEP_MOVED,
@@ -60,16 +57,6 @@ static uint32_t stack_pointer_op(struct frame frame, uint32_t offset)
 	return frame.saved == SAVED_BOTH_POINTERS ? JITREG_STEP_SAVED : JITREG_STEP_RESTORED;
 }
 
-static void add_stack_pointer(struct rules *rules, uint32_t op)
-{
-	rules->starts_with_stack_pointer |= !rules->offset;
-	/* lldb would restore it to the first row's rule. */
-	if (op == JITREG_STEP_RESTORED && rules->starts_with_stack_pointer)
-		add_step(rules, JITREG_STEP_COMPUTED, STACK_POINTER, THE_CFA);
-	else
-		add_step(rules, op, STACK_POINTER, STACK_POINTER_SLOT);
-}
-
 static void add_row(struct rules *rules)
 {
 	struct frame now = rules->frame;
@@ -85,7 +72,7 @@ static void add_row(struct rules *rules)
 		add_step(rules, now.saved ? JITREG_STEP_SAVED : JITREG_STEP_RESTORED, FRAME_POINTER,
 			 FRAME_POINTER_SLOT);
 	if (op != stack_pointer_op(before, rules->written_offset))
-		add_stack_pointer(rules, op);
+		add_step(rules, op, STACK_POINTER, STACK_POINTER_SLOT);
 	rules->written = now;
 	rules->written_offset = rules->offset;
 	rules->has_row = true;

@@ -27,7 +27,7 @@ struct rules {
 	uint32_t size;
 	uint32_t offset, written_offset;
 	struct frame frame, written; /* frame is in force from offset on. */
-	bool has_row, starts_with_stack_pointer;
+	bool has_row;
 };
 
 /* For size bytes of code, which start with an unknown frame. steps is empty room. */

@@ -183,15 +183,21 @@ static uint8_t *put_saved(uint8_t *at, uint8_t column, int64_t value)
 static uint8_t *put_initial(uint8_t *at, const struct cfi_writer *fde, uint8_t column)
 {
 	const struct architecture *target = fde->target;
+	static const uint8_t the_cfa[] = {DW_OP_plus_uconst, 0};
 
-	/* lldb restores a column to the FDE's first row instead of to the CIE's. The stack
-	 * pointer has no other way back to being the CFA that lldb knows. */
-	if ((fde->set_at_start[column / 64] >> column % 64 & 1) &&
-	    column != target->stack_pointer) {
+	/* lldb restores a column to the FDE's first row instead of to the CIE's, and lldb 21
+	 * crashes if that row is not over yet. It does not know DW_CFA_val_offset. */
+	if (fde->set_at_start[column / 64] >> column % 64 & 1) {
+		if (column == target->stack_pointer)
+			return put_expression(put_op(at, DW_CFA_val_expression, column),
+					      &(struct unwind_rule){.value = sizeof the_cfa,
+								    .expression = the_cfa});
 		if (column == target->return_column && target->call_push_size)
 			return put_saved(at, column, -target->call_push_size);
 		return put_op(at, DW_CFA_same_value, column);
 	}
+	if (fde->offset == fde->start)
+		return at;
 	if (column > CFA_OPERAND_MASK)
 		return put_op(at, DW_CFA_restore_extended, column);
 	*at = DW_CFA_restore | column;

@@ -94,6 +94,15 @@ def test_expressions_and_argument_sizes_are_copied(register, tmp_path):
         assert text in raw_records(tmp_path)
 
 
+@pytest.mark.parametrize("rules", [b"\xc3", b"\x83\x02\xc3", b"\x87\x03\x41\xc7"], ids=bytes.hex)
+def test_nothing_is_restored_in_the_first_row_or_to_it_since_lldb_cannot(register, tmp_path, rules):
+    (tmp_path / "bytes").write_bytes(add_fde(cie(), 0, 16, rules))
+    register("eh_frame", "bytes", START, 16, 0)
+    records = raw_records(tmp_path)
+    assert "FDE" in records and "DW_CFA_restore" not in records
+    assert ("r7 (rsp) (DW_OP_plus_uconst: 0)" in records) == rules.endswith(b"\xc7")
+
+
 @pytest.mark.parametrize("encoding", [0x00, 0x01, 0x02, 0x03, 0x04, 0x09, 0x0a, 0x0b, 0x0c,
                                       0x10, 0x19, 0x1a, 0x1b, 0x1c], ids=hex)
 def test_each_pointer_encoding_places_several_fdes(register, tmp_path, encoding):
