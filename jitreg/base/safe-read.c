@@ -53,6 +53,24 @@ bool memory_is_readable(uint64_t address, size_t size)
 	return probe(page_of(address)) && (last == page_of(address) || probe(last));
 }
 
+/* An interpreted call's rules go back and forth between a few pages. */
+static bool is_readable_for_walk(struct readable *readable, uint64_t address, size_t size)
+{
+	uint64_t page = page_of(address), *pages = readable->pages;
+	size_t at = 0;
+
+	if (!page || page != page_of(address + size - 1))
+		return memory_is_readable(address, size);
+	while (at < COUNT_OF(readable->pages) - 1 && pages[at] != page)
+		at++;
+	if (pages[at] != page && !probe(page))
+		return false;
+	for (; at; at--)
+		pages[at] = pages[at - 1];
+	pages[0] = page;
+	return true;
+}
+
 bool readable_prove(struct readable *readable, uint64_t address)
 {
 	if (readable->shift)
@@ -62,7 +80,7 @@ bool readable_prove(struct readable *readable, uint64_t address)
 	uint64_t start = page_of(here), end = own_stack_end(here);
 
 	if (!end || address < start || address > end - WORD) {
-		if (!memory_is_readable(address, WORD))
+		if (!is_readable_for_walk(readable, address, WORD))
 			return false;
 		start = readable_has(readable, page_of(address) - WORD) ? readable->start
 									: page_of(address);
@@ -108,7 +126,7 @@ static bool read_anything(struct memory *memory, uint64_t address, void *to, siz
 
 	if (readable_has(readable, address) || (size == WORD && !readable->shift))
 		return read_words(readable, address, to, size);
-	if (!memory_is_readable(address, size))
+	if (!is_readable_for_walk(readable, address, size))
 		return false;
 	copy_proved(to, address, size);
 	return true;

@@ -21,6 +21,7 @@ struct readable {
 	struct memory stack;   /* The same, unless the stack is a copy: then nothing but that. */
 	uint64_t start, count; /* The addresses at which it knows that a word can be read, */
 	uint64_t shift;	       /* and how far from those a copy lies, or 0. */
+	uint64_t pages[4];     /* The last that the kernel could read, newest first. */
 };
 
 void readable_init(struct readable *readable);
