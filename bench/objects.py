@@ -7,7 +7,6 @@ ORC gets object files, so that the time of the compiler, which is the same for b
 """
 from __future__ import annotations
 
-import os
 import re
 import resource
 import subprocess
@@ -15,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from fast import SOURCE, session
+from sessions import SOURCE, session, use_command_beside
 
 PROGRAMS = SOURCE / "tests" / "programs" / "objects"
 
@@ -39,7 +38,7 @@ def processor_seconds() -> float:
 def seconds(debugger: str, folder: Path, listener: str, count: int) -> tuple[float, float]:
     """By the clock, and of the processors."""
     before = processor_seconds()
-    elapsed, output = session(debugger, listener == "jitreg", ["run", "bt", "kill"], folder / "orc",
+    elapsed, output = session(debugger, listener == "jitreg", ["run", "bt"], folder / "orc",
                               "rtdyld", listener, folder / "module.o", count, "crash")
     if not re.search(rf"(?s)module_00000\b.*x=42.*module_{count - 1:05}\b.*x=42.*\bmain\b", output):
         sys.exit(f"{debugger}, {listener}: the backtrace is wrong:\n{output}")
@@ -47,7 +46,7 @@ def seconds(debugger: str, folder: Path, listener: str, count: int) -> tuple[flo
 
 
 def main(build: str, modules: str = "10000", *debuggers: str) -> None:
-    os.environ.setdefault("JITREG_COMMAND", str(Path(build).resolve() / "tools" / "jitreg"))
+    use_command_beside(f"{build}/bench/objects")
     with tempfile.TemporaryDirectory() as name:
         compile_programs(Path(build).resolve(), Path(name))
         print(f"{int(modules):,} modules{'jitreg':>14}{'LLVM':>11}{'ratio':>8}")
