@@ -232,7 +232,8 @@ def test_a_stop_in_a_compacting_collector_names_the_code():
     ("calls", ["--sparkplug", "--max-optimized-bytecode-size=0"], "baseline", "calls"),
     ("calls", ["--no-concurrent-recompilation"], "TurboFan", "calls"),
     ("regexp", [], "", "(regular expression)"),
-    ("wasm", [], None, "outer"),
+    # Installing what another thread has compiled meanwhile could take all the steps.
+    ("wasm", ["--single-threaded"], None, "outer"),
 ])
 def test_every_instruction_has_its_true_callers(work, flags, tier, name):
     lines = node_stacks.probe("step", work, 6000, *flags)
