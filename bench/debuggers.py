@@ -2,7 +2,7 @@
 
     debuggers.py PROGRAM [WORD]
 
-WORD picks the rows that contain it. All of them take about twelve minutes.
+WORD picks the rows that contain it. All of them take about twenty minutes.
 """
 import os
 import re
@@ -115,8 +115,8 @@ for name, counts in [("gdb", [100, 520, 1000, 2000, 4000, 16000]),
                      ("lldb", [100, 520, 1000, 2000, 4000, 12000])]:
     for number in counts:
         row(live, name, number, number)
-    row(live, name, 4000, 4000, "random")
-    row(live, name, 16000, 0, "random")
+    for number in [1000, 4000, counts[-1]]:
+        row(live, name, number, number, "random")
     row(live, name, 1000, 1000, "ten breakpoints")
     for how in (attach, open_core):
         row(how, name, 1, 4000)

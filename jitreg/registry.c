@@ -141,7 +141,7 @@ static int add_encoded(struct draft *draft, const struct jitreg_code *codes, siz
 	if (placed && outputs_are_on())
 		report_added(functions, count, codes, code_size);
 	if (placed && debugger_is_listening())
-		merge_if_due(functions->start);
+		merge_if_due();
 	end_change();
 	if (placed)
 		return 0;
@@ -284,7 +284,7 @@ static int move(const void *from, const void *to)
 	if (outputs_are_on())
 		outputs_add(function.start, to);
 	if (debugger_is_listening())
-		merge_if_due(function.start);
+		merge_if_due();
 	return 0;
 }
 

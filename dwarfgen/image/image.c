@@ -332,6 +332,17 @@ void image_prefetch_end(const struct image *image)
 		__builtin_prefetch(image->table.parts[part] + used[part], 1);
 }
 
+void image_prefetch_room(const struct image *image)
+{
+	enum { AHEAD = 64 };
+	const uint32_t *used = image->table.offsets[image->count].of;
+
+	__builtin_prefetch((const char *)used + AHEAD + sizeof(struct part_offsets), 1);
+	__builtin_prefetch((const char *)&image->symbols[image->count] + AHEAD, 1);
+	FOR_EACH_PART (part)
+		__builtin_prefetch(image->table.parts[part] + used[part] + AHEAD, 1);
+}
+
 static bool has_room_for_files(struct file_table *table, const struct function_note *note,
 			       struct file_map *map)
 {
@@ -444,8 +455,8 @@ FLATTEN void image_erase(struct image *image, uint32_t index)
 	lines_erase(parts[PART_LINES] + begin[PART_LINES], end[PART_LINES] - begin[PART_LINES]);
 	cfi_erase(parts[PART_FRAMES], begin[PART_FRAMES], end[PART_FRAMES] - begin[PART_FRAMES]);
 	publish_u64(&image->symbols[index], load_u64(&nameless));
-	image->symbols[index].st_value = 0;
-	image->symbols[index].st_size = 0;
+	publish_u64(&image->symbols[index].st_value, 0);
+	publish_u64(&image->symbols[index].st_size, 0);
 }
 
 struct capacity image_usage(const struct image *image)

@@ -59,6 +59,9 @@ static inline void relocation_init(struct relocation *relocation, const struct f
 /* Starts to load what the next append writes to. Among many images it is seldom cached. */
 void image_prefetch_end(const struct image *image);
 
+/* The same for the appends after it. That memory is fresh, so it comes from furthest away. */
+void image_prefetch_room(const struct image *image);
+
 /* An image has room for the functions that its capacity was measured from, without asking. */
 bool image_has_room(struct image *image, struct relocation *relocation);
 void image_append(struct image *image, struct relocation *relocation);

@@ -3,6 +3,7 @@
 #include "jitreg/debugger/fast-mode.h"
 #include "jitreg/debugger/gate.h"
 #include "jitreg/debugger/hook.h"
+#include "jitreg/debugger/merge.h"
 #include "jitreg/debugger/overwritten-code.h"
 #include "jitreg/debugger/procfs.h"
 #include "jitreg/debugger/protocol.h"
@@ -73,12 +74,26 @@ static void announce_image(struct debugger_entry *entry)
 		announce(entry);
 }
 
+static void announce_group(struct debugger_entry *entry)
+{
+	double started = debugger_is_listening() ? merge_read_clock() : 0;
+	bool is_merged = ((struct group *)entry)->live_count > 1;
+
+	announce_image(entry);
+	if (debugger_is_listening())
+		merge_note_stop(is_merged ? STOP_MERGED_IMAGE : STOP_NEW_IMAGE, started);
+}
+
 static void withdraw_image(struct debugger_entry *entry)
 {
 	debug_block.changes++;
 	if (debugger_is_listening()) {
 		step_guard_will_withdraw((struct group *)entry);
+
+		double started = merge_read_clock();
+
 		call_hook(JIT_UNREGISTER_FN, entry);
+		merge_note_stop(STOP_WITHDRAWAL, started);
 		step_guard_withdrew((struct group *)entry);
 	} else if (LIKELY(listener != PLUGIN) && !has_just_attached_with_plugin()) {
 		call_hook(JIT_UNREGISTER_FN, entry);
@@ -199,8 +214,10 @@ void debugger_will_add(const struct function *functions, size_t count)
 			protect_overwritten_code(function->start, function_end(function));
 		}
 	}
-	if (debugger_is_listening())
+	if (debugger_is_listening()) {
 		step_guard_look_for_lost_steps();
+		merge_will_place(functions->start);
+	}
 }
 
 void debugger_will_remove(uint64_t start, uint64_t end)
@@ -239,8 +256,9 @@ bool debugger_restore_breakpoints(uint64_t start, uint64_t end)
 
 bool debugger_open(void)
 {
-	if (!map_open(&(struct store_observer){announce_image, withdraw_image,
-					       observer.needs_own_image}))
+	if (!map_open(&(struct store_observer){.announce = announce_group,
+					       .withdraw = withdraw_image,
+					       .needs_own_image = observer.needs_own_image}))
 		return false;
 	if (!gate_open()) {
 		map_close();

@@ -5,132 +5,157 @@
 #include "jitreg/store/map.h"
 #include "jitreg/store/rebuild.h"
 
+#include <time.h>
+
 enum {
-	GROUPS_BEFORE_FIRST_MERGE = 512,
-	GROUPS_BETWEEN_MERGES = 128,
-	/* Each group that goes costs a stop. Doing the first 512 at once would slow a program with
-	 * just that many by half. */
-	MOST_GROUPS_AT_ONCE = 2 * GROUPS_BETWEEN_MERGES,
-	NEWEST_SPARED = 16,	   /* Another thread is likeliest to be about to run these. */
-	LARGEST_MERGED = 48 << 10, /* Larger groups are left alone. */
-	MERGED_BYTES = 96 << 10,   /* A debugger reads all of this again at each change inside. */
-	SHORTEST_RUN_BETWEEN_GAPS = 4,
-	MOST_GROUPS_WITH_GAPS = 2048,
+	FEW_FUNCTIONS = 512,
+	NEWEST_SPARED = 16, /* Another thread is likeliest to be about to run these. */
+	OVERDRAFT_SHARE = 16,
+	/* A merge that pays for itself within this many stops needs no savings. gdb's do. */
+	TRUSTED_STOPS = 768,
 };
 
-struct rules {
-	uint64_t newest_serial;
-	uint64_t open_gap; /* No merged group has a gap as wide as this. */
-	size_t shortest_run;
-};
-
-/* Since the last merge. */
+/* Times are in nanoseconds. */
 static struct {
-	size_t fewest_groups;
-	size_t changes, gaps_filled;
-	uint64_t smallest_filling;
-} recent;
+	double prices[STOP_KINDS];
+	double least_price; /* Of a new image. What it costs above that is due to the others. */
+	double balance;	    /* Savings and overdraft, less what merging has cost. */
+	size_t placements, next_merge;
+	bool is_charged; /* The present stops would not be made without merging. */
+} ledger;
 
-static bool may_merge(const struct group *group, const struct rules *rules)
+double merge_read_clock(void)
 {
-	return !is_end_of_list(group) && !group->parked && !group->is_in_use &&
-	       group->live_bytes <= LARGEST_MERGED &&
-	       rules->newest_serial - group->serial >= NEWEST_SPARED;
+	struct timespec now = {0};
+
+	if (!is_sandboxed())
+		clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-/* Finds the end of the run that starts with the group. Returns how many groups merging it saves. */
-static size_t find_run(struct group *first, const struct rules *rules, size_t budget,
-		       struct group **after)
+/* A busy machine, or a user who holds the program, only ever makes a stop longer. So a price falls
+ * at once, and rises slowly. */
+void merge_note_stop(enum stop_kind kind, double started)
 {
-	uint64_t bytes = first->live_bytes;
-	size_t saved = 0;
+	double time = merge_read_clock() - started;
+	double *price = &ledger.prices[kind];
+	double most = *price * (1 + 1.0 / 128);
 
-	*after = group_next(first);
-	if (!may_merge(first, rules))
-		return 0;
-	for (struct group *last = first;
-	     saved < budget && bytes < MERGED_BYTES && may_merge(*after, rules) &&
-	     (*after)->start - last->end < rules->open_gap &&
-	     !leaves_empty_page(last->end, (*after)->start);
-	     saved++) {
-		last = *after;
-		bytes += last->live_bytes;
-		*after = group_next(last);
+	*price = most > 0 && time > most ? most : time;
+	if (kind == STOP_NEW_IMAGE && (!ledger.least_price || *price < ledger.least_price))
+		ledger.least_price = *price;
+	if (ledger.is_charged)
+		ledger.balance -= *price;
+}
+
+/* What a stop would cost more with an image for each function. */
+static double saving_per_stop(void)
+{
+	return (ledger.prices[STOP_NEW_IMAGE] - ledger.least_price) *
+	       (double)(group_function_total() - map_group_count()) / (double)map_group_count();
+}
+
+static size_t affordable_stops(size_t most)
+{
+	double credit = ledger.balance + saving_per_stop() * TRUSTED_STOPS;
+	double price = ledger.prices[STOP_NEW_IMAGE];
+
+	if (credit >= price * (double)most)
+		return most;
+	return credit > 0 ? (size_t)(credit / price) : 0;
+}
+
+/* A debugger reads an image again at each change inside it. This many functions in each keep that
+ * cost about level with the cost of the images' number. */
+static size_t functions_per_image(void)
+{
+	size_t root = 1;
+
+	while (root * root < 2 * group_function_total())
+		root++;
+	return root;
+}
+
+static bool may_merge(const struct group *group, uint64_t newest_serial)
+{
+	return !is_end_of_list(group) && !group->parked &&
+	       newest_serial - group->serial >= NEWEST_SPARED && !group_is_in_use(group);
+}
+
+/* Makes the rebuild's run as long as one image can take. Returns how many groups it has. */
+static size_t find_run(struct rebuild *rebuild, size_t most, size_t room, uint64_t newest_serial)
+{
+	struct group *group = group_next(rebuild->before);
+	uint64_t bytes = 0;
+	size_t count = 0;
+
+	while (count < most && group->live_count <= room &&
+	       (bytes += group->live_bytes) <= GROUP_BYTES &&
+	       !(count && leaves_empty_page(group_previous(group)->end, group->start)) &&
+	       may_merge(group, newest_serial)) {
+		room -= group->live_count;
+		group = group_next(group);
+		count++;
 	}
-	return saved + 1 < rules->shortest_run ? 0 : saved;
-}
-
-static size_t groups_left_by(const struct rules *rules)
-{
-	size_t left = map_group_count();
-
-	for (struct group *group = map_group_after(0); !is_end_of_list(group);)
-		left -= find_run(group, rules, SIZE_MAX, &group);
-	return left;
-}
-
-/* New code in a gap of a merged group splits it, which costs six stops and may break a step. So
- * for a program that fills gaps, they stay open, until their number costs a debugger more. */
-static void consider_open_gaps(struct rules *rules)
-{
-	static bool are_too_many;
-	struct rules open = {rules->newest_serial, recent.smallest_filling,
-			     SHORTEST_RUN_BETWEEN_GAPS};
-
-	if (are_too_many || 4 * recent.gaps_filled <= recent.changes)
-		return;
-	are_too_many = groups_left_by(&open) > MOST_GROUPS_WITH_GAPS;
-	if (!are_too_many)
-		*rules = open;
+	rebuild->after = count ? group : group_next(group);
+	return count;
 }
 
 void merge_now(void)
 {
-	struct rules rules = {.open_gap = UINT64_MAX};
-	size_t budget = MOST_GROUPS_AT_ONCE;
+	size_t room = functions_per_image();
+	size_t left =
+		2 * room; /* Twice the placements since the last time, so no add takes long. */
+	uint64_t newest_serial = 0;
 	struct group *group;
 
-	for (group = map_group_after(0); !is_end_of_list(group); group = group_next(group)) {
-		group->is_in_use = group_is_in_use(group);
-		rules.newest_serial = max_u64(rules.newest_serial, group->serial);
-	}
-	consider_open_gaps(&rules);
-	for (group = map_group_after(0); budget && !is_end_of_list(group);) {
+	for (group = map_group_after(0); !is_end_of_list(group); group = group_next(group))
+		newest_serial = max_u64(newest_serial, group->serial);
+	for (group = map_group_after(0); !is_end_of_list(group);) {
 		struct rebuild rebuild = {.before = group_previous(group)};
-		size_t saved = find_run(group, &rules, budget, &rebuild.after);
+		size_t most = affordable_stops(min_u64(room, left));
 
-		if (saved)
+		/* Each merge takes a stop or two more than it saves images, so short ones wait. */
+		if (most < min_u64(room, NEWEST_SPARED))
+			return;
+
+		size_t count = find_run(&rebuild, most, room, newest_serial);
+
+		if (count > 1) {
+			ledger.is_charged = true;
 			rebuild_now(&rebuild);
-		budget -= saved;
+			ledger.is_charged = false;
+			left -= count;
+		}
 		group = rebuild.after;
 	}
 }
 
-static void note_change(uint64_t start)
+/* In a sandbox there is no telling which groups are in use. */
+static bool is_merging(void)
 {
-	const struct group *group = map_group_after(start);
-	const struct group *below = group_previous(group);
-	const struct group *above = group_next(group);
-
-	recent.changes++;
-	if (is_end_of_list(below) || is_end_of_list(above) ||
-	    leaves_empty_page(below->end, above->start))
-		return;
-	if (!recent.gaps_filled++ || group->end - group->start < recent.smallest_filling)
-		recent.smallest_filling = group->end - group->start;
+	return ledger.placements >= FEW_FUNCTIONS && group_function_total() >= FEW_FUNCTIONS &&
+	       !is_sandboxed();
 }
 
-void merge_if_due(uint64_t start)
+void merge_will_place(uint64_t start)
 {
-	static size_t interval = GROUPS_BEFORE_FIRST_MERGE;
+	const struct group *group = map_group_after(start);
 
-	if (!recent.changes || map_group_count() < recent.fewest_groups)
-		recent.fewest_groups = map_group_count();
-	note_change(start);
-	/* In a sandbox there is no telling which groups are in use. */
-	if (map_group_count() < recent.fewest_groups + interval || is_sandboxed())
+	observer.largest_joined = is_merging() ? 2 * functions_per_image() : 0;
+	ledger.is_charged = group->start <= start && group->live_count > 1;
+}
+
+void merge_if_due(void)
+{
+	double price = ledger.prices[STOP_NEW_IMAGE];
+
+	/* One stop is the placement's own. */
+	ledger.balance +=
+		saving_per_stop() + price / OVERDRAFT_SHARE + (ledger.is_charged ? price : 0);
+	ledger.is_charged = false;
+	if (++ledger.placements < ledger.next_merge || !is_merging())
 		return;
+	ledger.next_merge = ledger.placements + functions_per_image();
 	merge_now();
-	interval = GROUPS_BETWEEN_MERGES;
-	memset(&recent, 0, sizeof recent);
 }

@@ -13,6 +13,8 @@ enum { FIXED_SIZE = 4 << 10 };
  * Each group starts somewhere in the first part of its block instead. */
 enum { CACHE_LINE = 64, COLOURED_SHARE = 64 };
 
+static size_t function_total;
+
 static size_t colour(uint64_t serial, size_t block_size, size_t used)
 {
 	return serial % (min_u64(block_size - used, block_size / COLOURED_SHARE) / CACHE_LINE + 1) *
@@ -27,9 +29,9 @@ static size_t footprint(const struct capacity *capacity)
 /* Gives the capacity the rest of a block of at least that size. Returns the block's size. */
 static size_t fill_block(struct capacity *capacity, const struct capacity *model, size_t size)
 {
-	enum { SPAN_COST = 9 }; /* A span and its share of the bounds. */
-	size_t taken = HEADER_SIZE + spans_footprint(capacity->functions) +
-		       2 * sizeof(struct span_block) + image_overhead() + capacity_bytes(capacity);
+	size_t taken = HEADER_SIZE + spans_footprint(0) +
+		       capacity->functions * MOST_BYTES_PER_SPAN + image_overhead() +
+		       capacity_bytes(capacity);
 	uint64_t model_bytes = capacity_bytes(model);
 
 	if (taken >= MEMORY_LARGEST_BLOCK)
@@ -37,7 +39,7 @@ static size_t fill_block(struct capacity *capacity, const struct capacity *model
 	size = memory_block_size(min_u64(taken + size, MEMORY_LARGEST_BLOCK));
 	capacity_add_spare(capacity, model,
 			   (size - min_u64(taken + size / COLOURED_SHARE, size)) * model_bytes /
-				   (model_bytes + model->functions * SPAN_COST));
+				   (model_bytes + model->functions * MOST_BYTES_PER_SPAN));
 	return size;
 }
 
@@ -60,6 +62,26 @@ static void show_stand_in(struct group *group, uint8_t *memory, const struct cap
 	group->parked = true;
 }
 
+/* Room that goes unused costs memory, and room that runs out costs a copy of every function. */
+uint32_t group_growth(const struct function *functions, size_t count)
+{
+	enum { LEAST = 150, MOST = 400 };
+	uint64_t width = function_end(&functions[count - 1]) - functions->start;
+	uint64_t code_size = functions->size;
+	uint64_t least_gap = count > 1 ? UINT64_MAX : 0;
+
+	for (size_t i = 1; i < count; i++) {
+		code_size += functions[i].size;
+		least_gap =
+			min_u64(least_gap, functions[i].start - function_end(&functions[i - 1]));
+	}
+
+	/* The gaps may be filled with functions like these, as closely as any two lie. */
+	uint64_t growth = 100 * width / (code_size + count * least_gap);
+
+	return (uint32_t)min_u64(max_u64(growth, LEAST), MOST);
+}
+
 static size_t choose_block(struct capacity *capacity, const struct function *functions,
 			   enum group_room room, const struct group *model)
 {
@@ -67,7 +89,10 @@ static size_t choose_block(struct capacity *capacity, const struct function *fun
 
 	switch (room) {
 	case GROUP_SPARE:
-		return fill_block(capacity, &proportions, capacity_bytes(capacity) / 2);
+		return fill_block(capacity, &proportions,
+				  capacity_bytes(capacity) *
+					  (group_growth(functions, capacity->functions) - 100) /
+					  100);
 	case GROUP_SEQUENCE:
 		return fill_block(capacity, &proportions, model ? model->block_size : 0);
 	case GROUP_PARKED:
@@ -110,16 +135,17 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 		.block_size = block_size,
 		.serial = ++serial,
 	};
-	spans_init(&group->spans, block + HEADER_SIZE, capacity->functions, group->start);
 	image_init(&group->image, block + HEADER_SIZE + spans_footprint(capacity->functions),
 		   capacity, HOST_ARCHITECTURE, group->start, group->end);
+	spans_init(&group->spans, block + HEADER_SIZE, capacity->functions, group->image.symbols,
+		   model ? model->end - model->start : group->end - group->start);
 	group->entry.image = group->image.bytes;
 	group->entry.image_size = group->image.size;
 	for (size_t i = 0; i < count; i++) {
 		struct relocation relocation;
 
 		relocation_init(&relocation, &functions[i], &group->image);
-		group_append(group, &relocation);
+		group_append(group, &relocation, NULL);
 	}
 	if (capacity->gdb_index)
 		image_write_gdb_index(&group->image, functions);
@@ -130,6 +156,7 @@ struct group *group_create(const struct function *functions, size_t count, enum 
 
 void group_destroy(struct group *group)
 {
+	function_total -= group->live_count;
 	memory_free(group->block, group->block_size);
 }
 
@@ -143,24 +170,45 @@ void group_retire(struct group *group)
 	retire(&group->retired, release);
 }
 
-FLATTEN OUT_OF_LINE void group_append(struct group *group, struct relocation *relocation)
+void group_prefetch(const struct group *group)
 {
-	const struct function *function = relocation->function;
+	for (size_t offset = 0; offset < group->block_size; offset += CACHE_LINE)
+		__builtin_prefetch((const char *)group->block + offset);
+}
 
+size_t group_function_total(void)
+{
+	return function_total;
+}
+
+static void blank(struct group *group, const struct span *span)
+{
+	struct function function = group_function(group, span);
+
+	image_erase(&group->image, span->index);
+	group->live_count--;
+	function_total--;
+	group->live_bytes -= function_bytes(&function);
+	group->erased_bytes += function_bytes(&function);
+}
+
+FLATTEN OUT_OF_LINE void group_append(struct group *group, struct relocation *relocation,
+				      const struct span *former)
+{
 	image_append(&group->image, relocation);
-	spans_append(&group->spans, function->start, function_end(function));
+	spans_append(&group->spans, former ? former->index : NO_SPAN);
+	group->is_reused |= group->erased_bytes > 0;
 	group->live_count++;
-	group->live_bytes += function_bytes(function);
+	function_total++;
+	group->live_bytes += function_bytes(relocation->function);
+	if (UNLIKELY(former))
+		blank(group, former);
 }
 
 void group_erase(struct group *group, const struct span *span)
 {
-	struct function function = group_function(group, span);
-
 	spans_erase(&group->spans, span->index);
-	image_erase(&group->image, span->index);
-	group->live_count--;
-	group->live_bytes -= function_bytes(&function);
+	blank(group, span);
 }
 
 void group_set_range(struct group *group, uint64_t start, uint64_t end)

@@ -18,12 +18,13 @@ struct group {
 	struct debugger_entry entry;
 	uint64_t start, end;
 	struct spans spans;
-	uint32_t live_count;  /* Functions that are not erased, */
-	uint64_t live_bytes;  /* and their function_bytes(). */
+	uint32_t live_count; /* Functions that are not erased, */
+	uint64_t live_bytes; /* and their function_bytes(). */
+	uint64_t erased_bytes;
 	uint32_t edge_streak; /* Appends in a row that made the range grow. */
+	bool is_reused;	      /* Code has come to its range after other code had gone. */
 	bool parked;	      /* Its one function is about to change: debuggers see a stand-in. */
 	bool replaced;	      /* It has left the list. */
-	bool is_in_use;	      /* By a frame or a breakpoint. Only right while merging. */
 	struct image image;
 	void *block;
 	size_t block_size;
@@ -33,17 +34,26 @@ struct group {
 
 enum group_room {
 	GROUP_EXACT,	/* For the given functions only. */
-	GROUP_SPARE,	/* For half as many again, or more. */
+	GROUP_SPARE,	/* For as many more as are likely to come. */
 	GROUP_SEQUENCE, /* For many more like those of a model. */
 	GROUP_ALONE,	/* For one function that a debugger is about to load. */
 	GROUP_PARKED,	/* For one function and its stand-in. */
 };
+
+/* The size of a group with spare room over that of these functions, in percent. */
+uint32_t group_growth(const struct function *functions, size_t count);
 
 /* The functions are in order of address. model is for GROUP_SEQUENCE. NULL if out of memory. */
 struct group *group_create(const struct function *functions, size_t count, enum group_room room,
 			   const struct group *model);
 void group_destroy(struct group *group);
 void group_retire(struct group *group);
+
+/* For a reader of all functions in order of address, which is not the order in memory. */
+void group_prefetch(const struct group *group);
+
+/* The live functions of all groups that are not yet destroyed. */
+size_t group_function_total(void);
 
 /* Whether a whole page lies between an end and a later start. */
 static inline bool leaves_empty_page(uint64_t end, uint64_t start)
@@ -72,8 +82,7 @@ static inline bool group_prepare(struct group *group, const struct function *fun
 				 struct relocation *relocation)
 {
 	relocation_init(relocation, function, &group->image);
-	return spans_reach(&group->spans, function->start, function_end(function)) &&
-	       image_has_room(&group->image, relocation);
+	return image_has_room(&group->image, relocation);
 }
 
 /* The scratch buffer at which debuggers see a parked group's function. It starts as zeros. */
@@ -83,8 +92,9 @@ static inline uint8_t *group_stand_in(const struct group *group)
 	       ((const uint8_t *)group->entry.image - group->image.bytes);
 }
 
-/* These three need the group withdrawn from debuggers, and leave the address map to the caller. */
-void group_append(struct group *group, struct relocation *relocation);
+/* These three need the group withdrawn from debuggers, and leave the address map to the caller.
+ * An appended function overlaps no other but `former`, which is erased once it is whole. */
+void group_append(struct group *group, struct relocation *relocation, const struct span *former);
 void group_erase(struct group *group, const struct span *span);
 void group_set_range(struct group *group, uint64_t start, uint64_t end);
 

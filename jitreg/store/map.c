@@ -129,12 +129,7 @@ FLATTEN struct group *map_find_pinned(uint64_t address, struct span *span, struc
 {
 	struct group *group = group_after_on_page(address, pin);
 
-	if (!group)
-		return NULL;
-
-	struct span_search search = spans_search(&group->spans, address, address + 1);
-
-	return spans_next(&search, span) ? group : NULL;
+	return group && spans_find(&group->spans, address, span) ? group : NULL;
 }
 
 static struct node *node_of(struct retired *retired)

@@ -14,6 +14,9 @@ struct store_observer {
 	/* Set while a debugger loads each image as it is announced. A function that it says true of
 	 * gets an image of its own when its present one is replaced. */
 	bool (*needs_own_image)(const struct function *function);
+
+	/* Meanwhile, new code inside an image of up to this many functions joins that image. */
+	size_t largest_joined;
 };
 
 /* map_open() sets it. */

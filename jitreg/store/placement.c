@@ -9,9 +9,9 @@ enum { SEQUENCE_BLOCK_SIZE = 32 << 10, SEQUENCE_STREAK = 4 };
 
 /* What is around the functions of a group that overlap a range. */
 struct surroundings {
-	uint32_t count;	       /* Of those functions, */
-	uint64_t bytes;	       /* and their function_bytes(). */
-	struct span last;      /* One of them. */
+	uint32_t count; /* Of those functions, */
+	uint64_t bytes; /* and their function_bytes(). */
+	struct span first;
 	uint64_t start, end;   /* The range, widened to include them. */
 	uint64_t below, above; /* The nearest end and start outside it: 0 and UINT64_MAX if none. */
 };
@@ -21,9 +21,9 @@ static void note_overlap(struct surroundings *around, const struct group *group,
 {
 	struct function function = group_function(group, span);
 
-	around->count++;
+	if (!around->count++)
+		around->first = *span;
 	around->bytes += function_bytes(&function);
-	around->last = *span;
 	around->start = min_u64(around->start, span->start);
 	around->end = max_u64(around->end, span->end);
 }
@@ -33,35 +33,16 @@ static struct surroundings find_overlaps(const struct group *group, uint64_t sta
 	struct surroundings around = {.start = start, .end = end, .above = UINT64_MAX};
 	struct span span;
 
-	if (start >= group->end || end <= group->start)
-		return around;
 	for (struct span_search search = spans_search(&group->spans, start, end);
 	     spans_next(&search, &span);)
 		note_overlap(&around, group, &span);
 	return around;
 }
 
-/* Code is mostly dense, so this looks close by first. */
 static void find_neighbours(const struct group *group, struct surroundings *around)
 {
-	bool needs_below = around->start > group->start;
-	bool needs_above = around->end < group->end;
-	struct span span;
-
-	for (uint64_t reach = 64; needs_below || needs_above; reach *= 8) {
-		struct span_search search =
-			spans_search(&group->spans, around->start - min_u64(reach, around->start),
-				     around->end + min_u64(reach, UINT64_MAX - around->end));
-
-		while (spans_next(&search, &span)) {
-			if (span.end <= around->start)
-				around->below = max_u64(around->below, span.end);
-			else if (span.start >= around->end)
-				around->above = min_u64(around->above, span.start);
-		}
-		needs_below &= !around->below;
-		needs_above &= around->above == UINT64_MAX;
-	}
+	around->below = spans_end_below(&group->spans, around->start);
+	around->above = spans_start_above(&group->spans, around->end);
 }
 
 static bool is_hole(uint64_t below, uint64_t above)
@@ -74,8 +55,8 @@ static void erase_overlaps(struct group *group, const struct surroundings *aroun
 {
 	struct span span;
 
-	if (around->count == 1 && around->last.index != spared)
-		group_erase(group, &around->last);
+	if (around->count == 1 && around->first.index != spared)
+		group_erase(group, &around->first);
 	if (around->count <= 1)
 		return;
 	for (struct span_search search = spans_search(&group->spans, around->start, around->end);
@@ -96,6 +77,9 @@ static void clear_overlaps(struct group *group, struct surroundings *around)
 	if (around->count == group->live_count || is_hole(around->below, around->above) ||
 	    group_would_be_wasteful(group, around->bytes) || UNLIKELY(observer.needs_own_image)) {
 		rebuild.after = group_next(group);
+		/* Where code has come after other code has gone, more will. */
+		if (group->is_reused && !observer.needs_own_image)
+			rebuild.room = GROUP_SPARE;
 		/* A group that loses all has nothing to plan, and so cannot fail. */
 		if (around->count == group->live_count || rebuild_plan(&rebuild)) {
 			rebuild_commit(&rebuild, 1);
@@ -104,7 +88,7 @@ static void clear_overlaps(struct group *group, struct surroundings *around)
 	}
 	/* Also if there is no memory to split the group: a removal must not fail. */
 	observer.withdraw(&group->entry);
-	erase_overlaps(group, around, UINT32_MAX);
+	erase_overlaps(group, around, NO_SPAN);
 	if (!around->below || around->above == UINT64_MAX)
 		map_resize(group, around->below ? group->start : around->above,
 			   around->above == UINT64_MAX ? around->below : group->end);
@@ -170,7 +154,7 @@ static bool append_in_place(struct group *group, const struct function *function
 	observer.withdraw(&group->entry);
 	if (grows)
 		map_resize(group, start, end);
-	group_append(group, &relocation);
+	group_append(group, &relocation, NULL);
 	group->edge_streak = grows ? group->edge_streak + 1 : 0;
 	observer.announce(&group->entry);
 	return true;
@@ -199,17 +183,14 @@ OUT_OF_LINE static bool overwrite_in_place(struct group *group, const struct fun
 	bool slides = function->table == &group->image.table &&
 		      function->encoded_start < function_end(function) &&
 		      function->encoded_start + function->size > function->start;
-	uint32_t former = slides				  ? function->index
-			  : around->last.start == function->start ? around->last.index
-								  : UINT32_MAX;
-	struct span span;
+	struct span former = around->first;
+	bool has_former = slides ? spans_get(&group->spans, function->index, &former)
+				 : former.start == function->start;
 
 	observer.withdraw(&group->entry);
-	erase_overlaps(group, around, former);
+	erase_overlaps(group, around, has_former ? former.index : NO_SPAN);
 	map_resize(group, min_u64(start, group->start), max_u64(end, group->end));
-	group_append(group, &relocation);
-	if (former != UINT32_MAX && spans_get(&group->spans, former, &span))
-		group_erase(group, &span);
+	group_append(group, &relocation, has_former ? &former : NULL);
 	map_resize(group, start, end);
 	group->edge_streak = 0;
 	observer.announce(&group->entry);
@@ -218,12 +199,15 @@ OUT_OF_LINE static bool overwrite_in_place(struct group *group, const struct fun
 
 static bool place_inside(struct group *group, const struct function *function)
 {
+	spans_prefetch(&group->spans, function->start);
 	image_prefetch_end(&group->image);
 
 	struct surroundings around = find_overlaps(group, function->start, function_end(function));
+	bool placed = around.count ? overwrite_in_place(group, function, &around)
+				   : append_in_place(group, function);
 
-	return around.count ? overwrite_in_place(group, function, &around)
-			    : append_in_place(group, function);
+	image_prefetch_room(&group->image);
+	return placed;
 }
 
 static inline bool can_join(const struct group *group, uint64_t start, uint64_t end)
@@ -238,6 +222,10 @@ static bool is_worth_joining(const struct group *neighbour, uint64_t bytes)
 {
 	enum { ALWAYS = 4 << 10, AT_MOST = 64 << 10 };
 
+	/* Where code comes and goes, the empty page that has parted two groups soon does so again.
+	 */
+	if (neighbour->is_reused)
+		return neighbour->live_bytes <= ALWAYS && bytes <= 2 * ALWAYS;
 	return neighbour->live_bytes <= ALWAYS + 3 * bytes &&
 	       neighbour->live_bytes + bytes <= AT_MOST;
 }
@@ -296,6 +284,23 @@ OUT_OF_LINE static bool place_for_listener(const struct function *function, enum
 	rebuild.isolate = true;
 	rebuild.room = room;
 	return rebuild_now(&rebuild);
+}
+
+/* Joining an image takes two stops. Splitting it takes four, and merging the parts four more. */
+OUT_OF_LINE static bool place_new_for_listener(const struct function *function)
+{
+	struct group *group = map_group_after(function->start);
+	struct rebuild rebuild = {
+		.before = group_previous(group),
+		.after = group_next(group),
+		.added = function,
+		.added_count = 1,
+	};
+	bool joins = group->start < function->start && group->end > function_end(function) &&
+		     group->live_count > 1 && group->live_count <= observer.largest_joined &&
+		     function->encoded_start == function->start;
+
+	return joins ? rebuild_now(&rebuild) : place_for_listener(function, GROUP_ALONE);
 }
 
 bool park_function(uint64_t start)
@@ -396,6 +401,5 @@ FLATTEN bool place_functions(const struct function *functions, size_t count, boo
 {
 	if (count > 1)
 		return place_many(functions, count, is_watched);
-	return is_watched ? place_for_listener(functions, GROUP_ALONE)
-			  : place_among_neighbours(functions);
+	return is_watched ? place_new_for_listener(functions) : place_among_neighbours(functions);
 }

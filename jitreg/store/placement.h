@@ -1,7 +1,8 @@
 /* Decides which group a change goes to, and whether it is made in place or by a rebuild.
  *
  * While nobody listens, functions join their neighbours' group. While a debugger does, new code
- * gets a group of its own, since replacing an image under a live frame breaks a step.
+ * gets a group of its own, since replacing an image under a live frame breaks a step. The exception
+ * is code inside a merged image, which has to be replaced either way.
  * All of this needs the registry's lock and an open map. False means out of memory, with nothing
  * changed. */
 #ifndef JITREG_STORE_PLACEMENT_H

@@ -4,10 +4,6 @@
 #include "dwarfgen/base/writer.h"
 #include "jitreg/store/map.h"
 
-/* The bytes of functions in a new group. With spare room it is likely to be rebuilt again, and
- * smaller is cheaper. Otherwise larger is better for debuggers. */
-enum { SPARE_GROUP_BYTES = 36 << 10, EXACT_GROUP_BYTES = 208 << 10 };
-
 static int compare_starts(const void *left, const void *right)
 {
 	const struct function *a = left;
@@ -27,23 +23,6 @@ OUT_OF_LINE bool sort_functions(struct function *functions, size_t count)
 	return true;
 }
 
-static bool is_dropped(const struct rebuild *rebuild, const struct span *span)
-{
-	size_t low = 0;
-
-	if (span->start < rebuild->drop_end && span->end > rebuild->drop_start)
-		return true;
-	for (size_t high = rebuild->added_count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (function_end(&rebuild->added[middle]) <= span->start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < rebuild->added_count && rebuild->added[low].start < span->end;
-}
-
 static size_t most_functions(const struct rebuild *rebuild)
 {
 	size_t count = rebuild->added_count;
@@ -54,18 +33,28 @@ static size_t most_functions(const struct rebuild *rebuild)
 	return count;
 }
 
+/* Lists what the new groups are to hold, in order of address. */
 static size_t gather(const struct rebuild *rebuild, struct function *functions)
 {
+	const struct function *added = rebuild->added;
+	size_t left = rebuild->added_count;
 	size_t count = 0;
 	struct span span;
 
 	for (struct group *group = group_next(rebuild->before); group != rebuild->after;
-	     group = group_next(group))
-		for (uint32_t i = 0; i < group->spans.count; i++)
-			if (spans_get(&group->spans, i, &span) && !is_dropped(rebuild, &span))
+	     group = group_next(group)) {
+		group_prefetch(group);
+		for (struct span_search search = spans_search(&group->spans, 0, UINT64_MAX);
+		     spans_next(&search, &span);) {
+			for (; left && function_end(added) <= span.start; left--)
+				functions[count++] = *added++;
+			if ((!left || added->start >= span.end) &&
+			    (span.start >= rebuild->drop_end || span.end <= rebuild->drop_start))
 				functions[count++] = group_function(group, &span);
-	for (size_t i = 0; i < rebuild->added_count; i++)
-		functions[count++] = rebuild->added[i];
+		}
+	}
+	for (; left; left--)
+		functions[count++] = *added++;
 	return count;
 }
 
@@ -104,12 +93,19 @@ static size_t count_share(const struct function *functions, size_t count, uint64
 	uint64_t bytes = function_bytes(functions);
 	size_t taken = 1;
 
-	while (taken < count && bytes < share &&
-	       bytes + function_bytes(&functions[taken]) <= limit &&
-	       function_end(&functions[taken]) - functions->start <= SPANS_REACH)
+	while (taken < count && bytes < share && bytes + function_bytes(&functions[taken]) <= limit)
 		bytes += function_bytes(&functions[taken++]);
 	*bytes_left -= bytes;
 	return taken;
+}
+
+static bool is_reused(const struct rebuild *rebuild)
+{
+	for (struct group *group = group_next(rebuild->before); group != rebuild->after;
+	     group = group_next(group))
+		if (group->is_reused)
+			return true;
+	return false;
 }
 
 static bool plan_group(struct rebuild *rebuild, const struct function *functions, size_t count,
@@ -119,6 +115,7 @@ static bool plan_group(struct rebuild *rebuild, const struct function *functions
 
 	if (!group)
 		return false;
+	group->is_reused = is_reused(rebuild);
 	if (rebuild->last) {
 		rebuild->last->entry.next = &group->entry;
 		group->entry.previous = &rebuild->last->entry;
@@ -135,10 +132,12 @@ static bool plan_groups(struct rebuild *rebuild, const struct function *function
 		enum group_room room = rebuild->isolate && !is_isolated(rebuild, functions)
 					       ? GROUP_EXACT
 					       : rebuild->room;
-		uint64_t limit = room == GROUP_SPARE ? SPARE_GROUP_BYTES : EXACT_GROUP_BYTES;
 		uint64_t bytes;
 		size_t left =
 			count_neighbours(rebuild, functions, (size_t)(end - functions), &bytes);
+		uint64_t limit = room == GROUP_SPARE
+					 ? GROUP_BYTES * 100 / group_growth(functions, left)
+					 : GROUP_BYTES;
 
 		while (left) {
 			size_t taken = count_share(functions, left, limit, &bytes);
@@ -164,12 +163,8 @@ bool rebuild_plan(struct rebuild *rebuild)
 	struct function *functions =
 		writer_extend(&list, most_functions(rebuild) * sizeof *storage);
 
-	if (functions) {
-		size_t count = gather(rebuild, functions);
-
-		planned =
-			sort_functions(functions, count) && plan_groups(rebuild, functions, count);
-	}
+	if (functions)
+		planned = plan_groups(rebuild, functions, gather(rebuild, functions));
 	writer_deinit(&list);
 	if (!planned)
 		rebuild_cancel(rebuild);

@@ -7,6 +7,9 @@
 
 #include "jitreg/store/group.h"
 
+/* The most bytes of functions in a new group. With all else, they fit the largest block. */
+enum { GROUP_BYTES = 208 << 10 };
+
 struct rebuild {
 	struct group *before, *after; /* The run lies between these two, and may be empty. */
 	const struct function *added; /* In order. They take the place of what they overlap. */

@@ -1,167 +1,232 @@
 #include "jitreg/store/spans.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#define SPAN_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define SPAN_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
-enum { LANES = 4 };
-typedef int32_t lanes __attribute__((vector_size(LANES * sizeof(int32_t)), aligned(16), may_alias));
-
-static size_t blocks_for(size_t count)
+/* A power of two, and more than the capacity. */
+static size_t cells_for(size_t capacity)
 {
-	return (count + SPANS_PER_BLOCK - 1) / SPANS_PER_BLOCK;
-}
-
-static size_t bounds_for(size_t capacity)
-{
-	return capacity > SPANS_PER_BLOCK ? blocks_for(blocks_for(capacity)) : 0;
+	return (size_t)2 << (63 - __builtin_clzl(capacity | 1));
 }
 
 size_t spans_footprint(size_t capacity)
 {
-	return (bounds_for(capacity) + blocks_for(capacity)) * sizeof(struct span_block);
+	return align_up((cells_for(capacity) + capacity) * sizeof(uint16_t), sizeof(uint64_t));
 }
 
-void spans_init(struct spans *spans, void *memory, size_t capacity, uint64_t base)
+/* The fewest with which a range of that width has a cell for each part, wherever it starts. */
+static uint8_t cell_bits_for(const struct spans *spans, uint64_t width)
+{
+	return (uint8_t)(64 - __builtin_clzl((width / spans->cell_mask) | 1));
+}
+
+void spans_init(struct spans *spans, void *memory, size_t capacity, const Elf64_Sym *symbols,
+		uint64_t width)
 {
 	*spans = (struct spans){
-		.base = base,
-		.bounds = bounds_for(capacity) ? memory : NULL,
-		.blocks = (struct span_block *)memory + bounds_for(capacity),
+		.symbols = symbols,
+		.cells = memset(memory, (uint8_t)NO_SPAN, cells_for(capacity) * sizeof(uint16_t)),
+		.links = (uint16_t *)memory + cells_for(capacity),
+		.low = UINT64_MAX,
+		.cell_mask = (uint16_t)(cells_for(capacity) - 1),
 	};
+	spans->cell_bits = cell_bits_for(spans, width);
 }
 
-/* Makes the span at index cover the range too. */
-static inline void widen(struct span_block *blocks, uint32_t index, bool is_new, int32_t start,
-			 int32_t end)
+static inline uint64_t span_start(const struct spans *spans, uint32_t index)
 {
-	struct span_block *block = &blocks[index / SPANS_PER_BLOCK];
-	uint32_t slot = index % SPANS_PER_BLOCK;
-
-	if (is_new && !slot) {
-		for (int i = 0; i < SPANS_PER_BLOCK; i++) {
-			block->starts[i] = INT32_MAX;
-			block->ends[i] = INT32_MIN;
-		}
-	}
-	if (!is_new) {
-		start = start < block->starts[slot] ? start : block->starts[slot];
-		end = end > block->ends[slot] ? end : block->ends[slot];
-	}
-	__atomic_store_n(&block->starts[slot], start, __ATOMIC_RELAXED);
-	__atomic_store_n(&block->ends[slot], end, __ATOMIC_RELEASE);
+	return spans->symbols[index].st_value;
 }
 
-void spans_append(struct spans *spans, uint64_t start, uint64_t end)
+static inline uint64_t span_end(const struct spans *spans, uint32_t index)
 {
-	int32_t low = (int32_t)(start - spans->base);
-	int32_t high = (int32_t)(end - spans->base);
-	uint32_t index = spans->count;
-
-	widen(spans->blocks, index, true, low, high);
-	if (spans->bounds)
-		widen(spans->bounds, index / SPANS_PER_BLOCK, index % SPANS_PER_BLOCK == 0, low,
-		      high);
-	__atomic_store_n(&spans->count, index + 1, __ATOMIC_RELEASE);
+	return spans->symbols[index].st_value + spans->symbols[index].st_size;
 }
 
-void spans_erase(struct spans *spans, uint32_t index)
+static inline uint64_t cell_of(const struct spans *spans, uint64_t address)
 {
-	__atomic_store_n(&spans->blocks[index / SPANS_PER_BLOCK].ends[index % SPANS_PER_BLOCK],
-			 INT32_MIN, __ATOMIC_RELAXED);
+	return address >> spans->cell_bits;
+}
+
+static inline uint16_t *cell_at(const struct spans *spans, uint64_t cell)
+{
+	return &spans->cells[cell & spans->cell_mask];
+}
+
+/* The cell or link that leads to a span with that start, or would. */
+static inline uint16_t *link_to(const struct spans *spans, uint64_t start)
+{
+	uint16_t *link = cell_at(spans, cell_of(spans, start));
+
+	while (*link != NO_SPAN && span_start(spans, *link) < start)
+		link = &spans->links[*link];
+	return link;
+}
+
+/* Puts `inside` where the span's first and middle cells lead to it. Returns the last such place. */
+static inline uint16_t *mark_cells(struct spans *spans, uint32_t index, uint16_t inside)
+{
+	uint64_t last = cell_of(spans, span_end(spans, index) - 1);
+	uint64_t cell = cell_of(spans, span_start(spans, index));
+	uint16_t *link = link_to(spans, span_start(spans, index));
+
+	for (; cell < last; link = cell_at(spans, ++cell))
+		SPAN_STORE(*link, inside);
+	return link;
+}
+
+static inline void link_span(struct spans *spans, uint16_t index)
+{
+	uint16_t *link = mark_cells(spans, index, index);
+
+	SPAN_STORE(spans->links[index], *link);
+	SPAN_STORE(*link, index);
+}
+
+static inline void unlink_span(struct spans *spans, uint32_t index)
+{
+	uint16_t *link = mark_cells(spans, index, NO_SPAN);
+
+	SPAN_STORE(*link, spans->links[index]);
+	SPAN_STORE(spans->links[index], ERASED_SPAN);
 	/* A reader that sees any of what follows must then find the span erased. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
-static inline unsigned bit_for_each_lane(const lanes quarters[4])
+static inline void widen_bounds(struct spans *spans, uint32_t index)
 {
-#ifdef __SSE2__
-	return (unsigned)_mm_movemask_epi8(
-		_mm_packs_epi16(_mm_packs_epi32((__m128i)quarters[0], (__m128i)quarters[1]),
-				_mm_packs_epi32((__m128i)quarters[2], (__m128i)quarters[3])));
-#else
-	const lanes bits = {1, 2, 4, 8};
-	lanes all = (quarters[0] & bits) | (quarters[1] & bits << 4) | (quarters[2] & bits << 8) |
-		    (quarters[3] & bits << 12);
-
-	return (unsigned)(all[0] | all[1] | all[2] | all[3]);
-#endif
+	spans->low = min_u64(spans->low, span_start(spans, index));
+	spans->high = max_u64(spans->high, span_end(spans, index));
 }
 
-/* These loads race with a writer by design: spans_get() confirms each hit. */
-__attribute__((no_sanitize("thread"))) static inline unsigned
-overlapping(const struct span_block *block, int32_t low, int32_t high)
+OUT_OF_LINE static void cut_cells_anew(struct spans *spans)
 {
-	const lanes *starts = (const lanes *)block->starts;
-	const lanes *ends = (const lanes *)block->ends;
-	lanes hits[SPANS_PER_BLOCK / LANES];
-
-#pragma GCC unroll 4
-	for (int i = 0; i < SPANS_PER_BLOCK / LANES; i++)
-		hits[i] = (starts[i] < high) & (ends[i] > low);
-	return bit_for_each_lane(hits);
+	spans->low = UINT64_MAX;
+	spans->high = 0;
+	for (uint16_t i = 0; i < spans->count; i++)
+		if (spans->links[i] != ERASED_SPAN)
+			widen_bounds(spans, i);
+	/* With room to spread, or a range that wanders would be back at once. */
+	SPAN_STORE(spans->cell_bits, cell_bits_for(spans, (spans->high - spans->low) / 2 * 3 + 2));
+	for (uint32_t cell = 0; cell <= spans->cell_mask; cell++)
+		SPAN_STORE(spans->cells[cell], NO_SPAN);
+	for (uint16_t i = 0; i < spans->count; i++)
+		if (spans->links[i] != ERASED_SPAN)
+			link_span(spans, i);
 }
 
-static int32_t clamped_offset(uint64_t address, uint64_t base)
+void spans_append(struct spans *spans, uint32_t former)
 {
-	if (address >= base)
-		return (int32_t)min_u64(address - base, SPANS_REACH);
-	return -(int32_t)min_u64(base - address, SPANS_REACH);
+	uint16_t index = spans->count;
+
+	SPAN_STORE(spans->version, spans->version + 1);
+	SPAN_STORE(spans->links[index], NO_SPAN);
+	SPAN_STORE(spans->count, index + 1);
+	if (former != NO_SPAN)
+		unlink_span(spans, former);
+	widen_bounds(spans, index);
+	if (UNLIKELY(cell_of(spans, spans->high - 1) - cell_of(spans, spans->low) >
+		     spans->cell_mask))
+		cut_cells_anew(spans);
+	else
+		link_span(spans, index);
+	SPAN_STORE(spans->version, spans->version + 1);
+}
+
+void spans_erase(struct spans *spans, uint32_t index)
+{
+	SPAN_STORE(spans->version, spans->version + 1);
+	unlink_span(spans, index);
+	SPAN_STORE(spans->version, spans->version + 1);
+}
+
+void spans_prefetch(const struct spans *spans, uint64_t address)
+{
+	__builtin_prefetch(cell_at(spans, cell_of(spans, address)), 1);
 }
 
 struct span_search spans_search(const struct spans *spans, uint64_t start, uint64_t end)
 {
-	return (struct span_search){
-		.spans = spans,
-		.first_block = -(uint32_t)SPANS_PER_BLOCK,
-		.low = clamped_offset(start, spans->base),
-		.high = clamped_offset(end, spans->base),
-		.block_count =
-			(uint32_t)blocks_for(__atomic_load_n(&spans->count, __ATOMIC_ACQUIRE)),
-	};
-}
+	uint64_t low = max_u64(start, spans->low);
+	uint64_t high = min_u64(end, spans->high);
 
-/* Goes on to the next block with a hit. */
-static bool find_hits(struct span_search *search)
-{
-	const struct spans *spans = search->spans;
-	unsigned candidates = search->candidate_blocks;
-	uint32_t first = search->first_block;
-
-	for (;;) {
-		for (; candidates; candidates &= candidates - 1) {
-			uint32_t block = first + (uint32_t)__builtin_ctz(candidates);
-			unsigned hits =
-				overlapping(&spans->blocks[block], search->low, search->high);
-
-			if (!hits)
-				continue;
-			search->hits = hits;
-			search->block = block;
-			search->first_block = first;
-			search->candidate_blocks = candidates & (candidates - 1);
-			return true;
-		}
-		first += SPANS_PER_BLOCK;
-		if (first >= search->block_count)
-			return false;
-		candidates = spans->bounds ? overlapping(&spans->bounds[first / SPANS_PER_BLOCK],
-							 search->low, search->high)
-					   : 1;
-	}
+	return (struct span_search){spans, low, high, low < high ? cell_of(spans, low) : UINT64_MAX,
+				    NO_SPAN};
 }
 
 bool spans_next(struct span_search *search, struct span *span)
 {
-	while (search->hits || find_hits(search)) {
-		uint32_t index =
-			search->block * SPANS_PER_BLOCK + (uint32_t)__builtin_ctz(search->hits);
+	const struct spans *spans = search->spans;
 
-		search->hits &= search->hits - 1;
-		if (spans_get(search->spans, index, span) &&
-		    (int32_t)(span->start - search->spans->base) < search->high &&
-		    (int32_t)(span->end - search->spans->base) > search->low)
-			return true;
+	do {
+		uint32_t index = search->index;
+
+		while (index == NO_SPAN) {
+			if (search->cell > cell_of(spans, search->high - 1) ||
+			    search->low >= search->high)
+				return false;
+			index = *cell_at(spans, search->cell++);
+		}
+		*span = (struct span){span_start(spans, index), span_end(spans, index), index};
+		search->cell = cell_of(spans, span->end - 1) + 1;
+		search->index = spans->links[index];
+	} while (span->end <= search->low);
+	return span->start < search->high;
+}
+
+uint64_t spans_end_below(const struct spans *spans, uint64_t address)
+{
+	uint64_t end = 0;
+
+	address = min_u64(address, spans->high);
+	if (address <= spans->low)
+		return 0;
+	for (uint64_t cell = cell_of(spans, address - 1);; cell--) {
+		for (uint32_t index = *cell_at(spans, cell);
+		     index != NO_SPAN && span_start(spans, index) < address;
+		     index = spans->links[index])
+			end = span_end(spans, index);
+		if (end || cell == cell_of(spans, spans->low))
+			return end;
 	}
+}
+
+uint64_t spans_start_above(const struct spans *spans, uint64_t address)
+{
+	struct span_search search = spans_search(spans, address, UINT64_MAX);
+	struct span span;
+
+	return spans_next(&search, &span) ? span.start : UINT64_MAX;
+}
+
+static inline bool span_includes(const struct spans *spans, uint32_t index, uint64_t address,
+				 struct span *span)
+{
+	return spans_get(spans, index, span) && address - span->start < span->end - span->start;
+}
+
+/* A span's successor is counted before the span is erased, so this finds one of the two. */
+OUT_OF_LINE static bool try_every_span(const struct spans *spans, uint64_t address,
+				       struct span *span)
+{
+	for (uint32_t index = 0; index < SPAN_LOAD(spans->count); index++)
+		if (span_includes(spans, index, address, span))
+			return true;
 	return false;
+}
+
+/* A hit proves itself. A miss counts only if nothing has changed meanwhile, and the reader cannot
+ * wait for that, since it may have interrupted the writer. */
+bool spans_find(const struct spans *spans, uint64_t address, struct span *span)
+{
+	uint32_t version = SPAN_LOAD(spans->version);
+	uint32_t count = SPAN_LOAD(spans->count);
+	uint32_t index = SPAN_LOAD(*cell_at(spans, address >> SPAN_LOAD(spans->cell_bits)));
+
+	for (uint32_t left = count; index < count && left; left--) {
+		if (span_includes(spans, index, address, span))
+			return true;
+		index = span->start > address ? NO_SPAN : SPAN_LOAD(spans->links[index]);
+	}
+	return (version & ~1U) != SPAN_LOAD(spans->version) && try_every_span(spans, address, span);
 }

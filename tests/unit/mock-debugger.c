@@ -1,6 +1,7 @@
 #include "tests/unit/model.h"
 
 #include "jitreg/debugger/trap-guard.h"
+#include "tests/programs/stop-clock.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>
@@ -45,6 +46,7 @@ struct loaded {
 static struct loaded loaded[1 << 14];
 static size_t loaded_count, stops;
 static bool last_was_withdrawal;
+static struct stop_prices prices;
 
 /* The library's own would take this debugger, which is a signal handler, for one that has died. */
 bool trap_guard_call(void (*hook)(void))
@@ -84,6 +86,8 @@ __attribute__((used)) void mock_debugger_stop(void)
 
 	stops++;
 	last_was_withdrawal = __jit_debug_descriptor.action == 2;
+	stop_clock_ns += stop_price(prices, loaded_count) *
+			 (last_was_withdrawal ? prices.withdrawal_percent : 100) / 100;
 	if (last_was_withdrawal) {
 		require(known && known->checksum == checksum(entry));
 		*known = loaded[--loaded_count];
@@ -96,6 +100,16 @@ __attribute__((used)) void mock_debugger_stop(void)
 size_t mock_debugger_stops(void)
 {
 	return stops;
+}
+
+void mock_debugger_charge(struct stop_prices new_prices)
+{
+	prices = new_prices;
+}
+
+long mock_debugger_time(void)
+{
+	return stop_clock_ns;
 }
 
 void assert_all_was_announced(void)

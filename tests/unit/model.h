@@ -19,6 +19,20 @@ const struct jit_entry *first_jit_entry(void);
 void mock_debugger_listen(bool listening);
 size_t mock_debugger_stops(void);
 
+/* What its stops take by the library's clock, in nanoseconds. At first they take nothing. */
+struct stop_prices {
+	long each, per_image;
+	long withdrawal_percent;
+};
+
+static inline long stop_price(struct stop_prices prices, size_t images)
+{
+	return prices.each + prices.per_image * (long)images;
+}
+
+void mock_debugger_charge(struct stop_prices new_prices);
+long mock_debugger_time(void);
+
 /* The list holds just the images that were announced, each as it was then. */
 void assert_all_was_announced(void);
 

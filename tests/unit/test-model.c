@@ -4,6 +4,8 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define ARENA UINT64_C(0x7000000000)
 
@@ -149,27 +151,76 @@ TEST(a_listener_gets_an_image_and_one_stop_for_each_new_function)
 	assert_in_range(assert_images_match_model(false), 1, 200);
 }
 
-/* A split and its later repair take six stops. */
-TEST(gaps_stay_open_for_a_listener_if_the_program_fills_them)
+/* Adds to the slots of an arena, in order or shuffled. */
+static uint64_t next_slot(uint32_t *slots, uint32_t index, uint32_t count, uint64_t *seed)
+{
+	uint32_t other = index + (seed ? draw(seed, count - index) : 0);
+	uint32_t slot = slots[other] ?: other + 1;
+
+	slots[other] = slots[index] ?: index + 1;
+	return ARENA + (uint64_t)slot * 128;
+}
+
+TEST(code_in_a_gap_of_a_merged_image_joins_it)
 {
 	enum { COUNT = 3000 };
 	uint64_t seed = 1;
 	uint32_t slots[COUNT] = {0};
 
-	for (uint32_t i = 1; i < COUNT; i++) {
-		uint32_t other = draw(&seed, i + 1);
-
-		slots[i] = slots[other];
-		slots[other] = i;
-	}
 	mock_debugger_listen(true);
 
 	size_t stops = mock_debugger_stops();
 
-	for (size_t i = 0; i < COUNT; i++)
-		assert_int_equal(model_add(ARENA + (uint64_t)slots[i] * 128, 100), 0);
+	for (uint32_t i = 0; i < COUNT; i++)
+		assert_int_equal(model_add(next_slot(slots, i, COUNT, &seed), 100), 0);
 	assert_in_range(mock_debugger_stops() - stops, COUNT, 5 * COUNT / 2);
-	assert_in_range(assert_images_match_model(false), 1, 1700);
+	assert_in_range(assert_images_match_model(false), 1, 200);
+}
+
+struct bargain {
+	struct stop_prices prices;
+	double least_gain, final_gain; /* Over an image for each function. */
+};
+
+static bool keeps_bargain(struct bargain bargain, uint64_t *seed)
+{
+	enum { COUNT = 6000 };
+	uint32_t slots[COUNT] = {0};
+	double unmerged = 0;
+	double least = 1;
+	double gain = 0;
+
+	assert_int_equal(model_add(ARENA - (1 << 20), 100), 0);
+	mock_debugger_charge(bargain.prices);
+	mock_debugger_listen(true);
+	for (uint32_t i = 0; i < COUNT; i++) {
+		assert_int_equal(model_add(next_slot(slots, i, COUNT, seed), 100), 0);
+		unmerged += (double)stop_price(bargain.prices, i + 4);
+		gain = unmerged / (double)mock_debugger_time();
+		least = gain < least ? gain : least;
+	}
+	print_error("The gain is at least %.2f, and %.2f in the end.\n", least, gain);
+	return least >= bargain.least_gain && gain >= bargain.final_gain;
+}
+
+TEST(merging_costs_little_at_any_count_and_pays_where_images_are_dear)
+{
+	const struct bargain bargains[] = {
+		{{1000000, 0, 100}, 0.9, 0.9},
+		{{1000000, 300, 87}, 0.9, 0.9}, /* Like lldb. */
+		{{250000, 350, 50}, 0.75, 2},	/* Like gdb, where the index gains a fifth more. */
+	};
+
+	for (size_t i = 0; i < 2 * COUNT_OF(bargains); i++) {
+		uint64_t seed = i % 2;
+		int status;
+
+		/* In a child, since the library keeps what it has measured. */
+		if (!fork())
+			_exit(!keeps_bargain(bargains[i / 2], seed ? &seed : NULL));
+		assert_true(wait(&status) > 0);
+		assert_int_equal(status, 0);
+	}
 }
 
 TEST(a_module_and_its_removal_cost_a_few_stops)
@@ -220,6 +271,8 @@ TEST(only_the_start_of_registered_code_can_be_removed_or_moved)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		/* First, while nothing has been measured. */
+		MODEL_TEST(merging_costs_little_at_any_count_and_pays_where_images_are_dear),
 		MODEL_TEST(a_crowded_mix_agrees_after_every_change),
 		MODEL_TEST(a_dense_mix_agrees),
 		MODEL_TEST(a_sparse_mix_agrees),
@@ -229,7 +282,7 @@ int main(void)
 		MODEL_TEST(the_largest_functions_can_be_neighbours),
 		MODEL_TEST(neighbours_share_images_in_any_order),
 		MODEL_TEST(a_listener_gets_an_image_and_one_stop_for_each_new_function),
-		MODEL_TEST(gaps_stay_open_for_a_listener_if_the_program_fills_them),
+		MODEL_TEST(code_in_a_gap_of_a_merged_image_joins_it),
 		MODEL_TEST(a_module_and_its_removal_cost_a_few_stops),
 		MODEL_TEST(a_batch_that_overlaps_itself_changes_nothing),
 		MODEL_TEST(only_the_start_of_registered_code_can_be_removed_or_moved),

@@ -6,6 +6,7 @@
  * is freed again. With "inside", the callee also frees target's neighbour. With "spin", the callee
  * keeps running while the other thread works. With "spin-in-thread" it is not in the first one. */
 #include "jit.h"
+#include "stop-clock.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>

@@ -12,6 +12,7 @@
  *   mid-line    hot's call returns to the middle of its line
  *   askew       the line after that call is said to start inside an instruction */
 #include "jit.h"
+#include "stop-clock.h"
 
 #include <pthread.h>
 #include <unistd.h>

@@ -5,6 +5,7 @@
  *
  * With enough neighbours on each side, f7 is inside a merged image by then. */
 #include "jit.h"
+#include "stop-clock.h"
 
 static long run(const char *start)
 {

@@ -4,6 +4,7 @@
  * Words among the arguments: "move" the code first, have it "merge" into a larger image, "crash" or
  * print a "backtrace" at the end, or "spin" there. With "c", no name is one of C++ or Rust. */
 #include "jit.h"
+#include "stop-clock.h"
 
 #include <stddef.h>
 #include <time.h>
