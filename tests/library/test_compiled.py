@@ -93,7 +93,7 @@ def test_names_are_breakable_and_a_result_is_printed(debugger, compiled, words):
     debugger.load(compiled)
     debugger.break_name("all_is_added")
     debugger.run(*words)
-    assert debugger.image_count() < 400  # Merged, there are not 570.
+    assert debugger.image_count() < 400  # Merged, there are not 730.
     stop_at_each_name(debugger)
     debugger.break_name("stop_here")
     debugger.cont()

@@ -209,6 +209,7 @@ TEST(every_instruction_of_a_merge_is_readable)
 	mock_debugger_listen(true);
 	fill(ARENA, 40);
 	TRACED(merge_now());
+	TRACED(merge_now()); /* One pass takes only part of the work. */
 	assert_in_range(assert_images_match_model(false), 1, 20);
 }
 

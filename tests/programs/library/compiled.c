@@ -92,7 +92,7 @@ static const struct {
 	{"_RNvNtCs1234_4shop4cart3tax", NULL, NULL},
 };
 
-enum { MOST_FUNCTIONS = 16, NEIGHBOURS = 560 };
+enum { MOST_FUNCTIONS = 16, NEIGHBOURS = 720 };
 static char *arena, *chain[MOST_FUNCTIONS];
 static int function_count, depth;
 static char **words;
