@@ -22,7 +22,7 @@ static void note_address(void *address, const struct runtime_symbol *symbol)
 	*(uint64_t *)address = symbol->address;
 }
 
-/* The class Thread is loaded after the interpreter and the call stub are made. */
+/* The class Thread is loaded after the code cache and the call stub are made. */
 static bool has_started(const struct hotspot *vm)
 {
 	return peek_word(vm, vm->layout.thread_class);
@@ -83,6 +83,16 @@ static void read_options(struct jvm *jvm)
 		hotspot_find_name_fields(&jvm->vm, &jvm->objects);
 }
 
+/* The interpreter is generated piece by piece, and nothing tells when it is complete. */
+static void read_new_codelets(struct jvm *jvm)
+{
+	size_t count = jvm->codelets.count;
+	struct codelet codelet = count ? jvm->codelets.items[count - 1] : (struct codelet){0};
+
+	while (jvm->codelets.count < MOST_CODELETS && hotspot_next_codelet(&jvm->vm, &codelet))
+		ARRAY_PUSH(&jvm->codelets, codelet);
+}
+
 static void read_started_jvm(struct jvm *jvm)
 {
 	const struct hotspot *vm = &jvm->vm;
@@ -91,9 +101,7 @@ static void read_started_jvm(struct jvm *jvm)
 	jvm->code_start = peek_word(vm, vm->layout.code_low);
 	jvm->code_end = peek_word(vm, vm->layout.code_high);
 	jvm->call_stub_return = peek_word(vm, vm->layout.call_stub_return);
-	for (struct codelet codelet = {0};
-	     jvm->codelets.count < MOST_CODELETS && hotspot_next_codelet(vm, &codelet);)
-		ARRAY_PUSH(&jvm->codelets, codelet);
+	read_new_codelets(jvm);
 	read_options(jvm);
 }
 
@@ -181,7 +189,9 @@ static void begin_pause(struct runtime *runtime)
 {
 	struct jvm *jvm = (struct jvm *)runtime;
 
-	if (!jvm->is_started && has_started(&jvm->vm) && !find_mismatch(&jvm->vm))
+	if (jvm->is_started)
+		read_new_codelets(jvm);
+	else if (has_started(&jvm->vm) && !find_mismatch(&jvm->vm))
 		read_started_jvm(jvm);
 	if (intern_count(&jvm->sites) + jvm->site_calls.count > MOST_KEPT) {
 		empty_table(&jvm->sites, sizeof(struct site));

@@ -69,6 +69,23 @@ def test_a_stop_at_any_instruction_has_a_whole_backtrace(jdk, debugger, start_pr
     runtime_frames.check_interrupts(debugger, program, 1)
 
 
+def test_a_look_at_a_jvm_with_half_an_interpreter_does_not_spoil_later_ones(jdk, start_debugger,
+                                                                            tmp_path):
+    debugger = runtime_frames.start(start_debugger, "gdb")
+    java, *words = jdk.java("-Xint", *MIXED, jdk.library("nested.c"), 1, "crash")
+    debugger.load(java)
+    debugger.command(f"set cwd {tmp_path}")
+    debugger.command("handle SIGSEGV nostop noprint pass")
+    debugger.break_name("TemplateInterpreterGenerator::generate_normal_entry")
+    debugger.run(*words)
+    assert "generate_all" in debugger.command("bt")
+    debugger.delete_breakpoints()
+    debugger.cont()
+    assert [name for name, _, file, _ in shown(debugger.command("bt")) if file == "Nested.java"
+            ] == [name for name, line in own_stack(tmp_path) if int(line)]
+    assert "Nested.far" in debugger.command("bt")
+
+
 @pytest.fixture(scope="module")
 def core(jdk, tmp_path_factory):
     path = programs.dump_core(tmp_path_factory.mktemp("core"),
