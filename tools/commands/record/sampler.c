@@ -83,8 +83,10 @@ static void take_trap(struct sampler *sampler, struct followed_thread *thread, i
 		stopped.has_registers && thread->process->walker && !has_just_woken(&stopped);
 
 	stopped.own_id = thread->own_id;
-	if (is_sample)
+	if (is_sample) {
+		walker_begin_pause(thread->process->walker);
 		walker_walk_stopped(thread->process->walker, &stopped, &sampler->stack);
+	}
 	thread_stop_release(&thread->stop, &stopped);
 	note_pause(sampler, thread, began);
 	if (is_sample)
@@ -151,7 +153,6 @@ static void ask(struct sampler *sampler, struct followed_thread *thread, uint64_
 	if (result || !thread_look(thread) || thread->status.state != 'R')
 		return;
 	thread->own_id = thread->own_id ?: proc_status_id(thread->stop.id, "NSpid:");
-	walker_begin_pause(process->walker);
 	thread->asked_at = monotonic_time();
 	result = thread_stop_ask(&thread->stop);
 	if (result == EPERM && proc_status_id(thread->stop.id, "TracerPid:"))
