@@ -299,8 +299,8 @@ static void print_row(const char *title, struct result ours, const struct result
 {
 	printf("%-36s %9.0f %8.0f", title, ours.ns, ours.bytes);
 	if (theirs)
-		printf(" %9.0f %8.0f %6.1fx %6.1fx", theirs->ns, theirs->bytes, theirs->ns / ours.ns,
-		       theirs->bytes / ours.bytes);
+		printf(" %9.0f %8.0f %6.1fx %6.1fx", theirs->ns, theirs->bytes,
+		       theirs->ns / ours.ns, theirs->bytes / ours.bytes);
 	printf("\n");
 }
 

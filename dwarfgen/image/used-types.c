@@ -204,6 +204,7 @@ static int check_layout(struct search *search, uint32_t index)
 		return refuse(&search->fault, E2BIG, "%s is %u, which passes the limit of %d bytes",
 			      depth ? "count" : "size", depth ? it->count : it->size,
 			      LIMIT_TYPE_SIZE);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is an element of an array. */
 	if (it->form == JITREG_FORM_ENUM && !is_integer(it->type))
 		return refuse(&search->fault, EINVAL, "type is %u, but an enum's is an integer",
 			      it->type);

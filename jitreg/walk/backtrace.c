@@ -118,10 +118,12 @@ OUT_OF_LINE static void follow_new_rules(struct walk *walk, struct trace *trace)
 	struct learner learner;
 
 	learner_begin(&learner);
-	for (void **last = NULL; last != trace->next && !is_finished(walk, trace) &&
-				 learn_rule(&learner, walk->caller.pc - 1);) {
-		last = trace->next;
+	while (!is_finished(walk, trace) && learn_rule(&learner, walk->caller.pc - 1)) {
+		void **last = trace->next;
+
 		follow_cached_rules(walk, trace);
+		if (last == trace->next)
+			break;
 	}
 	learner_end(&learner);
 }
