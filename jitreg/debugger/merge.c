@@ -12,7 +12,7 @@ enum {
 	NEWEST_SPARED = 16, /* Another thread is likeliest to be about to run these. */
 	OVERDRAFT_SHARE = 16,
 	/* A merge that pays for itself within this many stops needs no savings. gdb's do. */
-	TRUSTED_STOPS = 384,
+	TRUSTED_STOPS = 432,
 };
 
 /* Times are in nanoseconds. */
