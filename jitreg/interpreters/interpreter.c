@@ -80,16 +80,39 @@ static struct jump jump_if_zero(struct assembler *to, int place)
 	return jump_if(to, DW_OP_eq, place);
 }
 
+static void push_bucket_number(struct assembler *to, int function)
+{
+	assemble_copy(to, function);
+	assemble_number(to, SHADOW_BUCKETS);
+	assemble_op(to, DW_OP_mod, -1);
+}
+
+/* For the end of a chain, on top. Jumps if it is 0 or that of the function's own bucket. */
+static struct jump jump_if_own_end(struct assembler *to, int function)
+{
+	int end = to->depth;
+
+	push_bucket_number(to, function);
+	assemble_op(to, DW_OP_plus_uconst, 0);
+	writer_uleb(&to->out, 1);
+	assemble_copy(to, end);
+	assemble_op(to, DW_OP_minus, -1);
+	assemble_copy(to, end);
+	assemble_op(to, DW_OP_mul, -1);
+	assemble_number(to, 0);
+	assemble_op(to, DW_OP_eq, -1);
+	return assemble_jump(to, DW_OP_bra);
+}
+
 /* Pushes the struct shadow of the function on top, or takes the jump that it returns. */
 static struct jump find_shadow(struct rule_writer *rule)
 {
 	const struct jitreg_layout *layout = rule->translation.layout;
 	struct assembler *to = &rule->to;
 	int function = to->depth, shadow = function + 1;
+	size_t start = to->out.size;
 
-	assemble_copy(to, function);
-	assemble_number(to, SHADOW_BUCKETS);
-	assemble_op(to, DW_OP_mod, -1);
+	push_bucket_number(to, function);
 	assemble_number(to, sizeof(struct shadow *));
 	assemble_op(to, DW_OP_mul, -1);
 	assemble_number(to, (uintptr_t)rule->interpreter->buckets);
@@ -98,9 +121,14 @@ static struct jump find_shadow(struct rule_writer *rule)
 	size_t try_next = to->out.size;
 
 	assemble_load(to, sizeof(uint64_t), true);
+	assemble_number(to, SHADOW_BUCKETS);
 
-	struct jump not_found = jump_if_zero(to, shadow);
+	struct jump is_shadow = jump_if(to, DW_OP_lt, shadow);
+	struct jump not_found = jump_if_own_end(to, function);
 
+	assemble_op(to, DW_OP_drop, -1);
+	assemble_aim(to, assemble_jump(to, DW_OP_skip), start);
+	assemble_land(to, is_shadow);
 	push_field(to, shadow, offsetof(struct shadow, function));
 	assemble_aim(to, jump_if(to, DW_OP_ne, function), try_next);
 	push_field(to, shadow, offsetof(struct shadow, handle));

@@ -84,6 +84,11 @@ static bool has_handle(const struct shadow *shadow)
 	return shadow->handle != &shadow->function;
 }
 
+static bool is_end(const struct shadow *link)
+{
+	return (uintptr_t)link <= SHADOW_BUCKETS;
+}
+
 static void unlink_shadow(struct shadow **link, struct shadow **list)
 {
 	struct shadow *shadow = *link;
@@ -96,16 +101,16 @@ static void unlink_shadow(struct shadow **link, struct shadow **list)
 
 static void take_from(struct shadow **link, const void *function, struct shadow **list)
 {
-	while (*link && (*link)->function != function)
+	while (!is_end(*link) && (*link)->function != function)
 		link = &(*link)->next;
-	if (*link)
+	if (!is_end(*link))
 		unlink_shadow(link, list);
 }
 
 static void sweep_shadows(struct shadow **list)
 {
 	for (size_t i = 0; i < SHADOW_BUCKETS; i++) {
-		for (struct shadow **link = &shadows.buckets[i]; *link;) {
+		for (struct shadow **link = &shadows.buckets[i]; !is_end(*link);) {
 			if (__atomic_load_n((*link)->handle, __ATOMIC_RELAXED) == (*link)->function)
 				link = &(*link)->next;
 			else
@@ -126,7 +131,7 @@ void shadow_insert(struct shadow *shadow, struct shadow **list)
 
 	if (shadows.with_handles > 2 * shadows.after_sweep + FIRST_SWEEP)
 		sweep_shadows(list);
-	shadow->next = *bucket;
+	shadow->next = *bucket ?: (struct shadow *)(bucket - shadows.buckets + 1);
 	__atomic_store_n(bucket, shadow, __ATOMIC_RELEASE);
 	shadows.with_handles += has_handle(shadow);
 	take_from(&shadow->next, shadow->function, list);

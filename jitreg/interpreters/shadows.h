@@ -18,7 +18,10 @@ enum { SHADOW_STRIDE = 1 };
 enum { SHADOW_STRIDE = 4 }; /* lldb ends a backtrace at a pc that is not aligned. */
 #endif
 
-/* A function is in the bucket numbered function % SHADOW_BUCKETS, which is a prime. */
+/* A function is in the bucket numbered function % SHADOW_BUCKETS, which is a prime.
+ *
+ * A chain ends in that number plus 1, or in 0 if it never had a shadow. A search that stands on a
+ * record while it is reused comes to another bucket's end, and so knows to start again. */
 enum { SHADOW_BUCKETS = 32749 };
 
 struct shadow {
