@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #if __has_include(<valgrind/valgrind.h>)
@@ -53,42 +54,16 @@ bool memory_is_readable(uint64_t address, size_t size)
 	return probe(page_of(address)) && (last == page_of(address) || probe(last));
 }
 
-/* An interpreted call's rules go back and forth between a few pages. */
-static bool is_readable_for_walk(struct readable *readable, uint64_t address, size_t size)
+/* The thread's id, since the process's is of no use once its first thread has ended. */
+enum copied copy_by_kernel(uint64_t address, void *to, size_t size)
 {
-	uint64_t page = page_of(address), *pages = readable->pages;
-	size_t at = 0;
+	struct iovec ours = {to, size}, theirs = {(void *)address, size};
+	int saved = errno;
+	long count = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &ours, 1L, &theirs, 1L, 0L);
+	bool is_refused = count < 0 && errno != EFAULT;
 
-	if (!page || page != page_of(address + size - 1))
-		return memory_is_readable(address, size);
-	while (at < COUNT_OF(readable->pages) - 1 && pages[at] != page)
-		at++;
-	if (pages[at] != page && !probe(page))
-		return false;
-	for (; at; at--)
-		pages[at] = pages[at - 1];
-	pages[0] = page;
-	return true;
-}
-
-bool readable_prove(struct readable *readable, uint64_t address)
-{
-	if (readable->shift)
-		return false;
-
-	uint64_t here = (uintptr_t)__builtin_frame_address(0);
-	uint64_t start = page_of(here), end = own_stack_end(here);
-
-	if (!end || address < start || address > end - WORD) {
-		if (!is_readable_for_walk(readable, address, WORD))
-			return false;
-		start = readable_has(readable, page_of(address) - WORD) ? readable->start
-									: page_of(address);
-		end = page_of(address + WORD - 1) + SMALLEST_PAGE;
-	}
-	readable->start = start;
-	readable->count = end - start - WORD + 1;
-	return true;
+	errno = saved;
+	return count == (long)size ? COPIED : is_refused ? COPY_REFUSED : COPY_UNREADABLE;
 }
 
 /* memcpy() would bring a sanitizer's checks back. */
@@ -99,42 +74,122 @@ __attribute__((no_sanitize("address", "thread"))) static void copy_proved(void *
 		((uint8_t *)to)[i] = ((const volatile uint8_t *)from)[i];
 }
 
-/* size is a page at most, here and below. */
-static bool read_words(struct readable *readable, uint64_t address, void *to, size_t size)
+bool memory_copy(uint64_t address, void *to, size_t size)
 {
-	if (!readable_reach(readable, address))
+	enum copied copied = is_sandboxed() ? COPY_REFUSED : copy_by_kernel(address, to, size);
+
+	if (copied != COPY_REFUSED)
+		return copied == COPIED;
+	if (!memory_is_readable(address, size))
+		return false;
+	copy_proved(to, address, size);
+	return true;
+}
+
+/* Makes it have the address, if that is on a stack that no other thread can take away. */
+static bool reach(struct readable *readable, uint64_t address)
+{
+	if (readable_has(readable, address))
+		return true;
+	if (readable->shift)
+		return false;
+
+	uint64_t here = (uintptr_t)__builtin_frame_address(0);
+	uint64_t start = page_of(here), end = own_stack_end(here) ?: start + SMALLEST_PAGE;
+
+	if (address < start || address > end - WORD) {
+		/* A handler's alternate stack leads here. The host may have protected a page. */
+		end = own_stack_end(address);
+		if (!end || address > end - WORD || !memory_is_readable(address, WORD))
+			return false;
+		start = readable_has(readable, page_of(address) - WORD) ? readable->start
+									: page_of(address);
+		end = min_u64(end, page_of(address + WORD - 1) + SMALLEST_PAGE);
+	}
+	readable->start = start;
+	readable->count = end - start - WORD + 1;
+	return true;
+}
+
+/* size is a page at most, here and below. */
+static bool read_reached(struct readable *readable, uint64_t address, void *to, size_t size)
+{
+	if (!reach(readable, address))
 		return false;
 	if (LIKELY(size == WORD))
 		store_u64(to, load_proved(address + readable->shift));
-	else if (size < WORD || readable_reach(readable, address + size - WORD))
+	else if (size < WORD || reach(readable, address + size - WORD))
 		copy_proved(to, address + readable->shift, size);
 	else
 		return false;
 	return true;
 }
 
-static bool read_stack(struct memory *memory, uint64_t address, void *to, size_t size)
+static bool window_has(const struct readable *readable, uint64_t address)
 {
-	return read_words((struct readable *)((char *)memory - offsetof(struct readable, stack)),
-			  address, to, size);
+	uint64_t offset = address - readable->window.start;
+
+	return offset < readable->window.size && offset + WORD <= readable->window.size;
 }
 
-/* Only words are likely to be on the stack, so code does not displace what is known of that. */
+/* Saved registers lie just below the return address, which is read first. */
+static bool move_window(struct readable *readable, uint64_t address)
+{
+	enum { BELOW = 6 * WORD };
+	uint64_t start = address - min_u64(BELOW, address - page_of(address));
+	uint64_t end = page_of(address + WORD - 1) + SMALLEST_PAGE;
+	uint64_t size = min_u64(end - start, sizeof readable->window.bytes);
+
+	readable->window.start = start;
+	readable->window.size = memory_copy(start, readable->window.bytes, size) ? size : 0;
+	return window_has(readable, address);
+}
+
+bool readable_fetch(struct readable *readable, uint64_t address, uint64_t *value)
+{
+	if (!window_has(readable, address)) {
+		if (read_reached(readable, address, value, WORD))
+			return true;
+		if (readable->shift || !move_window(readable, address))
+			return false;
+	}
+	memcpy(value, readable->window.bytes + (address - readable->window.start), WORD);
+	return true;
+}
+
+static bool read_stack(struct memory *memory, uint64_t address, void *to, size_t size)
+{
+	struct readable *readable =
+		(struct readable *)((char *)memory - offsetof(struct readable, stack));
+	uint64_t word;
+
+	if (UNLIKELY(size != WORD))
+		return read_reached(readable, address, to, size) ||
+		       (!readable->shift && memory_copy(address, to, size));
+	if (!readable_load(readable, address, &word))
+		return false;
+	store_u64(to, word);
+	return true;
+}
+
+/* Only words are likely to be on the stack, so code does not displace what is known of that.
+ * What is not a stack may change during the walk, so the window is not for it. */
 static bool read_anything(struct memory *memory, uint64_t address, void *to, size_t size)
 {
 	struct readable *readable = (struct readable *)memory;
 
-	if (readable_has(readable, address) || (size == WORD && !readable->shift))
-		return read_words(readable, address, to, size);
-	if (!is_readable_for_walk(readable, address, size))
-		return false;
-	copy_proved(to, address, size);
-	return true;
+	if (readable_has(readable, address))
+		return read_reached(readable, address, to, size);
+	return (size == WORD && read_reached(readable, address, to, size)) ||
+	       memory_copy(address, to, size);
 }
 
 void readable_init(struct readable *readable)
 {
-	*readable = (struct readable){.memory.read = read_anything, .stack.read = read_stack};
+	readable->memory.read = read_anything;
+	readable->stack.read = read_stack;
+	readable->start = readable->count = readable->shift = 0;
+	readable->window.start = readable->window.size = 0;
 }
 
 void readable_use_copy(struct readable *readable, uint64_t address, const void *copy, size_t size)
@@ -142,15 +197,4 @@ void readable_use_copy(struct readable *readable, uint64_t address, const void *
 	readable->start = address;
 	readable->count = size < WORD ? 0 : size - WORD + 1;
 	readable->shift = size ? (uintptr_t)copy - address : 1;
-}
-
-__attribute__((no_sanitize("address", "thread"))) bool memory_holds(uint64_t address,
-								    const void *bytes, size_t size)
-{
-	if (!memory_is_readable(address, size))
-		return false;
-	for (size_t i = 0; i < size; i++)
-		if (((const volatile uint8_t *)address)[i] != ((const uint8_t *)bytes)[i])
-			return false;
-	return true;
 }

@@ -1,7 +1,8 @@
 /* Reads memory that a corrupt stack may point to, without a fault. Async-signal-safe.
  *
- * Only the live frames of the calling thread's own stack are taken on trust. The kernel is asked
- * about each other page, and nothing is remembered from one walk to the next. */
+ * Only the live frames of the calling thread are taken on trust. The rest of its stack is read once
+ * the kernel has found it readable. All else may be unmapped at any moment, so the kernel copies
+ * it. Nothing is remembered from one walk to the next. */
 #ifndef JITREG_BASE_SAFE_READ_H
 #define JITREG_BASE_SAFE_READ_H
 
@@ -21,7 +22,10 @@ struct readable {
 	struct memory stack;   /* The same, unless the stack is a copy: then nothing but that. */
 	uint64_t start, count; /* The addresses at which it knows that a word can be read, */
 	uint64_t shift;	       /* and how far from those a copy lies, or 0. */
-	uint64_t pages[4];     /* The last that the kernel could read, newest first. */
+	struct {	       /* The last that was copied from another stack, such as a fiber's. */
+		uint64_t start, size;
+		uint8_t bytes[192];
+	} window;
 };
 
 void readable_init(struct readable *readable);
@@ -34,14 +38,6 @@ static inline bool readable_has(const struct readable *readable, uint64_t addres
 	return address - readable->start < readable->count;
 }
 
-/* Makes it have the address, or returns false. */
-bool readable_prove(struct readable *readable, uint64_t address);
-
-static inline bool readable_reach(struct readable *readable, uint64_t address)
-{
-	return LIKELY(readable_has(readable, address)) || readable_prove(readable, address);
-}
-
 __attribute__((no_sanitize("address", "thread"))) static inline uint64_t
 load_proved(uint64_t address)
 {
@@ -51,11 +47,20 @@ load_proved(uint64_t address)
 	return *(const unaligned_u64 *)address;
 }
 
+/* readable_load() for an address that it does not have. */
+bool readable_fetch(struct readable *readable, uint64_t address, uint64_t *value);
+
 /* A word of the stack. */
 static inline bool readable_load(struct readable *readable, uint64_t address, uint64_t *value)
 {
-	if (!readable_reach(readable, address))
-		return false;
+	if (UNLIKELY(!readable_has(readable, address))) {
+		uint64_t fetched; /* So that the caller's may stay in a register. */
+
+		if (!readable_fetch(readable, address, &fetched))
+			return false;
+		*value = fetched;
+		return true;
+	}
 	*value = load_proved(address + readable->shift);
 	return true;
 }
@@ -63,7 +68,12 @@ static inline bool readable_load(struct readable *readable, uint64_t address, ui
 /* size is a page at most. */
 bool memory_is_readable(uint64_t address, size_t size);
 
-/* Whether these bytes, a page at most, are at the address. */
-bool memory_holds(uint64_t address, const void *bytes, size_t size);
+enum copied { COPIED, COPY_UNREADABLE, COPY_REFUSED };
+
+/* Emulators lack the call behind this, and containers may refuse it. */
+enum copied copy_by_kernel(uint64_t address, void *to, size_t size);
+
+/* The same for a page at most. Where the kernel does not copy, it is asked before the read. */
+bool memory_copy(uint64_t address, void *to, size_t size);
 
 #endif

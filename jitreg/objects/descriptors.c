@@ -16,15 +16,6 @@ static struct {
 	uint64_t last_library, its_dynamic_section;
 } descriptors;
 
-/* A library may have been closed. */
-static bool read_if_mapped(uint64_t address, void *to, size_t size)
-{
-	struct readable readable;
-
-	readable_init(&readable);
-	return memory_read(&readable.memory, address, to, size);
-}
-
 static void remember_descriptor(uint64_t address)
 {
 	for (int i = 1; i < MOST_DESCRIPTORS && address != (uintptr_t)&__jit_debug_descriptor;
@@ -87,12 +78,12 @@ static uint64_t first_new_library(void)
 	uint64_t last = __atomic_load_n(&descriptors.last_library, __ATOMIC_RELAXED), next = 0;
 	struct link_map library;
 
-	if (!last || !read_if_mapped(last, &library, sizeof library) ||
+	if (!last || !memory_copy(last, &library, sizeof library) ||
 	    (uintptr_t)library.l_ld !=
 		    __atomic_load_n(&descriptors.its_dynamic_section, __ATOMIC_RELAXED))
 		return first_library();
 	if (library.l_prev)
-		read_if_mapped((uintptr_t)&library.l_prev->l_next, &next, sizeof next);
+		memory_copy((uintptr_t)&library.l_prev->l_next, &next, sizeof next);
 	return !library.l_prev || next == last ? (uintptr_t)library.l_next : first_library();
 }
 
@@ -102,7 +93,7 @@ void descriptors_search(void)
 	uint64_t at = first_new_library();
 	struct link_map library;
 
-	for (int i = 0; i < MOST_LIBRARIES && at && read_if_mapped(at, &library, sizeof library);
+	for (int i = 0; i < MOST_LIBRARIES && at && memory_copy(at, &library, sizeof library);
 	     i++) {
 		search_file(library.l_prev ? library.l_name : "/proc/self/exe", library.l_addr);
 		__atomic_store_n(&descriptors.last_library, at, __ATOMIC_RELAXED);
@@ -119,7 +110,7 @@ uint64_t descriptor_first_entry(unsigned index)
 
 	if (!index)
 		return load_proved((uintptr_t)&__jit_debug_descriptor.first_entry);
-	return address && read_if_mapped(address, &descriptor, sizeof descriptor) &&
+	return address && memory_copy(address, &descriptor, sizeof descriptor) &&
 			       descriptor.version == 1
 		       ? (uintptr_t)descriptor.first_entry
 		       : 0;

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 /* Signals are blocked so that no handler can leak the pipe, which holds a page at least. */
@@ -31,16 +30,11 @@ OUT_OF_LINE static bool read_through_pipe(uint64_t address, uint8_t *to, size_t 
 	return done == size;
 }
 
-/* The thread's id, since the process's is of no use once its first thread has ended. */
 bool foreign_read(uint64_t address, void *to, size_t size)
 {
-	struct iovec ours = {to, size}, theirs = {(void *)address, size};
-	long count = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &ours, 1L, &theirs, 1L, 0L);
+	enum copied copied = copy_by_kernel(address, to, size);
 
-	/* Emulators lack the call, and containers may refuse it. */
-	if (count < 0 && (errno == ENOSYS || errno == EPERM))
-		return read_through_pipe(address, to, size);
-	return count == (long)size;
+	return copied == COPY_REFUSED ? read_through_pipe(address, to, size) : copied == COPIED;
 }
 
 /* As the GDB JIT interface has it. */

@@ -76,17 +76,20 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 
 		uint64_t slot = base + (uint64_t)rule.return_offset;
 		uint64_t cfa = slot + (uint64_t)rule.cfa_offset;
+		uint64_t pc, fetched;
 
-		if (UNLIKELY(cfa <= sp || !readable_reach(&walk->readable, slot)))
+		if (UNLIKELY(cfa <= sp))
 			break;
+		if (LIKELY(readable_has(&walk->readable, slot))) {
+			uint64_t shifted = base + walk->readable.shift;
 
-		uint64_t shifted = base + walk->readable.shift;
-
-		__asm__("" : "+r"(shifted)); /* So that the load itself adds the offset. */
-
-		uint64_t pc =
-			host_plain_address(load_proved(shifted + (uint64_t)rule.return_offset));
-
+			/* So that the load itself adds the offset. */
+			__asm__("" : "+r"(shifted));
+			pc = load_proved(shifted + (uint64_t)rule.return_offset);
+		} else {
+			pc = readable_fetch(&walk->readable, slot, &fetched) ? fetched : 0;
+		}
+		pc = host_plain_address(pc);
 		if (UNLIKELY(!pc))
 			break;
 		if (rule.fp_offset && !readable_load(&walk->readable, slot + rule.fp_offset, &fp))

@@ -100,19 +100,17 @@ bool library_locate(uint64_t address, struct library *library)
 	if (covers(program, address, library))
 		return true;
 
-	const struct link_map *nearest = NULL;
-	struct readable readable = {0};
+	struct link_map link = {.l_next = dynamic ? (void *)first_link(dynamic, bias) : NULL};
+	struct link_map nearest = {0};
+	char magic[SELFMAG];
 
 	/* A link that another thread has just freed may lead anywhere. */
-	for (const struct link_map *link = dynamic ? first_link(dynamic, bias) : NULL;
-	     link && readable_reach(&readable, (uintptr_t)link) &&
-	     readable_reach(&readable, (uintptr_t)&link->l_next);
-	     link = link->l_next)
-		if (link->l_addr <= address && (!nearest || link->l_addr > nearest->l_addr))
+	while (link.l_next && memory_copy((uintptr_t)link.l_next, &link, sizeof link))
+		if (link.l_addr <= address && link.l_addr > nearest.l_addr)
 			nearest = link;
-	if (!nearest || !memory_holds(nearest->l_addr, ELFMAG, SELFMAG))
+	if (!memory_copy(nearest.l_addr, magic, SELFMAG) || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return false;
-	*library = (struct library){.bias = nearest->l_addr, .path = nearest->l_name};
+	*library = (struct library){.bias = nearest.l_addr, .path = nearest.l_name};
 	return covers(segments_at(library->bias), address, library);
 }
 

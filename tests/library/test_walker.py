@@ -170,6 +170,10 @@ def test_a_freed_stack_beside_the_threads_own_is_not_trusted(platform):
     run(platform, "leftovers", "stack_beside_the_threads")
 
 
+def test_a_stack_that_another_thread_frees_during_the_walk_causes_no_fault(native):
+    run(native, "leftovers", "stack_that_goes_during_the_walk")
+
+
 def test_memory_is_freed_after_jumps_out_of_a_look_up(native):
     sanitizers.skip("a sanitizer keeps freed memory for itself")
     run(native, "leftovers", "jumps")

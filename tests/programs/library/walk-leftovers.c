@@ -43,6 +43,37 @@ static void stack_beside_the_threads(void)
 	pthread_join(thread, NULL);
 }
 
+static void *take_the_pool_and_give_it_back(void *unused)
+{
+	for (;;) {
+		EXPECT(!mprotect(pool, STACK_SIZE, PROT_NONE));
+		EXPECT(!mprotect(pool, STACK_SIZE, PROT_READ | PROT_WRITE));
+	}
+	return unused;
+}
+
+static void stack_that_goes_during_the_walk(void)
+{
+	enum { ROUNDS = 50000 };
+	struct jitreg_walk walk;
+	pthread_t thread;
+	uintptr_t word;
+	void *pcs[8];
+
+	pool = map_stack(STACK_SIZE);
+	EXPECT(!getcontext(&fiber_context));
+	fiber_context.uc_stack = (stack_t){.ss_sp = pool, .ss_size = STACK_SIZE};
+	makecontext(&fiber_context, walk_on_fiber, 0);
+	swapcontext(&thread_context, &fiber_context);
+	EXPECT(!pthread_create(&thread, NULL, take_the_pool_and_give_it_back, NULL));
+	for (int round = 0, whole = 0, cut = 0; round < ROUNDS || !whole || !cut; round++) {
+		++*(jitreg_backtrace(pcs, 8, &fiber_context) > 1 ? &whole : &cut);
+		jitreg_walk_begin(&walk, &fiber_context);
+		while (jitreg_walk_next(&walk, &(struct jitreg_frame){0}))
+			jitreg_walk_read(&walk, (uintptr_t)pool + STACK_SIZE - sizeof word, &word);
+	}
+}
+
 static sigjmp_buf way_out;
 static sem_t has_jumped;
 static char *const churned = (char *)0x2000000000;
@@ -171,6 +202,7 @@ static void report(void)
 
 static const struct scenario scenarios[] = {
 	SCENARIO(stack_beside_the_threads),
+	SCENARIO(stack_that_goes_during_the_walk),
 	SCENARIO(jumps),
 	SCENARIO(report),
 #ifdef __x86_64__
