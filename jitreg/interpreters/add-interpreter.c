@@ -39,8 +39,8 @@ static int init_interpreter(struct interpreter *interpreter, const struct jitreg
 {
 	registry_lock();
 	interpreter->buckets = shadow_buckets();
-	interpreter->unknown = shadow_create(0);
-	interpreter->unreadable = shadow_create(0);
+	interpreter->unknown = shadow_create(&(struct jitreg_function){0});
+	interpreter->unreadable = shadow_create(&(struct jitreg_function){0});
 	registry_unlock();
 	interpreter->handle.enter = enter_directly;
 	if (!interpreter->buckets || !interpreter->unknown || !interpreter->unreadable)

@@ -160,15 +160,11 @@ static int describe_function(struct shadow_batch *batch, size_t position_size)
 		return result;
 	registry_lock();
 
-	struct shadow *shadow = shadow_create(function->size);
+	struct shadow *shadow = shadow_create(function);
 
 	registry_unlock();
 	if (!shadow)
 		return refuse_no_memory(&batch->problem);
-	shadow->function = function->function;
-	shadow->handle = function->handle ?: &shadow->function;
-	shadow->version = function->version;
-	shadow->bytecode = (uintptr_t)function->bytecode;
 	*batch->last = shadow;
 	batch->last = &shadow->listed;
 

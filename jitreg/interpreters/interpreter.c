@@ -181,16 +181,30 @@ static void push_return(struct rule_writer *rule, struct formula_scope *scope, i
 	scope_add(scope, "function", to->depth);
 
 	struct jump not_found = find_shadow(rule);
-	int shadow = to->depth;
+	int shadow = to->depth, function = shadow - 1, start = shadow + 1;
 
+	push_field(to, shadow, offsetof(struct shadow, start));
+
+	struct jump is_unused = jump_if_zero(to, start);
+
+	assemble_copy(to, shadow);
 	push_offset(rule, scope, field, position);
 	assemble_number(to, SHADOW_STRIDE);
 	assemble_op(to, DW_OP_mul, -1);
-	push_field(to, shadow, offsetof(struct shadow, start));
+	assemble_copy(to, start);
 	assemble_op(to, DW_OP_plus, -1);
 
-	struct jump found = assemble_jump(to, DW_OP_skip);
+	/* Another thread may have given the record to another function meanwhile. */
+	push_field(to, shadow, offsetof(struct shadow, function));
 
+	struct jump is_anothers = jump_if(to, DW_OP_ne, function);
+
+	push_field(to, shadow, offsetof(struct shadow, start));
+
+	struct jump found = jump_if(to, DW_OP_eq, start);
+
+	assemble_land(to, is_anothers);
+	assemble_land(to, is_unused);
 	assemble_land(to, not_found);
 	assemble_number(to, (uintptr_t)rule->interpreter->unknown->start);
 	assemble_land(to, found);

@@ -49,9 +49,9 @@ static bool start_chunk(size_t size)
 	return true;
 }
 
-struct shadow *shadow_create(uint32_t size)
+struct shadow *shadow_create(const struct jitreg_function *function)
 {
-	size_t extent = shadow_extent(size);
+	size_t extent = shadow_extent(function->size);
 
 	if ((!shadows.chunk || extent > shadows.chunk->size - shadows.chunk->used) &&
 	    !start_chunk(max_u64(extent, SHADOW_CHUNK_SIZE)))
@@ -64,9 +64,13 @@ struct shadow *shadow_create(uint32_t size)
 		return NULL;
 	shadows.unused = shadow->listed;
 	shadow->listed = NULL;
-	shadow->size = size;
+	shadow->function = function->function;
+	shadow->handle = function->handle ?: &shadow->function;
+	shadow->version = function->version;
+	shadow->bytecode = (uintptr_t)function->bytecode;
+	shadow->size = function->size;
 	shadow->chunk = chunk;
-	shadow->start = chunk->start + chunk->used;
+	__atomic_store_n(&shadow->start, chunk->start + chunk->used, __ATOMIC_RELEASE);
 	chunk->used += extent;
 	chunk->users++;
 	return shadow;
@@ -74,6 +78,7 @@ struct shadow *shadow_create(uint32_t size)
 
 void shadow_destroy(struct shadow *shadow)
 {
+	__atomic_store_n(&shadow->start, NULL, __ATOMIC_SEQ_CST);
 	release_chunk(shadow->chunk);
 	shadow->listed = shadows.unused;
 	shadows.unused = shadow;

@@ -11,6 +11,7 @@
 #define JITREG_INTERPRETERS_SHADOWS_H
 
 #include "dwarfgen/base/basics.h"
+#include "jitreg/jitreg.h"
 
 #ifdef __x86_64__
 enum { SHADOW_STRIDE = 1 };
@@ -29,7 +30,7 @@ struct shadow {
 	const void *function;
 	const void *const *handle;
 	uint64_t version, bytecode, size;
-	const uint8_t *start;
+	const uint8_t *start; /* NULL while unused or being filled, and new for each use. */
 	struct shadow_chunk *chunk;
 	struct shadow *listed; /* The next in a list of the caller's, or of unused ones. */
 };
@@ -41,7 +42,7 @@ static inline size_t shadow_extent(uint64_t size)
 
 /* These two give NULL if memory runs out. */
 struct shadow **shadow_buckets(void);
-struct shadow *shadow_create(uint32_t size);
+struct shadow *shadow_create(const struct jitreg_function *function);
 
 /* For one that is neither in the table nor registered. */
 void shadow_destroy(struct shadow *shadow);

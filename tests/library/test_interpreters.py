@@ -102,6 +102,12 @@ def test_a_walk_is_right_while_other_functions_come_and_go(build):
     assert printed_calls(output) == (INNER + OUTER) * 3000
 
 
+def test_a_function_that_is_added_again_during_a_walk_never_gets_anothers_name(build):
+    output = tools.run(build(TOY), "replace").stdout
+    assert set(printed_calls(output)) == set(INNER + OUTER)
+    assert " other" not in output
+
+
 @platforms.on_x86_64
 @pytest.mark.parametrize("machine", ["aarch64", "riscv64"])
 def test_gdb_and_the_walker_show_the_calls_under_qemu(build, start_debugger, start_emulator,

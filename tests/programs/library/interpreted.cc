@@ -108,7 +108,7 @@ static void show_with_caller(frame *callee, void *caller)
 }
 
 /* Other functions of the same bucket come and go, and their records are used again. */
-static void print_during_churn()
+static void print_during_churn(bool replaces_leaf)
 {
 	enum { BUCKETS = 32749, WALKS = 3000 };
 	std::atomic<bool> is_done{false};
@@ -118,6 +118,8 @@ static void print_during_churn()
 
 			other.function = (const char *)&leaf + (1 + i % 4) * BUCKETS + i / 4 % 2;
 			other.name = "other";
+			if (replaces_leaf)
+				add(leaf, "leaf");
 			must(jitreg_add_functions(interpreter, &other, 1));
 			if (i % 3)
 				must(jitreg_remove_function(other.function));
@@ -146,8 +148,8 @@ extern "C" __attribute__((noinline)) void act(frame *top)
 		abort();
 	if (mode == "throw")
 		throw 7;
-	if (mode == "churn")
-		print_during_churn();
+	if (mode == "churn" || mode == "replace")
+		print_during_churn(mode == "replace");
 	if (mode == "profile")
 		must(jitreg_profile_start("toy.prof", 0));
 	if (mode == "spin" || mode == "profile")
