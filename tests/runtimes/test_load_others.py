@@ -79,6 +79,16 @@ def load(debugger, process):
     return said
 
 
+def load_outside_erlangs_scheduler(gdb, process):
+    """The loop yields to it for some 3% of the time."""
+    for _ in range(5):
+        load(gdb, process)
+        if "chain:" in gdb.command("thread apply all bt 8"):
+            return
+        gdb.detach()
+    raise AssertionError("Erlang never runs the loop")
+
+
 @pytest.fixture
 def gdb(start_debugger, monkeypatch):
     return stock_runtimes.with_plugin(start_debugger, "gdb", monkeypatch)
@@ -89,7 +99,7 @@ def test_a_live_process_has_its_chain_and_its_lines(name, gdb, tmp_path):
     with chain_runtimes.spinning(getattr(chain_runtimes, name), tmp_path) as process:
         if name == "java":
             write_map_of_java(process)
-        load(gdb, process)
+        (load_outside_erlangs_scheduler if name == "erlang" else load)(gdb, process)
         assert_chain(name, frames_of_loop(gdb))
 
 
