@@ -1,5 +1,6 @@
 #include "jitreg/base/safe-read.h"
 
+#include "jitreg/base/lasting.h"
 #include "jitreg/base/own-stack.h"
 #include "jitreg/base/sandbox.h"
 
@@ -180,6 +181,10 @@ static bool read_anything(struct memory *memory, uint64_t address, void *to, siz
 
 	if (readable_has(readable, address))
 		return read_reached(readable, address, to, size);
+	if (size == WORD && is_lasting(address, WORD)) {
+		store_u64(to, load_proved(address));
+		return true;
+	}
 	return (size == WORD && read_reached(readable, address, to, size)) ||
 	       memory_copy(address, to, size);
 }

@@ -1,5 +1,7 @@
 #include "jitreg/interpreters/shadows.h"
 
+#include "jitreg/base/lasting.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -20,7 +22,7 @@ static struct {
 struct shadow **shadow_buckets(void)
 {
 	if (!shadows.buckets)
-		shadows.buckets = calloc(SHADOW_BUCKETS, sizeof(struct shadow *));
+		shadows.buckets = lasting_allocate(SHADOW_BUCKETS * sizeof(struct shadow *));
 	return shadows.buckets;
 }
 
@@ -57,7 +59,7 @@ struct shadow *shadow_create(const struct jitreg_function *function)
 	    !start_chunk(max_u64(extent, SHADOW_CHUNK_SIZE)))
 		return NULL;
 
-	struct shadow *shadow = shadows.unused ?: calloc(1, sizeof *shadow);
+	struct shadow *shadow = shadows.unused ?: lasting_allocate(sizeof *shadow);
 	struct shadow_chunk *chunk = shadows.chunk;
 
 	if (!shadow)
