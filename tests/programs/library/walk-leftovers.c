@@ -60,7 +60,7 @@ static void stack_that_goes_during_the_walk(void)
 	uintptr_t word;
 	void *pcs[8];
 
-	pool = map_stack(STACK_SIZE);
+	pool = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	EXPECT(!getcontext(&fiber_context));
 	fiber_context.uc_stack = (stack_t){.ss_sp = pool, .ss_size = STACK_SIZE};
 	makecontext(&fiber_context, walk_on_fiber, 0);
