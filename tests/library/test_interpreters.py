@@ -20,7 +20,8 @@ VALUES = {
     "[frame] * word + back": 32, "u8[frame + 8]": 16, "u16[frame + 8] >> 8": 50,
     "u32[frame + 12] >> 26": 63, "u32[frame + 12] << 8 >> 34": 63, "[function + 8] >> 60": 15,
     "(3 < 4) + (4 < 4) * 2 + (5 < 4) * 4": 1, "(1 < [frame + 16]) + ([frame + 16] < 1) * 2": 1,
-    "([frame + 16] < [frame + 8]) + (0 - 1 < 5) * 2": 1, "(2 == 2) + (2 != 2) * 2 + (1 != 2) * 4": 5,
+    "([frame + 16] < [frame + 8]) + (0 - 1 < 5) * 2": 1,
+    "(2 == 2) + (2 != 2) * 2 + (1 != 2) * 4": 5,
     "(0 == 1) - 1 >> 58": 63, "(1 == 1) << 40 >> 38": 4,
     "0 ? [0] : 1 ? 7 : [0]": 7, "a = 3; b = a * a; a = b + 1; a + b": 19, "size - 1 + bytecode": 63,
     "[cfa - 24] == argument": 1, "64": None, "0 - 1": None,
@@ -233,11 +234,13 @@ def test_bad_descriptions_are_refused_and_functions_with_dead_handles_go(build):
             tools.run(build(FORMULAS)).stdout.splitlines()] == [
         '_interpreter "entry": frame is NULL',
         '_interpreter "entry": caller is NULL, but there is a caller_position',
-        '_interpreter "entry": caller has "cfa]" at offset 1, a name that this formula does not have',
+        '_interpreter "entry": caller has "cfa]" at offset 1, a name that this formula does '
+        'not have',
         '_interpreter "entry": position, as caller_position, has "argument" at offset 0, a name '
         'that this formula does not have',
         '_functions: interpreter is NULL',
-        '_functions, functions[1] "bad": positions[0].offset is 4, but must be from 0 up to size, 4',
+        '_functions, functions[1] "bad": positions[0].offset is 4, but must be from 0 up to '
+        'size, 4',
         '_functions "nowhere": function is NULL',
         "1",
         ' "code": steps[0].op is 13, which needs an interpreter, and cannot be in a trailer',

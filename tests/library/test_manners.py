@@ -94,6 +94,8 @@ def test_an_add_needs_6_kib_of_stack_with_inference_and_every_output(
     ("library/throws.cc", "handler_in_jit_code")])
 def test_valgrind_finds_nothing(build, with_every_output, source, scenario):
     sanitizers.skip("valgrind cannot run a program that has a sanitizer")
+    # Now and then valgrind calls the live frame of the loader's lazy stub invalid.
+    with_every_output["env"]["LD_BIND_NOW"] = "1"
     done = tools.run(tools.tool("valgrind"), "-q", "--leak-check=full", "--error-exitcode=1",
                      build(source), scenario, **with_every_output)
     assert not done.stderr

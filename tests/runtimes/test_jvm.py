@@ -216,7 +216,8 @@ def test_no_instruction_has_a_wrong_stack(jdk, tmp_path, mode):
         count, *names, end = line.split("\t")
         calls = [re.sub(r".*\.(applyAsInt)", r"\1", name) for name in names if is_java(name)]
         total += int(count) * (names != ["UncommonTrapBlob"])  # It has rules at its calls only.
-        assert end in (WALK_OUTERMOST, WALK_NO_RULE) and "unknown interpreted function" not in names, line
+        assert end in (WALK_OUTERMOST, WALK_NO_RULE), line
+        assert "unknown interpreted function" not in names, line
         if len(names) > 1 or calls:
             assert calls in (CALLS[-len(calls):], ["Probe.trace", "Chain.main"]), line
             whole += int(count)
