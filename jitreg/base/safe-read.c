@@ -58,6 +58,9 @@ bool memory_is_readable(uint64_t address, size_t size)
 /* The thread's id, since the process's is of no use once its first thread has ended. */
 enum copied copy_by_kernel(uint64_t address, void *to, size_t size)
 {
+	if (is_sandboxed() || walks_for_debugger)
+		return COPY_REFUSED;
+
 	struct iovec ours = {to, size}, theirs = {(void *)address, size};
 	int saved = errno;
 	long count = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &ours, 1L, &theirs, 1L, 0L);
@@ -77,7 +80,7 @@ __attribute__((no_sanitize("address", "thread"))) static void copy_proved(void *
 
 bool memory_copy(uint64_t address, void *to, size_t size)
 {
-	enum copied copied = is_sandboxed() ? COPY_REFUSED : copy_by_kernel(address, to, size);
+	enum copied copied = copy_by_kernel(address, to, size);
 
 	if (copied != COPY_REFUSED)
 		return copied == COPIED;

@@ -17,4 +17,8 @@ static inline bool is_sandboxed(void)
 	return __atomic_load_n(&sandbox_flag, __ATOMIC_RELAXED);
 }
 
+/* Set during a walk that only a debugger has caused. A host's filter may kill for
+ * process_vm_readv(), and being debugged must not be what makes that call. */
+extern _Atomic bool walks_for_debugger __attribute__((visibility("hidden")));
+
 #endif

@@ -166,6 +166,7 @@ static void check_own_frames(const struct group *group)
 	struct jitreg_frame frame;
 	uint64_t callee = 0;
 
+	walks_for_debugger = true;
 	jitreg_walk_begin(&walk, NULL);
 	while (gdb_is_stepping() && jitreg_walk_next(&walk, &frame)) {
 		if (callee - 1 - group->start < group->end - group->start)
@@ -173,6 +174,7 @@ static void check_own_frames(const struct group *group)
 					has_breakpoint_at((uintptr_t)frame.pc));
 		callee = (uintptr_t)frame.pc;
 	}
+	walks_for_debugger = false;
 }
 
 void step_guard_withdrew(const struct group *group)

@@ -46,7 +46,17 @@ def test_a_breakpoint_on_an_address_goes_with_its_code(debugger_name, start_debu
 
 def test_being_debugged_reads_no_process(debugger, build):
     start(debugger, build, "seccomp")
+    debugger.cont()
     assert debugger.cont() == 0
+
+
+def test_a_step_on_a_fiber_reads_no_process(start_debugger, build):
+    gdb = start_debugger("gdb")
+    start(gdb, build, "seccomp")
+    gdb.cont()
+    gdb.command("frame function f")
+    gdb.finish()
+    assert gdb.cont() == 0
 
 
 def test_a_program_survives_a_debugger_that_is_killed_at_its_hooks(either, build, start_program):

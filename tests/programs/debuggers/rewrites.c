@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 
 static char *slots;
 
@@ -46,6 +47,32 @@ static void forbid_reading_processes(void)
 		abort();
 }
 
+static long add_many(long argument)
+{
+	stop_here(0);
+	for (int i = 2; i < 600; i++)
+		add_numbered(slots + i * SLOT_SIZE, i);
+	add(slots, "f", 10); /* Its image is replaced while it has a frame. */
+	return argument;
+}
+
+static void add_below_generated_code(void)
+{
+	((function_t)slots)(add_many, 1);
+	exit(0);
+}
+
+static void add_on_a_fiber(void)
+{
+	static char stack[1 << 18];
+	ucontext_t fiber;
+
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+	makecontext(&fiber, add_below_generated_code, 0);
+	setcontext(&fiber);
+}
+
 int main(int count, char **arguments)
 {
 	const char *way = count > 1 ? arguments[1] : "";
@@ -69,9 +96,7 @@ int main(int count, char **arguments)
 		add(slots, "h", 90);
 	} else {
 		forbid_reading_processes();
-		for (int i = 2; i < 600; i++)
-			add_numbered(slots + i * SLOT_SIZE, i);
-		return 0;
+		add_on_a_fiber();
 	}
 	stop_here(0);
 	return ((function_t)slots)(labs, 1) != 3;
