@@ -2,6 +2,7 @@
 #include "bench/chain.h"
 
 #include <dlfcn.h>
+#include <ucontext.h>
 #include <unwind.h>
 
 enum { DEPTH = 60, MIXES = 50, MOST_FRAMES = DEPTH * MIXES + 40, BATCHES = 40, BATCH_NS = 500000 };
@@ -68,32 +69,41 @@ static int with_libgcc(void)
 	return count;
 }
 
+/* With RANDOM_CALLS the functions come MIXES times, in new orders: no caller can be guessed. */
+enum setting { USUAL, RANDOM_CALLS, ON_FIBER };
+
 static const struct row {
 	const char *title;
 	int (*walk)(void);
 	uint32_t registered; /* 0 for native frames. */
-	int mixes; /* The functions come again that often, in new orders: no caller can be guessed.
-		    */
+	enum setting setting;
 } rows[] =
 	{
-		{"libunwind, native", with_libunwind, 0, 1},
-		{"libgcc, native", with_libgcc, 0, 1},
-		{"jitreg_backtrace, native", with_jitreg, 0, 1},
-		{"jitreg_backtrace, JIT of 10,000", with_jitreg, 10000, 1},
-		{"jitreg_backtrace, JIT of 1,000,000", with_jitreg, 1000000, 1},
-		{"libunwind, native, random calls", with_libunwind, 0, MIXES},
-		{"jitreg_backtrace, JIT, random calls", with_jitreg, 10000, MIXES},
-		{"no cached rule, native", with_stale_cache, 0, 1},
-		{"no cached rule, JIT of 10,000", with_stale_cache, 10000, 1},
-		{"no cached rule, JIT of 1,000,000", with_stale_cache, 1000000, 1},
-		{"iterator, native", with_iterator, 0, 1},
-		{"iterator, JIT of 10,000", with_iterator, 10000, 1},
+		{"libunwind, native", with_libunwind, 0, USUAL},
+		{"libgcc, native", with_libgcc, 0, USUAL},
+		{"jitreg_backtrace, native", with_jitreg, 0, USUAL},
+		{"jitreg_backtrace, JIT of 10,000", with_jitreg, 10000, USUAL},
+		{"jitreg_backtrace, JIT of 1,000,000", with_jitreg, 1000000, USUAL},
+		{"libunwind, native, random calls", with_libunwind, 0, RANDOM_CALLS},
+		{"jitreg_backtrace, JIT, random calls", with_jitreg, 10000, RANDOM_CALLS},
+		{"no cached rule, native", with_stale_cache, 0, USUAL},
+		{"no cached rule, JIT of 10,000", with_stale_cache, 10000, USUAL},
+		{"no cached rule, JIT of 1,000,000", with_stale_cache, 1000000, USUAL},
+		{"iterator, native", with_iterator, 0, USUAL},
+		{"iterator, JIT of 10,000", with_iterator, 10000, USUAL},
+		{"jitreg_backtrace, on a fiber", with_jitreg, 10000, ON_FIBER},
+		{"iterator, on a fiber", with_iterator, 10000, ON_FIBER},
 },
   *row;
 
 enum { COLD, WARM };
 
 static double *results;
+
+static int depth(void)
+{
+	return row->setting == RANDOM_CALLS ? DEPTH * MIXES : DEPTH;
+}
 
 static double time_per_frame(long walks)
 {
@@ -109,21 +119,41 @@ static double time_per_frame(long walks)
 
 static void time_walks(void *const *rest)
 {
-	(void)rest;
+	/* Real frames are larger, and do not all share the walker's own page. */
+	char distance[4096];
+
+	__asm__ volatile("" : : "r"(distance), "r"(rest));
 	now_ns();
 	results[COLD] = time_per_frame(1);
 	results[WARM] = time_per_frame(10);
 	for (int batch = 0; batch < BATCHES; batch++) {
-		double ns = time_per_frame(
-			(long)(BATCH_NS / (double)(DEPTH * row->mixes) / results[WARM]) + 1);
+		double ns = time_per_frame((long)(BATCH_NS / results[WARM] / depth()) + 1);
 
 		results[WARM] = ns < results[WARM] ? ns : results[WARM];
 	}
 }
 
+static void *chain[DEPTH * MIXES + 1] = {SIXTY(NAME)};
+
+static void call_chain(void)
+{
+	((link_function *)chain[0])(chain + 1);
+}
+
+static void call_chain_on_fiber(void)
+{
+	static char stack[1 << 18];
+	ucontext_t thread, fiber;
+
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+	fiber.uc_link = &thread;
+	makecontext(&fiber, call_chain, 0);
+	swapcontext(&thread, &fiber);
+}
+
 static void run(double *figures)
 {
-	void *chain[DEPTH * MIXES + 1] = {SIXTY(NAME)};
 	char *arena = map_links(row->registered + 1);
 	uint32_t *order = numbers(row->registered + 1, 1);
 
@@ -131,12 +161,12 @@ static void run(double *figures)
 		add_link(arena + i * LINK_SLOT);
 	for (int i = 0; row->registered && i < DEPTH; i++)
 		chain[i] = write_link(arena + (size_t)order[i] * LINK_SLOT);
-	for (int i = DEPTH; i < DEPTH * row->mixes; i++)
+	for (int i = DEPTH; i < depth(); i++)
 		chain[i] = chain[random_below(DEPTH)];
-	chain[DEPTH * row->mixes] = time_walks;
+	chain[depth()] = time_walks;
 	free(order);
 	results = figures;
-	((link_function *)chain[0])(chain + 1);
+	(row->setting == ON_FIBER ? call_chain_on_fiber : call_chain)();
 }
 
 int main(void)

@@ -24,6 +24,9 @@ static struct {
 /* Where a thread's descriptor has the start and the size of its stack, or 0 if not known yet. */
 static unsigned bounds_offset;
 
+/* The last one that was searched for them in vain, as the first thread's is. */
+static uint64_t boundless_descriptor;
+
 static uint64_t first_stack_end(uint64_t here)
 {
 	uint64_t high = __atomic_load_n(&first_stack.high, __ATOMIC_ACQUIRE);
@@ -77,6 +80,7 @@ static unsigned find_bounds(uint64_t descriptor)
 			return offset;
 		}
 	}
+	STORE(boundless_descriptor, descriptor);
 	return 0;
 }
 
@@ -84,7 +88,7 @@ uint64_t own_stack_end(uint64_t here)
 {
 	uint64_t end = first_stack_end(here), descriptor = (uintptr_t)pthread_self();
 
-	if (end || here >= descriptor)
+	if (end || here >= descriptor || descriptor == LOAD(boundless_descriptor))
 		return end;
 
 	unsigned offset = LOAD(bounds_offset) ?: find_bounds(descriptor);

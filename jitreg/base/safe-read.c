@@ -129,35 +129,36 @@ static bool read_reached(struct readable *readable, uint64_t address, void *to, 
 	return true;
 }
 
-static bool window_has(const struct readable *readable, uint64_t address)
+static bool window_has(const struct window *window, uint64_t address)
 {
-	uint64_t offset = address - readable->window.start;
+	uint64_t offset = address - window->start;
 
-	return offset < readable->window.size && offset + WORD <= readable->window.size;
+	return offset < window->size && offset + WORD <= window->size;
 }
 
 /* Saved registers lie just below the return address, which is read first. */
-static bool move_window(struct readable *readable, uint64_t address)
+static bool move_window(struct window *window, uint64_t address)
 {
 	enum { BELOW = 6 * WORD };
 	uint64_t start = address - min_u64(BELOW, address - page_of(address));
 	uint64_t end = page_of(address + WORD - 1) + SMALLEST_PAGE;
-	uint64_t size = min_u64(end - start, sizeof readable->window.bytes);
+	uint32_t size = (uint32_t)min_u64(end - start, window->room);
 
-	readable->window.start = start;
-	readable->window.size = memory_copy(start, readable->window.bytes, size) ? size : 0;
-	return window_has(readable, address);
+	window->start = start;
+	window->size = memory_copy(start, window + 1, size) ? size : 0;
+	return window_has(window, address);
 }
 
-bool readable_fetch(struct readable *readable, uint64_t address, uint64_t *value)
+bool readable_fetch(struct readable *readable, struct window *window, uint64_t address,
+		    uint64_t *value)
 {
-	if (!window_has(readable, address)) {
+	if (!window_has(window, address)) {
 		if (read_reached(readable, address, value, WORD))
 			return true;
-		if (readable->shift || !move_window(readable, address))
+		if (readable->shift || !move_window(window, address))
 			return false;
 	}
-	memcpy(value, readable->window.bytes + (address - readable->window.start), WORD);
+	*value = load_u64((const uint8_t *)(window + 1) + (address - window->start));
 	return true;
 }
 
@@ -197,7 +198,7 @@ void readable_init(struct readable *readable)
 	readable->memory.read = read_anything;
 	readable->stack.read = read_stack;
 	readable->start = readable->count = readable->shift = 0;
-	readable->window.start = readable->window.size = 0;
+	readable->window = (struct window){.room = sizeof readable->window_room};
 }
 
 void readable_use_copy(struct readable *readable, uint64_t address, const void *copy, size_t size)

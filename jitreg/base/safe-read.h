@@ -16,16 +16,20 @@ static inline uint64_t page_of(uint64_t address)
 	return address & -(uint64_t)SMALLEST_PAGE;
 }
 
+/* What was last copied from another stack, such as a fiber's. Its room follows it in memory. */
+struct window {
+	uint64_t start;
+	uint32_t size, room;
+};
+
 /* One walk's view of this process. It may be copied. */
 struct readable {
 	struct memory memory;  /* All of it. */
 	struct memory stack;   /* The same, unless the stack is a copy: then nothing but that. */
 	uint64_t start, count; /* The addresses at which it knows that a word can be read, */
 	uint64_t shift;	       /* and how far from those a copy lies, or 0. */
-	struct {	       /* The last that was copied from another stack, such as a fiber's. */
-		uint64_t start, size;
-		uint8_t bytes[192];
-	} window;
+	struct window window;
+	uint8_t window_room[192];
 };
 
 void readable_init(struct readable *readable);
@@ -47,22 +51,29 @@ load_proved(uint64_t address)
 	return *(const unaligned_u64 *)address;
 }
 
-/* readable_load() for an address that it does not have. */
-bool readable_fetch(struct readable *readable, uint64_t address, uint64_t *value);
+/* readable_load_through() for an address that it does not have. */
+bool readable_fetch(struct readable *readable, struct window *window, uint64_t address,
+		    uint64_t *value);
 
-/* A word of the stack. */
-static inline bool readable_load(struct readable *readable, uint64_t address, uint64_t *value)
+/* A word of the stack. A caller with room to spare brings a wider window, for fewer copies. */
+static inline bool readable_load_through(struct readable *readable, struct window *window,
+					 uint64_t address, uint64_t *value)
 {
 	if (UNLIKELY(!readable_has(readable, address))) {
 		uint64_t fetched; /* So that the caller's may stay in a register. */
 
-		if (!readable_fetch(readable, address, &fetched))
+		if (!readable_fetch(readable, window, address, &fetched))
 			return false;
 		*value = fetched;
 		return true;
 	}
 	*value = load_proved(address + readable->shift);
 	return true;
+}
+
+static inline bool readable_load(struct readable *readable, uint64_t address, uint64_t *value)
+{
+	return readable_load_through(readable, &readable->window, address, value);
 }
 
 /* size is a page at most. */

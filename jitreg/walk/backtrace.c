@@ -43,7 +43,8 @@ static inline struct cache_entry *entry_of_caller(struct cache_entry *callee, ui
 }
 
 /* Moves the walk's caller on, up to a frame that needs the full step. */
-static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, struct trace *trace)
+static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, struct trace *trace,
+							  struct window *window)
 {
 	struct registers *frame = &walk->caller;
 	uint64_t instruction = frame->pc - !frame->is_stopped;
@@ -87,12 +88,13 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 			__asm__("" : "+r"(shifted));
 			pc = load_proved(shifted + (uint64_t)rule.return_offset);
 		} else {
-			pc = readable_fetch(&walk->readable, slot, &fetched) ? fetched : 0;
+			pc = readable_fetch(&walk->readable, window, slot, &fetched) ? fetched : 0;
 		}
 		pc = host_plain_address(pc);
 		if (UNLIKELY(!pc))
 			break;
-		if (rule.fp_offset && !readable_load(&walk->readable, slot + rule.fp_offset, &fp))
+		if (rule.fp_offset &&
+		    !readable_load_through(&walk->readable, window, slot + rule.fp_offset, &fp))
 			break;
 		*next++ = (void *)pc;
 		instruction = pc - 1;
@@ -110,6 +112,19 @@ static __attribute__((noinline)) void follow_cached_rules(struct walk *walk, str
 	trace->has_skipped = true;
 }
 
+/* A copy by the kernel costs microseconds at any size. The window takes no more of the stack than
+ * the full step does. */
+OUT_OF_LINE static void follow_through_wide_window(struct walk *walk, struct trace *trace)
+{
+	struct {
+		struct window window;
+		uint8_t room[1792];
+	} wide;
+
+	wide.window = (struct window){.room = sizeof wide.room};
+	follow_cached_rules(walk, trace, &wide.window);
+}
+
 static bool is_finished(const struct walk *walk, const struct trace *trace)
 {
 	return walk->end || trace->next == trace->end;
@@ -124,7 +139,7 @@ OUT_OF_LINE static void follow_new_rules(struct walk *walk, struct trace *trace)
 	while (!is_finished(walk, trace) && learn_rule(&learner, walk->caller.pc - 1)) {
 		void **last = trace->next;
 
-		follow_cached_rules(walk, trace);
+		follow_cached_rules(walk, trace, &walk->readable.window);
 		if (last == trace->next)
 			break;
 	}
@@ -138,7 +153,7 @@ static bool record_callers(struct walk *walk, struct trace *trace, bool uses_cac
 		void **last = trace->next;
 
 		if (uses_cache)
-			follow_cached_rules(walk, trace);
+			follow_through_wide_window(walk, trace);
 		/* Frames that can never be cached are not looked up twice in every walk. */
 		if (walk->has_learned && last == trace->next)
 			follow_new_rules(walk, trace);

@@ -174,6 +174,11 @@ def test_a_stack_that_another_thread_frees_during_the_walk_causes_no_fault(nativ
     run(native, "leftovers", "stack_that_goes_during_the_walk")
 
 
+@with_glibc
+def test_frames_of_every_size_on_a_fiber_are_found(platform):
+    run(platform, "leftovers", "frames_of_every_size_on_a_fiber")
+
+
 def test_memory_is_freed_after_jumps_out_of_a_look_up(native):
     sanitizers.skip("a sanitizer keeps freed memory for itself")
     run(native, "leftovers", "jumps")

@@ -74,6 +74,39 @@ static void stack_that_goes_during_the_walk(void)
 	}
 }
 
+enum { LEVELS = 40 };
+
+static size_t growth;
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static NOINLINE void recurse(int level)
+{
+	char room[1 + level % 7 * growth];
+
+	__asm__ volatile("" : : "r"(room));
+	if (level < LEVELS)
+		recurse(level + 1);
+	else
+		EXPECT(summarize(NULL).count > LEVELS);
+	KEEP_FRAME();
+}
+
+static void recurse_with_every_growth(void)
+{
+	for (growth = 0; growth < 900; growth += 8)
+		recurse(0);
+}
+
+/* Their slots fall on every side of the edges of pages, and of what the kernel has copied. */
+static void frames_of_every_size_on_a_fiber(void)
+{
+	EXPECT(!getcontext(&fiber_context));
+	fiber_context.uc_stack = (stack_t){.ss_sp = map_code(STACK_SIZE), .ss_size = STACK_SIZE};
+	fiber_context.uc_link = &thread_context;
+	makecontext(&fiber_context, recurse_with_every_growth, 0);
+	swapcontext(&thread_context, &fiber_context);
+}
+
 static sigjmp_buf way_out;
 static sem_t has_jumped;
 static char *const churned = (char *)0x2000000000;
@@ -203,6 +236,7 @@ static void report(void)
 static const struct scenario scenarios[] = {
 	SCENARIO(stack_beside_the_threads),
 	SCENARIO(stack_that_goes_during_the_walk),
+	SCENARIO(frames_of_every_size_on_a_fiber),
 	SCENARIO(jumps),
 	SCENARIO(report),
 #ifdef __x86_64__
