@@ -41,8 +41,8 @@ static bool was_popped(const struct unwind_step *step, const struct unwind_rule 
 		       step->current->values[step->architecture->stack_pointer];
 }
 
-enum jitreg_walk_end unwind_by_row(struct unwind_step *step, const struct unwind_row *row,
-				   unsigned return_column)
+static enum jitreg_walk_end unwind_by_row(struct unwind_step *step, const struct unwind_row *row,
+					  unsigned return_column)
 {
 	const struct architecture *target = step->architecture;
 	const struct registers *current = step->current;

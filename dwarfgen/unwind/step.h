@@ -40,9 +40,6 @@ struct frame_code {
 enum jitreg_walk_end unwind_frame(struct unwind_step *step, const struct frame_code *code,
 				  struct unwind_row *row);
 
-enum jitreg_walk_end unwind_by_row(struct unwind_step *step, const struct unwind_row *row,
-				   unsigned return_column);
-
 static inline bool step_register(struct unwind_step *step, uint64_t column, uint64_t *value)
 {
 	if (registers_get(step->current, column, value))

@@ -12,7 +12,7 @@
 #include "jitreg/store/spans.h"
 
 /* The smallest page of any target, so that the promise about pages holds for larger ones too. */
-enum { CODE_PAGE_BITS = 12, CODE_PAGE_SIZE = 1 << CODE_PAGE_BITS };
+enum { CODE_PAGE_BITS = 12 };
 
 struct group {
 	struct debugger_entry entry;

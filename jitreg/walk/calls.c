@@ -4,7 +4,7 @@
 #include "jitreg/store/map.h"
 #include "jitreg/walk/object-calls.h"
 
-void calls_at(struct calls *calls, uint64_t instruction, struct pin *pin)
+static void calls_at(struct calls *calls, uint64_t instruction, struct pin *pin)
 {
 	const struct group *group;
 	struct span span;

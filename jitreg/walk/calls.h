@@ -9,7 +9,6 @@
 #include "jitreg/walk/walk.h"
 
 /* The calls last as long as the pin. There are no calls outside of registered code. */
-void calls_at(struct calls *calls, uint64_t instruction, struct pin *pin);
 void calls_of_frame(struct calls *calls, struct walk *walk, struct pin *pin);
 
 /* calls_next(), and then the name hook of the walk's frame, if there is a walk. */

@@ -9,7 +9,7 @@
 const struct object *find_current_object(uint64_t address, struct function *function,
 					 struct pin *pin);
 
-/* calls_at() for those objects. */
+/* The calls at an instruction of those objects. They last as long as the pin. */
 void object_calls_at(struct calls *calls, uint64_t instruction, struct pin *pin);
 
 /* The function of another JIT that has the instruction. Its name is copied to text. */

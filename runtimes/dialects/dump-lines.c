@@ -25,12 +25,8 @@ static bool read_entries(struct dump_lines *lines, const struct jitreg_code *cod
 	uint64_t count = reader_u64(&in);
 
 	for (uint32_t i = 0; i < count && !in.failed && i < LIMIT_ELEMENTS; i++) {
-		struct line_entry entry = {
-			.offset = (int64_t)(reader_u64(&in) - (uintptr_t)code->start)};
+		struct line_entry entry = take_line_entry(&in, code, i, false);
 
-		entry.number = i;
-		entry.line = reader_u32(&in);
-		reader_u32(&in); /* The discriminator. */
 		entry.file = take_string(&in);
 		if (entry.file && strcmp(entry.file, same_file) == 0)
 			entry.file = previous;

@@ -20,6 +20,18 @@ struct line_entry {
 	const char *file; /* NULL where there is no line. */
 };
 
+/* Reads an entry up to its file. V8 has the column where others have a discriminator. */
+static inline struct line_entry take_line_entry(struct reader *in, const struct jitreg_code *code,
+						uint32_t number, bool has_column)
+{
+	struct line_entry entry = {.number = number};
+
+	entry.offset = (int64_t)(reader_u64(in) - (uintptr_t)code->start);
+	entry.line = reader_u32(in);
+	entry.column = reader_u32(in) * has_column;
+	return entry;
+}
+
 /* One serves a whole file. It starts as all zeros, but for the writer if the header tells it. */
 struct dump_lines {
 	enum line_writer writer;

@@ -40,12 +40,8 @@ static bool read_entries(struct dump_lines *lines, const struct jitreg_code *cod
 	uint64_t count = reader_u64(&in);
 
 	for (uint32_t i = 0; i < count && !in.failed && i < LIMIT_ELEMENTS; i++) {
-		struct line_entry entry = {
-			.offset = (int64_t)(reader_u64(&in) - (uintptr_t)code->start)};
+		struct line_entry entry = take_line_entry(&in, code, i, true);
 
-		entry.number = i;
-		entry.line = reader_u32(&in);
-		entry.column = reader_u32(&in);
 		if (in.failed)
 			break;
 

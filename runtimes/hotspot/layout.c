@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 enum { CODE = HOTSPOT_FOR_CODE, STACKS = HOTSPOT_FOR_STACKS };
-enum { MOST_ENTRIES = 8192, LONGEST_NAME = 128, LONGEST_ENTRY = 64, TEXT_CHUNK = 64 };
+enum { MOST_ENTRIES = 8192, LONGEST_NAME = 128, TEXT_CHUNK = 64 };
 
 #define AT(member) offsetof(struct hotspot_layout, member)
 #define ONLY(member) AT(member), AT(member)

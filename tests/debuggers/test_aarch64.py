@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import compiled, pauth_relay, platforms, programs, tools
+from harness import compiled, emulated, pauth_relay, platforms, programs, tools
 
 PREFIX = "aarch64-linux-gnu-"
 KEPT = [f"x{number}" for number in range(19, 30)]
@@ -41,18 +41,7 @@ def test_the_demo_reaches_main(cross_build, emulate):
 
 
 def test_breakpoints_steps_and_inlined_calls_work(cross_build, emulate):
-    gdb = emulate(cross_build("debuggers/stacks.c"))
-    gdb.break_name("clamp")
-    gdb.break_line("test.js", 21)
-    gdb.cont()
-    assert gdb.where() == ("clamp", "util.js", 41)
-    gdb.cont()
-    assert gdb.names() == ["f1", "between", "clamp", "scale", "outer", "enter", "main"]
-    gdb.next()
-    assert gdb.where() == ("f1", "test.js", 22)
-    gdb.finish()
-    assert gdb.where()[0] == "between"
-    assert gdb.cont() == 0
+    emulated.check_steps(emulate(cross_build("debuggers/stacks.c")))
 
 
 @pytest.mark.parametrize("options", [

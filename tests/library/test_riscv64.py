@@ -2,7 +2,7 @@
 inferred code there, and scripts/test-architectures runs the tests of the walker and the outputs."""
 import pytest
 
-from harness import platforms, programs, tools
+from harness import emulated, platforms, programs, tools
 
 
 @pytest.fixture
@@ -27,15 +27,4 @@ def test_the_demo_reaches_main(emulate):
 
 
 def test_breakpoints_steps_and_inlined_calls_work(emulate):
-    gdb = emulate("debuggers/stacks.c")
-    gdb.break_name("clamp")
-    gdb.break_line("test.js", 21)
-    gdb.cont()
-    assert gdb.where() == ("clamp", "util.js", 41)
-    gdb.cont()
-    assert gdb.names() == ["f1", "between", "clamp", "scale", "outer", "enter", "main"]
-    gdb.next()
-    assert gdb.where() == ("f1", "test.js", 22)
-    gdb.finish()
-    assert gdb.where()[0] == "between"
-    assert gdb.cont() == 0
+    emulated.check_steps(emulate("debuggers/stacks.c"))

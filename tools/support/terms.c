@@ -31,7 +31,7 @@ const char *deopt_kind_term(uint32_t kind)
 	return PICK(terms, kind);
 }
 
-const char *type_term(uint32_t type)
+static const char *type_term(uint32_t type)
 {
 	static const char *const terms[] = {"int64",  "int32",	 "int16", "int8",   "uint64",
 					    "uint32", "uint16",	 "uint8", "double", "float",

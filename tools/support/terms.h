@@ -9,7 +9,6 @@
 const char *kind_term(uint32_t kind);
 const char *unwind_term(uint32_t unwind);
 const char *deopt_kind_term(uint32_t kind);
-const char *type_term(uint32_t type);
 const char *form_term(uint32_t form);
 
 struct term {

@@ -43,7 +43,7 @@ static const char two_byte_forms[] = "mmmmx.....x.xm.x"
 				     "mmmmmmmmmmmmmmmm"
 				     "mmmmmmmmmmmmmmmm";
 
-enum { OPERAND_SIZE = 0x66, ESCAPE = 0x0f, VEX3 = 0xc4, VEX2 = 0xc5, EVEX = 0x62 };
+enum { OPERAND_SIZE = 0x66, ESCAPE = 0x0f, VEX3 = 0xc4, VEX2 = 0xc5 };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum { RSP = 4, RBP = 5, DIRECT = 3, SIB_OF_RSP = 0x24 };
 

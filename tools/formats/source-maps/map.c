@@ -312,8 +312,9 @@ bool source_map_place(const struct source_map *map, struct source_place *place)
 	return true;
 }
 
-const char *source_map_name(const struct source_map *map, const char *name,
-			    struct source_place declared)
+/* What the source calls a function that has this name just before its declared place, or NULL. */
+static const char *source_map_name(const struct source_map *map, const char *name,
+				   struct source_place declared)
 {
 	size_t size = strlen(name);
 

@@ -25,11 +25,7 @@ void source_map_deinit(struct source_map *map);
  * which came from one line. */
 bool source_map_place(const struct source_map *map, struct source_place *place);
 
-/* What the source calls a function that has this name just before its declared place, or NULL. */
-const char *source_map_name(const struct source_map *map, const char *name,
-			    struct source_place declared);
-
-/* Both of those for a call: of a function with a name, or NULL, and declared at one place, that has
+/* The same for a call: of a function with a name, or NULL, and declared at one place, that has
  * got to another. Both end up in one file, and one that lies elsewhere loses its line. */
 bool source_map_call(const struct source_map *map, const char **name, struct source_place *declared,
 		     struct source_place *place);
