@@ -1,4 +1,4 @@
-"""Talks to `jitreg serve`, which lasts for the debugger's run. docs/debuggers.md has the protocol.
+"""Talks to `jitreg serve`, which lasts for the debugger's run. docs/serve.md has the protocol.
 """
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Has the server walk the stacks of a runtime that describes nothing, such as node or a JVM.
 
-docs/stack.md has the requests. A program with no such runtime is asked about once, and again only
+docs/serve.md has the requests. A program with no such runtime is asked about once, and again only
 when its libraries change.
 """
 from __future__ import annotations

@@ -1,4 +1,4 @@
-/* The pipes between a plugin and `jitreg serve`. docs/debuggers.md has the protocol.
+/* The pipes between a plugin and `jitreg serve`. docs/serve.md has the protocol.
  *
  * A request is a line of words. While it is being served, the command may ask the debugger for
  * memory, and send any number of parts: a line of words, and bytes. */

@@ -5,7 +5,7 @@
 #include "tools/commands/serve/channel.h"
 #include "tools/commands/stack/snapshot.h"
 
-/* Serves the request `symbols`, which docs/stack.md describes. */
+/* Serves the request `symbols`, which docs/serve.md describes. */
 int send_frame_symbols(struct request *request, struct snapshot *snapshot);
 
 #endif

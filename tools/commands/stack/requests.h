@@ -1,4 +1,4 @@
-/* The requests of jitreg serve that walk stacks. docs/stack.md describes them. */
+/* The requests of jitreg serve that walk stacks. docs/serve.md describes them. */
 #ifndef TOOLS_COMMANDS_STACK_REQUESTS_H
 #define TOOLS_COMMANDS_STACK_REQUESTS_H
 
