@@ -151,18 +151,15 @@ const char *object_function_name(const struct object_symbols *symbols, const Elf
 	return name && *name ? name : NULL;
 }
 
-/* Its size is looked at first, which spares reading most names. */
 uint64_t find_jit_descriptor(const struct elf_object *file)
 {
-	enum { DESCRIPTOR_SIZE = 24 };
-
 	for (uint32_t type = SHT_DYNSYM; type; type = type == SHT_DYNSYM ? SHT_SYMTAB : 0) {
 		struct object_symbols symbols = symbols_of_type(file, type);
 
 		for (size_t i = 0; i < symbols.count; i++) {
 			Elf64_Sym symbol = object_symbol(&symbols, i);
 
-			if (symbol.st_size == DESCRIPTOR_SIZE && symbol.st_shndx != SHN_UNDEF &&
+			if (may_be_jit_descriptor(&symbol) &&
 			    strcmp(string_in_table(symbols.names, symbol.st_name) ?: "",
 				   "__jit_debug_descriptor") == 0)
 				return symbol.st_value;

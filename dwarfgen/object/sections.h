@@ -61,6 +61,15 @@ Elf64_Sym object_symbol(const struct object_symbols *symbols, size_t index);
 /* The name of a symbol that stands for a function in placed code. NULL for any other. */
 const char *object_function_name(const struct object_symbols *symbols, const Elf64_Sym *symbol);
 
+/* Spares reading most names. Clang's ASan counts the red zone in a variable's size. */
+static inline bool may_be_jit_descriptor(const Elf64_Sym *symbol)
+{
+	enum { SIZE = 24, WITH_RED_ZONE = 64 };
+
+	return (symbol->st_size == SIZE || symbol->st_size == WITH_RED_ZONE) &&
+	       ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_shndx != SHN_UNDEF;
+}
+
 /* For a program or a library: the value of its __jit_debug_descriptor, exported or not, or 0. */
 uint64_t find_jit_descriptor(const struct elf_object *file);
 

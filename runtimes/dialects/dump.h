@@ -39,7 +39,7 @@ bool dump_take_fields(struct reader *in, void *record, size_t size);
 
 static inline struct reader body_reader(const struct record_body *body)
 {
-	return reader_over(body->bytes.items, body->bytes.count);
+	return reader_over(body->bytes.items ?: (const void *)"", body->bytes.count);
 }
 
 #endif

@@ -215,6 +215,7 @@ def test_a_process_in_a_container_is_read_with_its_own_files(build, start_progra
 
 
 def test_a_process_whose_first_thread_has_ended_is_read(stacked):
+    sanitizers.skip("a sanitizer does not let the first thread be joined")
     process = stacked("leaderless")
     thread, = snapshot(settle(process.pid))["threads"]
     assert thread["id"] != process.pid and thread["complete"] and "survive" in names(thread)

@@ -1,6 +1,7 @@
 #include "tools/walk/jit-objects.h"
 
 #include "dwarfgen/base/hash.h"
+#include "dwarfgen/object/sections.h"
 #include "tools/native/dwarf-entries.h"
 #include "tools/target/debug-blocks.h"
 
@@ -159,7 +160,7 @@ static void add_block(void *objects, const struct debug_block *block)
 		add_list(objects, (struct list){(uintptr_t)block->self, .kind = OUR_OBJECTS});
 }
 
-/* Some JITs keep it static. Its size is looked at first, which spares reading most names. */
+/* Some JITs keep it static. */
 static const Elf64_Sym *find_descriptor(const struct loaded_module *module)
 {
 	static const char name[] = "__jit_debug_descriptor";
@@ -167,8 +168,7 @@ static const Elf64_Sym *find_descriptor(const struct loaded_module *module)
 	struct symbol_table all = symbol_table_of(exported ? NULL : module->file->elf, SHT_SYMTAB);
 
 	for (size_t i = 0; i < all.count; i++)
-		if (all.items[i].st_size == sizeof(struct descriptor) &&
-		    ELF64_ST_TYPE(all.items[i].st_info) == STT_OBJECT &&
+		if (may_be_jit_descriptor(&all.items[i]) &&
 		    strcmp(symbol_table_name(&all, &all.items[i]) ?: "", name) == 0)
 			return &all.items[i];
 	return exported;
