@@ -14,6 +14,8 @@ from harness.reports import Report
 
 
 def perf_record(folder, *words, event="cpu-clock:u", **variables):
+    # The thread of the leak check has no start that its unwind rules tell of.
+    variables["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"
     tools.run(tools.tool("perf"), "record", "-N", "-e", event, "-F", 997, "-o", "perf.data", *words,
               cwd=folder, env={**os.environ, **variables})
     return folder / "perf.data"
@@ -58,7 +60,9 @@ def test_totals_are_those_of_perf_report(busy, tmp_path, scenario, graph):
     for name in ["heavy", "light", "orphaned"]:
         assert report.own[name] == symbols[name]
     if scenario == "threads":
-        assert report.threads()["first"] == by_perf(path, "comm")["first"]
+        # By id, since perf leaves a sample from before a thread's naming under its former name.
+        ticks, = [count for name, count in by_perf(path, "pid").items() if name.endswith(":first")]
+        assert report.threads()["first"] == ticks
     if graph and scenario == "threads":
         assert report.share(lambda stack: stack[-2:] == ("first", "heavy")) > 0.6
 
