@@ -7,6 +7,7 @@
 #include "jitreg/store/map.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 static void after_fork_in_child(void)
 {
@@ -16,6 +17,11 @@ static void after_fork_in_child(void)
 
 __attribute__((constructor)) static void guard_forks(void)
 {
+	/* An allocator installs its handlers at its first use. Ours must be newer, to run before
+	 * them: it waits for a writer, which may be allocating. */
+	void *volatile first_use = malloc(1);
+
+	free(first_use);
 	pthread_atfork(lock_before_fork, lock_after_fork_in_parent, after_fork_in_child);
 }
 

@@ -39,6 +39,32 @@ def test_nor_does_it_with_musl(build):
     platform.run(platform.build("library/forks.c", "-DEARLY"), "lock", ONE_COMPILER="1")
 
 
+def test_a_fork_does_not_wait_for_itself_with_musl(build):
+    platform = platforms.Platform("musl", build)
+    assert int(platform.run(platform.build("library/forks.c", "-DEARLY"), "sleeps").stdout) < 50
+
+
+def allocator(name):
+    sanitizers.skip("a sanitizer has its own allocator")
+    path = tools.run("cc", f"-print-file-name={name}").stdout.strip()
+    return path if os.path.isabs(path) else tools.missing(name)
+
+
+@pytest.mark.parametrize("name", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_nor_with_an_allocator_that_locks_itself_for_the_fork(build, name):
+    preloaded = {**os.environ, "LD_PRELOAD": allocator(name)}
+    for _ in range(5):
+        tools.run(build("library/threads.c"), "fork", env=preloaded, timeout=30)
+    tools.run(build("library/forks.c", "-DEARLY", link="static"), "lock", timeout=30,
+              env={**preloaded, "ONE_COMPILER": "1"})
+
+
+def test_nor_with_one_in_the_program_that_is_first_used_after_we_are_loaded(build):
+    program = build("library/threads.c", "-Wl,-u,malloc", allocator("libjemalloc_pic.a"), "-lm")
+    for _ in range(5):
+        tools.run(program, "fork", timeout=30)
+
+
 def test_a_signal_handler_can_fork_in_the_middle_of_an_add(program):
     tools.run(program, "signal")
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -81,6 +82,23 @@ static void fork_beside_own_lock(void)
 	_exit(0);
 }
 
+/* Prints how often the thread has slept in one fork. */
+static void count_sleeps(void)
+{
+	struct rusage before, after;
+
+	guard_code_lock();
+	getrusage(RUSAGE_THREAD, &before);
+
+	pid_t child = fork();
+
+	if (!child)
+		_exit(0);
+	getrusage(RUSAGE_THREAD, &after);
+	wait_for(child);
+	printf("%ld\n", after.ru_nvcsw - before.ru_nvcsw);
+}
+
 static volatile sig_atomic_t forks, is_child;
 
 static void fork_in_handler(int signal)
@@ -151,9 +169,8 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{"lock", fork_beside_own_lock},
-		{"signal", fork_from_signals},
-		{"exec", fork_and_execute},
+		{"lock", fork_beside_own_lock}, {"sleeps", count_sleeps},
+		{"signal", fork_from_signals},	{"exec", fork_and_execute},
 		{"worker", fork_a_worker},
 	};
 
