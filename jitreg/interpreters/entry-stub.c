@@ -72,10 +72,13 @@ static const struct jitreg_step entry_steps[] = {
 #endif
 /* clang-format on */
 
+/* Clang's -fsanitize=function has jitreg_interpret() read the bytes before the entry. */
+enum { ENTRY_OFFSET = 16, MAPPED_SIZE = ENTRY_OFFSET + sizeof entry_code };
+
 static int place_entry(struct interpreter *interpreter, char *page, const char *name,
 		       struct problem *problem)
 {
-	struct jitreg_code code = {.start = page,
+	struct jitreg_code code = {.start = page + ENTRY_OFFSET,
 				   .size = sizeof entry_code,
 				   .name = name,
 				   .kind = JITREG_KIND_STUB,
@@ -84,11 +87,11 @@ static int place_entry(struct interpreter *interpreter, char *page, const char *
 				   .step_count = COUNT_OF(entry_steps),
 				   .interpreter = &interpreter->handle};
 
-	memcpy(page, entry_code, sizeof entry_code);
-	if (mprotect(page, sizeof entry_code, PROT_READ | PROT_EXEC))
+	memcpy(page + ENTRY_OFFSET, entry_code, sizeof entry_code);
+	if (mprotect(page, MAPPED_SIZE, PROT_READ | PROT_EXEC))
 		return refuse(problem, errno, "argument needs executable memory: %s",
 			      strerror(errno));
-	__builtin___clear_cache(page, page + sizeof entry_code);
+	__builtin___clear_cache(page, page + MAPPED_SIZE);
 
 	/* With no unwinder in the process, there is no exception to stop. */
 	int result = jitreg_enable(JITREG_OUTPUT_UNWINDER);
@@ -100,8 +103,8 @@ static int place_entry(struct interpreter *interpreter, char *page, const char *
 
 int entry_stub_create(struct interpreter *interpreter, const char *name, struct problem *problem)
 {
-	char *page = mmap(NULL, sizeof entry_code, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *page =
+		mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (page == MAP_FAILED)
 		return refuse_no_memory(problem);
@@ -109,8 +112,8 @@ int entry_stub_create(struct interpreter *interpreter, const char *name, struct 
 	int result = place_entry(interpreter, page, name, problem);
 
 	if (result)
-		munmap(page, sizeof entry_code);
+		munmap(page, MAPPED_SIZE);
 	else
-		interpreter->handle.enter = (jitreg_entry *)page;
+		interpreter->handle.enter = (jitreg_entry *)(page + ENTRY_OFFSET);
 	return result;
 }

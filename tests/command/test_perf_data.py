@@ -9,15 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, platforms, tools, v8_logs
+from harness import command, platforms, sanitizers, tools, v8_logs
 from harness.reports import Report
 
 
 def perf_record(folder, *words, event="cpu-clock:u", **variables):
     # The thread of the leak check has no start that its unwind rules tell of.
-    variables["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"
     tools.run(tools.tool("perf"), "record", "-N", "-e", event, "-F", 997, "-o", "perf.data", *words,
-              cwd=folder, env={**os.environ, **variables})
+              cwd=folder, env=sanitizers.without_leak_check(**variables))
     return folder / "perf.data"
 
 

@@ -333,7 +333,7 @@ def test_it_serves_a_process_in_other_namespaces(debugger_name, start_debugger, 
     running = start_program(
         *unshare, "sh", "-c", 'mount -t tmpfs none "$0" && cp "$1" "$2" "$0" && shift 2 && '
         'exec "$0/scripted" "$@"', inside, program, library, "add:0:100", "enter:50", "wait",
-        "add:100:100", "call:150")
+        "add:100:100", "call:150", env=sanitizers.without_leak_check())
     debugger = start_debugger(debugger_name, launcher=plugins.launcher(debugger_name))
     with open(f"/proc/{running.pid}/task/{running.pid}/children") as children:
         debugger.attach(int(children.read()))

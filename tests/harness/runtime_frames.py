@@ -90,7 +90,7 @@ def check_steps(debugger, index, finishes):
             assert debugger.finish() is None
             frames = look()
         # A callee may take its arguments off the stack.
-        assert frames[0]["pc"] == caller["pc"] and frames[0]["sp"] >= caller["sp"]
+        assert frames[0]["pc"] == caller["pc"] and frames[0]["sp"] >= caller["sp"], (caller, frames)
     for number in range(STOPS):
         caller, instruction = frames[1], debugger.command("x/i $pc")
         assert debugger.resume("nexti" if number % 4 else "stepi") is None

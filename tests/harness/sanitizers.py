@@ -15,9 +15,10 @@ FLAGS = [flag for flag in BUILD_FLAGS if flag.endswith("/leak-check.o") or flag.
     ("-fsanitize", "-fno-sanitize", "--coverage", "-fstack-", "-fcf-protection", "-Wl,-z,"))]
 if "undefined" in NAMES:
     FLAGS.append("-fno-sanitize=null")  # That is how many of them crash on purpose.
-# These tell of no fault. One comes with any swapcontext(), and one in a child of several threads.
 EXCUSE = "under a sanitizer"
+# These tell of no fault. They come on a switched stack, and in a child of several threads.
 NOTICES = (rb"(.*(ASan doesn't fully support makecontext/swapcontext|"
+           rb"ignoring requested __asan_handle_no_return.*\n.*\nFor details|"
            rb"Running thread \d+ was not suspended).*\n)+")
 LARGEST_FILE = 1 << 31
 
@@ -31,6 +32,11 @@ def prepare():
 
 def variables():
     return {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+
+
+def without_leak_check(**variables):
+    return {**os.environ, **variables,
+            "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"}
 
 
 def is_own_symbol(name):

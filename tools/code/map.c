@@ -20,7 +20,6 @@ void code_map_clear(struct code_map *map)
 	range_tree_deinit(&map->tree, destroy_code);
 	map->tree = (struct range_tree){0};
 	map->count = 0;
-	map->generation++;
 }
 
 void code_map_deinit(struct code_map *map)
@@ -69,14 +68,12 @@ void code_map_remove(struct code_map *map, struct mapped_code *code)
 	range_tree_remove(&map->tree, &code->range);
 	destroy_code(code);
 	map->count--;
-	map->generation++;
 }
 
 static struct mapped_code *place(struct code_map *map, struct mapped_code *code)
 {
 	for (struct mapped_code *old; (old = range_tree_insert(&map->tree, &code->range));)
 		code_map_remove(map, old);
-	map->generation++;
 	return code;
 }
 

@@ -33,7 +33,6 @@ struct code_map {
 	struct intern_table strings;
 	size_t count;
 	uint64_t last_serial;
-	uint64_t generation; /* It changes whenever the code does. */
 };
 
 void code_map_deinit(struct code_map *map);

@@ -31,7 +31,7 @@
 
 static volatile long sink;
 
-static long milliseconds(void)
+static NOINLINE long milliseconds(void)
 {
 	struct timespec now;
 

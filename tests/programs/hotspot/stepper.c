@@ -23,7 +23,8 @@ _Noreturn void out_of_memory(void)
 	abort();
 }
 
-static bool read_own_memory(struct memory *memory, uint64_t address, void *to, size_t size)
+__attribute__((no_sanitize("address"))) static bool
+read_own_memory(struct memory *memory, uint64_t address, void *to, size_t size)
 {
 	static uint64_t readable[4096]; /* The last byte of pages that have been read. */
 	uint64_t last = address | ((1 << PAGE_SHIFT) - 1);

@@ -86,6 +86,7 @@ static void take_map(struct code_map *map, struct loading *loading)
 
 	if (!loading->has_live_log)
 		code_history_join(&loading->own, &loading->ended);
+	code_map_deinit(map);
 	*map = loading->own.map;
 	loading->own.map = (struct code_map){0};
 	for (struct mapped_code **code = inherited; *code; code++)

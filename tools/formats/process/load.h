@@ -16,7 +16,8 @@ struct load_options {
 	bool tells_of_files;		   /* Says which of those it takes. */
 };
 
-/* The same in full. Returns how many files it has taken, or -1 after a message. */
+/* The same in full, in place of what the map had. Returns how many files it has taken, or -1 after
+ * a message. */
 int runtime_files_load(struct code_map *map, struct runtime_files *files,
 		       const struct load_options *options);
 
