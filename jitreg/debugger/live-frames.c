@@ -5,6 +5,7 @@
 #include "jitreg/debugger/procfs.h"
 #include "jitreg/store/map.h"
 
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -97,8 +98,19 @@ static void scan_stack(uint64_t low, uint64_t high)
 	}
 }
 
+/* Thread-local variables may lie between a descriptor and the frames, and the C library's come
+ * last.
+ */
+static uint64_t size_of_variables(void)
+{
+	uintptr_t descriptor = (uintptr_t)__builtin_thread_pointer();
+
+	return descriptor - min_u64(descriptor, (uintptr_t)&errno);
+}
+
 /* An address just above a thread's frames, or 0. glibc keeps the list of a thread's robust mutexes
- * there, and the kernel puts the random bytes of the process above the first thread's. */
+ * in its descriptor, and the kernel puts the random bytes of the process above the first thread's.
+ */
 static uint64_t top_of_stack(long thread)
 {
 	uintptr_t list = 0;
@@ -107,7 +119,7 @@ static uint64_t top_of_stack(long thread)
 	if (thread == getpid())
 		return getauxval(AT_RANDOM);
 	syscall(SYS_get_robust_list, thread, &list, &size);
-	return list;
+	return list ? list - size_of_variables() : 0;
 }
 
 /* For a thread that is running. What it has never used of its stack is zeros. */

@@ -137,6 +137,7 @@ def test_a_step_enters_code_that_was_added_during_it(fast):
 
 @pytest.mark.parametrize("command", ["step", "next"])
 def test_a_step_through_a_call_does_not_stop_for_its_registrations(fast, debugger_name, command):
+    sanitizers.skip("a step enters ThreadSanitizer's own functions", "thread")
     fast.break_name("call_last_of")
     fast.run("add:0:100", "crowd:100:300", "stop")
     line = fast.where()[2]

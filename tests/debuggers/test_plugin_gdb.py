@@ -165,6 +165,8 @@ def test_once_installed_gdb_loads_the_commands_by_itself(build, tmp_path):
     ("long", r"inner \[jit, inlined\] \(\) at inner.ts:4\n"
              r"#2  outer \[jit\] \(\) at test.js:70012\n")])
 def test_a_backtrace_is_whole_and_right_or_says_so(build, tmp_path, way, expected):
+    if way == "switch":
+        sanitizers.skip("ThreadSanitizer's variables do not fit the thread's stack", "thread")
     output = plugins.transcript(plugins.launcher("gdb"), tmp_path,
                                 ["break stop_here", "run", "backtrace"],
                                 build("debuggers/odd-stacks.c"), way)

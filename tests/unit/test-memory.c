@@ -3,6 +3,7 @@
 
 #include "bench/measure.h"
 #include "jitreg/base/memory.h"
+#include "jitreg/store/map.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -77,10 +78,18 @@ static int move_far_away(void)
 	return model_move(index_of(ARENA + 64), ARENA << 8);
 }
 
+/* The older function may stay parked: its breakpoints must not return to what overwrote it. */
 static int add_inside_for_a_listener(void)
 {
+	struct span span;
+
 	mock_debugger_listen(true);
-	return model_add(ARENA + 640, 10);
+
+	int result = model_add(ARENA + 640, 10);
+
+	model.functions.items[index_of(ARENA + 640)].parked =
+		result && map_find(ARENA + 640, &span)->parked;
+	return result;
 }
 
 static int park_for_a_listener(void)
@@ -254,10 +263,13 @@ static int add_interpreter_with_functions(void)
 						    .caller = "[frame + 8]"};
 	static const struct jitreg_position position = {.line = 1};
 	static struct jitreg_function functions[2];
+	static const struct jitreg_interpreter *volatile kept[256]; /* Or they count as leaks. */
+	static size_t count;
 	const struct jitreg_interpreter *interpreter;
 	int result = jitreg_add_interpreter(&layout, &interpreter);
 
-	require(!result == !!interpreter);
+	require(!result == !!interpreter && count < COUNT_OF(kept));
+	kept[count++] = interpreter;
 	for (size_t i = 0; i < COUNT_OF(functions); i++)
 		functions[i] = (struct jitreg_function){.function = functions + i,
 							.name = "script",
@@ -298,6 +310,9 @@ int main(void)
 		cmocka_unit_test_teardown(each_image_can_fail_to_get_its_block, model_reset),
 		cmocka_unit_test(each_allocation_for_an_interpreter_can_fail),
 	};
+
+	/* Only code that can be read is parked. A sanitizer has mapped this already. */
+	mmap((void *)ARENA, 1 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,9 @@
 static char *arena, *neighbour;
 static int count, added, in_thread, spins;
 
+/* It lies between a thread's descriptor and its frames, and looks like the end of its stack. */
+_Thread_local char unused_variable[1 << 18];
+
 static void add_some(int more)
 {
 	for (; more; more--, count++)

@@ -158,7 +158,8 @@ static void replace_one(long thread)
 
 static void *compile_in_background(void *thread)
 {
-	for (seed = (uint64_t)thread * 1000 + strtoul(words[0], NULL, 10); !is_done; usleep(2000))
+	for (seed = (uint64_t)thread * 1000 + strtoul(words[0], NULL, 10);
+	     !__atomic_load_n(&is_done, __ATOMIC_RELAXED); usleep(2000))
 		replace_one((long)thread);
 	return NULL;
 }
@@ -255,7 +256,7 @@ int main(int count, char **arguments)
 		if (has("recompile") && draw(2))
 			recompile_hot();
 	}
-	is_done = 1;
+	__atomic_store_n(&is_done, 1, __ATOMIC_RELAXED);
 	for (long i = 1; i < THREADS && has("threads"); i++)
 		pthread_join(threads[i], NULL);
 	return 0;
