@@ -64,7 +64,7 @@ def test_a_program_survives_a_debugger_that_is_killed_at_its_hooks(either, build
     running = start_program(program, 1, "wait", "recompile", "overlap")
     either.load(program)
     either.attach(running.pid)
-    address = either.address_of("round_number")
+    address, is_done = either.address_of("round_number"), either.address_of("is_done")
     plugins.release(running)
     if either.has_plugin:
         either.command("jitreg fast off")  # It then stops at its hook for each change.
@@ -79,4 +79,7 @@ def test_a_program_survives_a_debugger_that_is_killed_at_its_hooks(either, build
 
     wait_for_rounds(3)
     os.kill(plugins.tracer_of(running.pid), signal.SIGKILL)  # gdb, or lldb's server.
+    wait_for_rounds(1000)
+    with open(f"/proc/{running.pid}/mem", "wb", 0) as memory:
+        os.pwrite(memory.fileno(), b"\1", is_done)
     assert running.wait(120) == 0

@@ -52,6 +52,11 @@ def reports():
             yield log
 
 
+def skip_signal_samples():
+    __tracebackhide__ = True
+    skip("ThreadSanitizer holds signals back while only generated code runs", "thread")
+
+
 def skip(reason, *names):
     """Skips the test under one of these sanitizers, or with no names under any."""
     __tracebackhide__ = True

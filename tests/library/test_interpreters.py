@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import platforms, plugins, programs, stacks, tools
+from harness import platforms, plugins, programs, sanitizers, stacks, tools
 from harness.command import jitreg
 from harness.reports import Report
 
@@ -65,6 +65,7 @@ def test_a_crash_report_has_each_call_and_then_the_native_callers(platform):
 
 def test_an_exception_and_backtrace_3_pass_the_interpreter(platform):
     assert platform.run(platform.build(TOY), "throw").stdout == "caught 7\n"
+    sanitizers.skip("a sanitizer's backtrace(3) has a frame of its own")
     ours, theirs = map(int, platform.run(platform.build(TOY), "count").stdout.split())
     assert ours - theirs == len(INNER + OUTER)
 
@@ -185,6 +186,8 @@ def test_the_stack_is_right_at_each_instruction_of_a_nested_entry(debugger, buil
 
 @pytest.mark.parametrize("start", ["recorder", "before the interpreter", "after it"])
 def test_a_profile_has_the_calls_as_they_were_at_each_tick(build, tmp_path, start):
+    if start != "recorder":
+        sanitizers.skip_signal_samples()
     if start == "recorder":
         jitreg("record", "-o", tmp_path / "toy.prof", "--", build(TOY), "spin")
     elif start == "after it":

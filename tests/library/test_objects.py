@@ -94,6 +94,8 @@ def test_the_systems_unwinder_passes_an_object_once_that_output_is_on(run):
 @pytest.mark.parametrize("source", ["perf", "signals"])
 @pytest.mark.parametrize("step", ["add", "list"])
 def test_a_profile_names_code_that_takes_turns_at_one_address(run, tmp_path, source, step):
+    if source == "signals":
+        sanitizers.skip_signal_samples()
     leave = {"add": "drop", "list": "unlist"}[step]
     run("fill:9", f"{step}:2", "1/0/spin:150", f"{leave}:0", f"{step}-at:0", "1/2/spin:150",
         JITREG_PROFILE="out.prof", JITREG_PROFILE_SOURCE=source)

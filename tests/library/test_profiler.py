@@ -359,7 +359,7 @@ def test_a_profile_has_all_up_to_a_kill_or_a_crash(record, number):
 
 @platforms.on_x86_64
 def test_the_example_language_is_profiled_with_its_deopts(tmp_path):
-    sanitizers.skip("ThreadSanitizer holds signals back while only generated code runs", "thread")
+    sanitizers.skip_signal_samples()
     (tmp_path / "sum.tiny").write_text(
         "fn half(x, by) { return x / by; }\n"
         "fn step(x, by) { return half(x, by) + 1; }\n"
