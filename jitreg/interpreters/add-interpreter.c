@@ -62,6 +62,14 @@ static void sample_stopped_threads(void)
 	registry_unlock();
 }
 
+/* Interpreters last for ever. The list keeps leak checkers from reporting them. */
+static void keep(struct interpreter *interpreter)
+{
+	static struct interpreter *newest;
+
+	interpreter->older = __atomic_exchange_n(&newest, interpreter, __ATOMIC_RELAXED);
+}
+
 static int create_interpreter(const struct jitreg_layout *layout,
 			      const struct jitreg_interpreter **handle, struct problem *problem)
 {
@@ -75,6 +83,7 @@ static int create_interpreter(const struct jitreg_layout *layout,
 	if (!result) {
 		if (layout->caller || interpreter->uses_argument)
 			sample_stopped_threads();
+		keep(interpreter);
 		*handle = &interpreter->handle;
 		return 0;
 	}

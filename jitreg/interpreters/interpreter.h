@@ -27,6 +27,7 @@ struct interpreter {
 	struct shadow *unknown;	   /* For calls of functions that are not registered. */
 	struct shadow *unreadable; /* For a physical frame's other calls, after a failed read. */
 	bool uses_argument;
+	struct interpreter *older;
 };
 
 static inline const struct interpreter *interpreter_of(const struct jitreg_interpreter *handle)

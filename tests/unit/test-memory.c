@@ -263,13 +263,10 @@ static int add_interpreter_with_functions(void)
 						    .caller = "[frame + 8]"};
 	static const struct jitreg_position position = {.line = 1};
 	static struct jitreg_function functions[2];
-	static const struct jitreg_interpreter *volatile kept[256]; /* Or they count as leaks. */
-	static size_t count;
 	const struct jitreg_interpreter *interpreter;
 	int result = jitreg_add_interpreter(&layout, &interpreter);
 
-	require(!result == !!interpreter && count < COUNT_OF(kept));
-	kept[count++] = interpreter;
+	require(!result == !!interpreter);
 	for (size_t i = 0; i < COUNT_OF(functions); i++)
 		functions[i] = (struct jitreg_function){.function = functions + i,
 							.name = "script",

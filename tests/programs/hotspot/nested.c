@@ -14,7 +14,7 @@ JNIEXPORT jint JNICALL Java_Nested_far(JNIEnv *jni, jclass class, jint stop)
 		*(volatile int *)8 = 0;
 	puts("ready");
 	fflush(stdout);
-	return getchar();
+	return getc(stdin);
 }
 
 JNIEXPORT jint JNICALL Java_Nested_bounce(JNIEnv *jni, jclass class, jint stop)
