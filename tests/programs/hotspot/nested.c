@@ -14,7 +14,12 @@ JNIEXPORT jint JNICALL Java_Nested_far(JNIEnv *jni, jclass class, jint stop)
 		*(volatile int *)8 = 0;
 	puts("ready");
 	fflush(stdout);
-	return getc(stdin);
+
+	int byte = getchar();
+
+	/* Clang gives the epilogue no line, and lldb's finish goes on through such code. */
+	__asm__ volatile("nop");
+	return byte;
 }
 
 JNIEXPORT jint JNICALL Java_Nested_bounce(JNIEnv *jni, jclass class, jint stop)
