@@ -118,8 +118,9 @@ def test_a_second_descriptor_is_a_problem_unless_it_is_shared(doctor, build, tmp
     assert ("has a second __jit_debug_descriptor" in result) == bool(status)
 
 
-def test_a_program_without_the_library_gets_the_runtimes_flags(doctor):
-    assert "--perf-prof" in doctor("sh", 1)
+def test_a_program_without_the_library_is_told_of_the_other_ways(doctor):
+    advice = doctor("sh", 1)
+    assert advice.index("need no flag") < advice.index("--perf-prof")
 
 
 def test_a_debugger_without_python_gets_a_warning(doctor, build, tmp_path):

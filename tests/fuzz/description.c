@@ -4,6 +4,7 @@
  * The input is bytes for each field in turn, and then strings. What it lacks is zero. */
 #include "tests/fuzz/fuzz.h"
 
+#include "dwarfgen/image/description.h"
 #include "dwarfgen/image/draft.h"
 #include "dwarfgen/image/symbol-file.h"
 #include "tools/formats/image/details.h"
@@ -145,10 +146,12 @@ static void read_back(const struct architecture *target, const struct jitreg_cod
 	REQUIRE(!strcmp(found.name, code->name) && found.has_return_type == code->has_return_type);
 	REQUIRE(!strcmp(found.linkage_name ?: "", code->linkage_name ?: ""));
 
-	/* Scopes with no instructions are left out, with their variables but not their types. */
+	/* Scopes with no instructions are left out, with their variables but not their types. A
+	 * table of types that nothing uses leaves only a filler. */
 	uint32_t size = encode(target, &found, &again, &problem);
 
-	REQUIRE(size && (size == entries_size || found.variable_count < code->variable_count));
+	REQUIRE(size && (size == entries_size || found.variable_count < code->variable_count ||
+			 description_has_types(&found) != description_has_types(code)));
 	free(again.bytes);
 	image_details_deinit(&details);
 	image_reader_deinit(&reader);

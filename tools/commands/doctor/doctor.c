@@ -141,8 +141,12 @@ static const struct module *check_modules(const struct modules *modules, const c
 		return ours;
 	finding(PROBLEM, "%s does not use libjitreg%s", name,
 		is_process ? "" : ", unless it opens it later: then run this on its process");
+	finding(FIX, "for node and java on x86-64, use 'jitreg stack', 'jitreg gdb' or 'jitreg "
+		     "lldb', which "
+		     "need no flag");
 	finding(FIX,
-		"start java with -agentpath:libjitreg-jvm.so; or start node with --perf-prof, or "
+		"or start java with -agentpath:libjitreg-jvm.so; or start node with --perf-prof, "
+		"or "
 		"python with -X perf, and type 'jitreg load' in 'jitreg gdb' or 'jitreg lldb'");
 	return NULL;
 }

@@ -141,8 +141,7 @@ bool image_list_copy(struct images *images)
 			images->name);
 	else if (!search.block_count)
 		failure("%s does not use libjitreg; for a runtime that writes a jitdump, a perf "
-			"map or "
-			"a V8 log, inspect what jitreg convert makes of that",
+			"map or a V8 log, inspect what jitreg convert makes of that",
 			images->name);
 	return search.block_count;
 }
