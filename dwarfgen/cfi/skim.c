@@ -14,6 +14,7 @@ OUT_OF_LINE static bool read_with_cie(struct cfi_skim *skim, const struct cfi_se
 	struct cfi_record cie;
 
 	skim->cie_size = skim->initial.set = row->end = 0;
+	row->return_signed = false;
 	row->cfa = (struct unwind_rule){0};
 	if (cfi_read_fde(section, record, &skim->fde) ||
 	    cfi_read_record(section, record->cie, &cie))
@@ -25,6 +26,7 @@ OUT_OF_LINE static bool read_with_cie(struct cfi_skim *skim, const struct cfi_se
 	endless.size = UINT32_MAX;
 	if (cfi_apply_rules(&endless, true, 0, &skim->initial, row) || row->end)
 		return false;
+	skim->return_signed = row->return_signed;
 	skim->cfa = row->cfa;
 	if (cie.next - record->cie <= sizeof skim->cie) {
 		skim->cie_size = cie.next - record->cie;
@@ -51,6 +53,7 @@ bool cfi_skim_row(struct cfi_skim *skim, const struct cfi_section *section, size
 		offset = record.next;
 	} while (address - fde->start >= fde->size);
 
+	row->return_signed = skim->return_signed;
 	row->cfa = skim->cfa;
 	for (; columns; columns &= columns - 1) {
 		int column = __builtin_ctz(columns);

@@ -12,6 +12,7 @@ struct cfi_skim {
 	size_t cie_size; /* 0 at the start. */
 	uint8_t cie[32];
 	struct cfi_fde fde;
+	bool return_signed;
 	struct unwind_rule cfa;
 	struct cfi_initial initial;
 };

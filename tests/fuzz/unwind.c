@@ -17,7 +17,7 @@ static bool is_same_rule(const struct unwind_rule *one, const struct unwind_rule
 static void compare_skimming(const struct cfi_section *section, uint64_t address)
 {
 	struct cfi_skim skim = {0};
-	struct unwind_row row, skimmed;
+	struct unwind_row row, skimmed = {.return_signed = true};
 	struct cfi_record first;
 	struct cfi_fde fde;
 
@@ -29,6 +29,7 @@ static void compare_skimming(const struct cfi_section *section, uint64_t address
 		REQUIRE(cfi_find_fde(section, first.next, section->size, address, &fde));
 		REQUIRE(!cfi_row_at(&fde, (uint32_t)(address - fde.start), &row));
 		REQUIRE(is_same_rule(&row.cfa, &skimmed.cfa));
+		REQUIRE(row.return_signed == skimmed.return_signed);
 		for (int column = 0; column < UNWIND_ROW_COLUMNS; column++)
 			REQUIRE(is_same_rule(&row.columns[column], &skimmed.columns[column]));
 	}
