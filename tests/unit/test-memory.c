@@ -309,7 +309,7 @@ int main(void)
 	};
 
 	/* Only code that can be read is parked. A sanitizer has mapped this already. */
-	mmap((void *)ARENA, 1 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	(void)mmap((void *)ARENA, 1 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
