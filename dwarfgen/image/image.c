@@ -258,6 +258,9 @@ void image_add_text(struct image *image, uint64_t start, uint64_t end, uint64_t 
 	image->sections[image->text_section] =
 		(Elf64_Shdr){NAME(text), .sh_type = SHT_NOBITS, .sh_flags = flags, .sh_addr = start,
 			     .sh_size = end - start};
+	/* Or lldb takes it for the only code, and drops the DWARF of all that lies below it. */
+	if (!(flags & SHF_ALLOC))
+		image->sections[image->text_section].sh_name = 0;
 }
 
 /* The unit's own parts start anew, behind those of the unit before. */

@@ -223,14 +223,28 @@ def test_symbolizers_read_distant_clusters_with_many_files(scattered, program):
         *[[(name, f"/{file}:{line}")] for _, name, file, line in scattered], [("??", "??:0")]]
 
 
-def test_debuggers_read_distant_clusters_with_many_files(scattered, debugger):
+def load_output(debugger):
     if debugger.name == "gdb":
         debugger.command("add-symbol-file out")
     else:
         debugger.load("out")
         debugger.command("target modules load --file out --slide 0")
+
+
+def test_debuggers_read_distant_clusters_with_many_files(scattered, debugger):
+    load_output(debugger)
     assert debugger.describe([*[start + 5 for start, *_ in scattered], 1 << 31]) == [
         *[[name, name, file, line] for _, name, file, line in scattered], [None, None, None, 0]]
+
+
+@pytest.mark.parametrize("builtins", [0x1000, FAR], ids=["in the program", "in a library"])
+def test_debuggers_have_lines_wherever_the_builtins_are(tmp_path, debugger, builtins):
+    convert(v8_logs.write(
+        tmp_path / "v8.log", f"code-creation,Builtin,2,1,{builtins:#x},64,Add",
+        r"script-source,1,/a.js,one\ntwo", v8_logs.function(A, 11, "hot /a.js:2:1", 0x60),
+        f"code-source-info,{A:#x},1,4,7,C0O4,,"))
+    load_output(debugger)
+    assert debugger.describe([A + 5]) == [["hot", "hot", "a.js", 2]]
 
 
 def test_code_in_more_clusters_than_there_can_be_sections_keeps_its_names(perf_map):
