@@ -58,9 +58,15 @@ size_t gdb_index_size(const struct function *function)
 {
 	if (function_note(function)->dialect == DIALECT_CPLUSPLUS)
 		return 0;
-	for (uint32_t id = 0; id <= function_note(function)->inline_count; id++)
-		if (!suits_an_index(function_name(function) + name_offset(function, id)))
+	for (uint32_t id = 0; id <= function_note(function)->inline_count; id++) {
+		uint32_t offset = name_offset(function, id);
+		const char *name = function_name(function) + offset;
+		bool is_symbol = offset == function_symbol_offset(function);
+
+		/* gdb 18 splits an index's names at dots, and then finds only the ELF symbol. */
+		if (!suits_an_index(name) || (!is_symbol && strchr(name, '.')))
 			return 0;
+	}
 	return sizeof(struct index_head) + count_slots(function) * sizeof(struct index_slot) +
 	       sizeof(struct index_pool) + function_part_size(function, PART_STRINGS);
 }

@@ -82,17 +82,18 @@ def odd_names():
             "f.a::b):", *sorted(drawn)]
 
 
+@pytest.mark.parametrize("verb, least_indexed", [("named", 50), ("inlining", 20)])
 def test_gdb_finds_a_name_through_an_index_as_it_does_without(
-        start_debugger, build, start_program):
+        start_debugger, build, start_program, verb, least_indexed):
     """The image of a function that was added while gdb listened may have a .gdb_index."""
     names = odd_names()
     # Pages apart, so that each has an image of its own in both programs.
-    steps = [f"named\t{256 * index}\t{name}\tfile{index}.js" for index, name in enumerate(names)]
+    steps = [f"{verb}\t{256 * index}\t{name}\tfile{index}.js" for index, name in enumerate(names)]
     live, attached = start_debugger("gdb"), start_debugger("gdb")
     live.load(build("scripted.c"))
     live.break_name("stop_here")
     live.run(*steps, "stop")
-    assert live.command("maint print objfiles in-memory").count(".gdb_index") > 50
+    assert live.command("maint print objfiles in-memory").count(".gdb_index") > least_indexed
     attached.load(build("scripted.c"))
     attached.attach(start_program(build("scripted.c"), *steps, "wait").pid)
 

@@ -7,6 +7,7 @@
  *   optimized:N[:IDS]    adds "optN", with inlined calls after IDS unused ones, and deopt points
  *   deopt:N:ID[:COUNT]   named:N:NAME:FILE  source:NAME:TEXT  forget:NAME
  *   around:N:FILE        adds a function that starts at line 1, and goes on at line 21
+ *   inlining:N:NAME:FILE adds a function with an inlined call of that name, from that file
  *   trap:N               overwrites the start of function N with an illegal instruction
  *   count:N              changes a local of main
  *   stop  crash  fork  exec  wait  other:N
@@ -94,6 +95,18 @@ static void add_named(long number, const char *name, const char *file, uint32_t 
 	write_function(places[number] = slot(number), (int)number % 4096);
 	code.file = file;
 	code.line = 1;
+	check(jitreg_add(&code));
+}
+
+static void add_inlining(long number, const char *name, const char *file)
+{
+	struct jitreg_position positions[4];
+	struct jitreg_code code = describe_function(slot(number), "host", 1, positions);
+
+	write_function(places[number] = slot(number), (int)number % 4096);
+	positions[1].inlined = 1;
+	code.inlines = &(struct jitreg_inline){name, file, 1, 0, 2, 0};
+	code.inline_count = 1;
 	check(jitreg_add(&code));
 }
 
@@ -200,6 +213,8 @@ static void run_step(const char *verb, char **words, const long *numbers)
 			check(jitreg_deoptimized(places[numbers[0]], (uint32_t)numbers[1], NULL));
 	else if (!strcmp(verb, "named"))
 		add_named(numbers[0], words[1], words[2], 1);
+	else if (!strcmp(verb, "inlining"))
+		add_inlining(numbers[0], words[1], words[2]);
 	else if (!strcmp(verb, "around"))
 		add_named(numbers[0], "around", words[1], 20);
 	else if (!strcmp(verb, "source"))
