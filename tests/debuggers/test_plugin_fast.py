@@ -337,7 +337,10 @@ def test_it_serves_a_process_in_other_namespaces(debugger_name, start_debugger, 
         "add:100:100", "call:150", env=sanitizers.without_leak_check())
     debugger = start_debugger(debugger_name, launcher=plugins.launcher(debugger_name))
     with open(f"/proc/{running.pid}/task/{running.pid}/children") as children:
-        debugger.attach(int(children.read()))
+        pid = int(children.read())
+    if debugger_name == "gdb" and tools.gdb_version() == 15:  # It cannot open the program there.
+        debugger.load(f"/proc/{pid}/exe")
+    debugger.attach(pid)
     assert plugins.loaders(debugger)[0] == 0
     debugger.break_name("f150")
     plugins.release(running)

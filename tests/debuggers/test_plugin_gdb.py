@@ -122,7 +122,7 @@ def test_both_sides_of_a_fork_can_be_kept_after_fast_mode_began(typed):
 
 def test_it_stays_off_in_an_emulator(build, start_emulator, tmp_path):
     sanitizers.skip("qemu keeps a record for each page of the terabytes of shadow memory")
-    if "--without-expat" in tools.run(tools.gdb(), "--configuration").stdout:
+    if not tools.gdb_reads_xml():
         pytest.skip("this gdb cannot read qemu's description of its registers")
     program = build("scripted.c", "-O0", "-no-pie", link="static")
     socket = start_emulator(platform.machine(), program, "add:0:50", "enter:40", "crash")

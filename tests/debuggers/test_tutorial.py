@@ -12,6 +12,8 @@ BATCH_OPTIONS = {"gdb": (["-nx", "-batch"], "-ex"), "lldb": (["--no-lldbinit", "
 def sessions():
     """Each shell command, with what is typed into its debugger, and the lines that it shows."""
     text = (tools.SOURCE / "docs" / "tutorial.md").read_text()
+    if not tools.gdb_reads_xml():  # Then it knows system calls only by their numbers.
+        text = text.replace("syscall exit_group", "syscall 231")
     for block in re.findall(r"^```console\n(.*?)^```", text, re.M | re.S):
         for session in re.split(r"^\$ ", block, flags=re.M)[1:]:
             line, *rest = session.splitlines()

@@ -7,7 +7,7 @@ import re
 import signal
 import threading
 
-from . import plugins
+from . import debuggers, plugins
 
 STOPS = int(os.environ.get("STOPS", 8))  # scripts/test-other-versions asks for more.
 TIERS = "interpreted|inlined|baseline|Maglev|TurboFan|Liftoff|builtin|native|C1|C2|HotSpot|V8"
@@ -57,6 +57,11 @@ def threads(debugger):
     return json.loads(debugger.command("jitreg stack --json"))["threads"]
 
 
+def index_of(debugger, thread_id):
+    """Debuggers differ in the order in which they number the threads of an attach."""
+    return [thread["id"] for thread in threads(debugger)].index(thread_id)
+
+
 def select_thread(debugger, index):
     debugger.command(f"thread {'select ' * (debugger.name == 'lldb')}{index + 1}")
 
@@ -68,6 +73,16 @@ def all_backtraces(debugger):
 def level_of(debugger, name):
     return int(re.search(rf"#(\d+):? +0x\w+ (?:in )?{re.escape(name)} \[",
                          debugger.command("bt"))[1])
+
+
+def finish(debugger, caller):
+    """Where lldb has misread a builtin, it goes by the listing, as the manual says."""
+    try:
+        return debugger.finish()
+    except debuggers.DebuggerError:
+        assert "frame #1: [no frame: lldb has misread the stack]" in debugger.command("bt")
+        debugger.command(f"breakpoint set --one-shot true --address {caller['pc']}")
+        return debugger.cont()
 
 
 def check_steps(debugger, index, finishes):
@@ -87,7 +102,7 @@ def check_steps(debugger, index, finishes):
         while debugger.frames()[0].inlined:
             assert debugger.finish() is None
         if (frames := look())[0]["sp"] < caller["sp"]:
-            assert debugger.finish() is None
+            assert finish(debugger, caller) is None
             frames = look()
         # A callee may take its arguments off the stack.
         assert frames[0]["pc"] == caller["pc"] and frames[0]["sp"] >= caller["sp"], (caller, frames)

@@ -29,6 +29,14 @@ def gdb():
     return tool(os.environ.get("GDB"), "gdb")
 
 
+def gdb_version():
+    return int(run(gdb(), "--version").stdout.partition("\n")[0].split()[-1].partition(".")[0])
+
+
+def gdb_reads_xml():
+    return "--without-expat" not in run(gdb(), "--configuration").stdout
+
+
 def lldb():
     return tool(os.environ.get("LLDB"), "lldb-19", "lldb")
 

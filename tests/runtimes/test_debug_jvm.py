@@ -1,4 +1,5 @@
 """The frames of a JVM, in gdb and lldb with the plugin."""
+import os
 import re
 
 import pytest
@@ -29,6 +30,11 @@ def own_stack(folder):
     return [line.split("\t") for line in (folder / "java-stack").read_text().splitlines()]
 
 
+def main_thread(debugger, program):
+    """The launcher runs Java in the first thread that it starts."""
+    return runtime_frames.index_of(debugger, int(os.listdir(f"/proc/{program.pid}/task")[1]))
+
+
 def check_whole(text, folder):
     calls = [call for call in shown(text) if call[2] == "Nested.java"]
     assert [(name, line) for name, _, _, line in calls] == [
@@ -43,9 +49,10 @@ def test_an_attach_shows_the_stack_that_java_sees_and_steps_out_of_it(jdk, debug
     debugger.attach(program.pid)
     check_whole(all_backtraces(debugger), tmp_path)
     program.stdin.close()
-    frames = runtime_frames.threads(debugger)[1]["frames"]
+    index = main_thread(debugger, program)
+    frames = runtime_frames.threads(debugger)[index]["frames"]
     depth = [frame["calls"][-1]["name"] for frame in frames].index("Nested.back")
-    assert runtime_frames.check_steps(debugger, 1, depth) >= {"native", "C2", "interpreted"}
+    assert runtime_frames.check_steps(debugger, index, depth) >= {"native", "C2", "interpreted"}
 
 
 def test_the_agents_frames_are_left_as_they_are(jdk, debugger, start_program, tmp_path):
@@ -66,7 +73,7 @@ def test_a_stop_at_any_instruction_has_a_whole_backtrace(jdk, debugger, start_pr
     debugger.attach(program.pid)
     debugger.command("handle SIGSEGV nostop noprint pass" if debugger.name == "gdb" else
                      "process handle SIGSEGV --stop false --notify false --pass true")
-    runtime_frames.check_interrupts(debugger, program, 1)
+    runtime_frames.check_interrupts(debugger, program, main_thread(debugger, program))
 
 
 def test_a_look_at_a_jvm_with_half_an_interpreter_does_not_spoil_later_ones(jdk, start_debugger,

@@ -34,13 +34,19 @@ def debugger(debugger_name, start_debugger):
     return runtime_frames.start(start_debugger, debugger_name)
 
 
+def in_any_order(stacks):
+    """A debugger's numbers give the order of its threads, and the first of a group heads it."""
+    return sorted((sorted(re.findall(r'\d+ "', block)), re.findall("^#.*", block, re.M))
+                  for block in stacks.split("\n\n"))
+
+
 def test_an_attach_shows_a_workers_stack_as_v8_sees_it(debugger):
     with stopped("worker") as process:
         printed = command.jitreg("stack", "--no-lines", process.pid).stdout
         outermost = node_stacks.thread_in(node_stacks.stacks(process.pid), "stop")["frames"][-1]
         with attached(debugger, process):
             text = all_backtraces(debugger)
-            assert debugger.command("jitreg stack") == printed
+            assert in_any_order(debugger.command("jitreg stack")) == in_any_order(printed)
             debugger.command("jitreg frames off")
             assert shown(all_backtraces(debugger)) == []
     calls = shown(text)[1:]
@@ -94,9 +100,10 @@ def test_a_core_lists_scripts_from_memory_and_takes_them_as_data(debugger, core)
 @pytest.mark.parametrize("first", ["-list-features", "-enable-frame-filters"])
 def test_gdb_tells_an_editor_the_same(first):
     with stopped("worker") as process:
-        report = node_stacks.stacks(process.pid)
-        thread = node_stacks.thread_in(report, "stop")
-        where = f"--thread {report['threads'].index(thread) + 1}"
+        thread = node_stacks.thread_in(node_stacks.stacks(process.pid), "stop")
+        found = tools.run(tools.gdb(), "-nx", "-batch", "-p", process.pid,
+                          "-ex", f"thread find LWP {thread['id']})").stdout
+        where = "--thread " + re.search(r"^Thread (\d+) has target id", found, re.M)[1]
         done = tools.run(*plugins.launcher("gdb"), "-nx", "-i=mi", input="\n".join([
             first, f"-target-attach {process.pid}", f"-stack-list-frames {where}",
             f"-stack-list-arguments {where} 1", f"-stack-list-variables {where} --frame 12 1", ""]))

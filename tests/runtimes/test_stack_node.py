@@ -170,7 +170,7 @@ def test_another_build_gets_a_message_and_no_frames(symbol, value, message):
 
 def test_builtins_that_are_not_found_get_a_message():
     """V8 keeps their address in variables, which are zero until it has started."""
-    with stopped("tiers") as process:
+    with stopped("tiers", "--no-short-builtin-calls") as process:
         frames = thread_in(stacks(process.pid), "stop")["frames"]
         entry = next(int(frame["pc"], 16) for frame in frames
                      if frame["calls"][0]["name"] == "JSEntry")
