@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from harness import debuggers, programs, sanitizers, tools
 
 os.environ.update(DEBUGINFOD_URLS="", PYTHONDONTWRITEBYTECODE="1")
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # A shell's background jobs ignore it.
 sanitizers.prepare()
 
 

@@ -50,7 +50,7 @@ def crash(process, folder, by="ABRT"):
             or not resource.getrlimit(resource.RLIMIT_CORE)[1]:
         tools.run(tools.gdb(), "-nx", "-batch", "-p", process.pid, "-ex", "gcore core", cwd=folder)
     process.send_signal(signal.Signals[f"SIG{by}"])
-    process.wait()
+    process.wait(120)
     return next(folder.glob("core*"))
 
 
