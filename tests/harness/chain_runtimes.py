@@ -109,6 +109,13 @@ def cpu_ticks(pid):
     return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[11])
 
 
+def let_run(process):
+    start = cpu_ticks(process.pid)
+    while cpu_ticks(process.pid) < start + 15:
+        assert process.poll() is None
+        time.sleep(0.02)
+
+
 @contextlib.contextmanager
 def spinning(starter, folder):
     """Gives the process once it has spent a while in its loop."""
@@ -118,10 +125,7 @@ def spinning(starter, folder):
                                preexec_fn=programs.allow_cores)
     try:
         assert b"ready\n" in process.stdout
-        start = cpu_ticks(process.pid)
-        while cpu_ticks(process.pid) < start + 15:
-            assert process.poll() is None
-            time.sleep(0.02)
+        let_run(process)
         yield process
     finally:
         process.kill()

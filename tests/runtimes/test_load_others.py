@@ -86,6 +86,7 @@ def load_outside_erlangs_scheduler(gdb, process):
         if "chain:" in gdb.command("thread apply all bt 8"):
             return
         gdb.detach()
+        chain_runtimes.let_run(process)
     raise AssertionError("Erlang never runs the loop")
 
 

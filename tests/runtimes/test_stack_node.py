@@ -231,8 +231,8 @@ def test_a_stop_in_a_compacting_collector_names_the_code():
     ("calls", ["--jitless"], "builtin", "CallVarargs"),
     ("calls", ["--sparkplug", "--max-optimized-bytecode-size=0"], "baseline", "calls"),
     ("calls", ["--no-concurrent-recompilation"], "TurboFan", "calls"),
-    ("regexp", [], "", "(regular expression)"),
     # Installing what another thread has compiled meanwhile could take all the steps.
+    ("regexp", ["--single-threaded"], "", "(regular expression)"),
     ("wasm", ["--single-threaded"], None, "outer"),
 ])
 def test_every_instruction_has_its_true_callers(work, flags, tier, name):
