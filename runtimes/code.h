@@ -52,6 +52,7 @@ struct runtime_code {
 	bool has_rough_rules;	/* Its eh_frame is wrong at some instructions. */
 	bool is_embedded;	/* It lies in the runtime's own ELF file. */
 	bool is_returned_to;	/* The runtime makes frames whose return address is its start. */
+	bool may_replace_jump;	/* It may start in the place of the last jump of older code. */
 	bool is_only_sampled; /* Such as bytecode: samples point to it, but no debugger's frame. */
 };
 

@@ -88,6 +88,7 @@ static bool describe_ruby(struct runtime_code *code, const struct label *label)
 	}
 	code->unlisted = &unlisted_without_chain;
 	code->entry = ENTRY_JUMP;
+	code->may_replace_jump = true;
 	return true;
 }
 

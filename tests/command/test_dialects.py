@@ -4,7 +4,7 @@ import pytest
 from harness import inference, jitdumps, platforms, v8_logs
 from harness.command import jitreg
 from harness.jitdumps import FRAMELESS, IN_ANOTHERS_FRAME, lines, load
-from harness.symbol_files import cfa_rules, convert, names, return_rules, stacks
+from harness.symbol_files import cfa_rules, convert, names, return_rules, stacks, symbols
 
 pytestmark = [platforms.on_x86_64, inference.is_built]
 
@@ -79,6 +79,13 @@ def test_a_backtrace_ends_in_code_that_no_call_is_known_to_enter(read):
     assert return_rules() == {A: ENDS, B: ENDS, C: ENDS}
     assert names()[C] == "block in f"
     assert "a backtrace ends in 3 of them" in jitreg("convert", "0", "1", "-o", "out").stderr
+
+
+def test_a_block_of_ruby_keeps_its_name_when_the_next_takes_the_place_of_its_jump(read):
+    read(b"10000 48 [JIT] f@a.rb:1\n10043 a [JIT] g@a.rb:5\n"
+         b"10100 48 [JIT] freed@a.rb:1\n10110 40 [JIT] h@a.rb:9\n"
+         b"10200 5 [JIT] jump@a.rb:1\n10200 a [JIT] i@a.rb:7\n")
+    assert symbols() == {A: ("f", 0x43), A + 0x43: ("g", 10), B + 16: ("h", 0x40), C: ("i", 10)}
 
 
 def test_v8s_dump_keeps_only_the_lines_that_are_a_functions_own(read):

@@ -70,10 +70,26 @@ void code_map_remove(struct code_map *map, struct mapped_code *code)
 	map->count--;
 }
 
+static bool replaces_last_jump(const struct mapped_code *code, const struct mapped_code *old)
+{
+	enum { LONGEST_JUMP = 20 }; /* A far one on aarch64. */
+
+	return code->about.may_replace_jump && old->about.may_replace_jump &&
+	       !old->about.code.position_count && old->range.start < code->range.start &&
+	       code_end(&old->about) - code->range.start <= LONGEST_JUMP;
+}
+
 static struct mapped_code *place(struct code_map *map, struct mapped_code *code)
 {
-	for (struct mapped_code *old; (old = range_tree_insert(&map->tree, &code->range));)
-		code_map_remove(map, old);
+	for (struct mapped_code *old; (old = range_tree_insert(&map->tree, &code->range));) {
+		if (replaces_last_jump(code, old)) {
+			old->about.code.size = old->range.size =
+				code->range.start - old->range.start;
+			old->has_rules = false;
+		} else {
+			code_map_remove(map, old);
+		}
+	}
 	return code;
 }
 

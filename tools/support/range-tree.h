@@ -1,5 +1,5 @@
 /* Ranges of addresses that never overlap, in a search tree. Each is the first member of something
- * that the caller owns, has a size above 0, and does not change while it is in the tree. */
+ * that the caller owns, has a size above 0, and can only shrink while it is in the tree. */
 #ifndef TOOLS_SUPPORT_RANGE_TREE_H
 #define TOOLS_SUPPORT_RANGE_TREE_H
 
