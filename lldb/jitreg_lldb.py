@@ -54,6 +54,15 @@ class Subcommand:
             result.SetError(f"jitreg: {error}")
 
 
+def refresh_frames(thread: lldb.SBThread) -> None:
+    """After a callback has let the program go on, lldb 21 may read a frame while it runs, and still
+    have that one at the next stop. Setting the pc to its own value makes it read them anew."""
+    frame = thread.GetFrameAtIndex(0)
+    pc = frame.FindRegister("pc").GetValueAsUnsigned()
+    if pc and pc != frame.GetPC():
+        frame.SetPC(pc)
+
+
 class StopHook:
     """It runs before the stop is printed, but after the commands of a breakpoint."""
 
@@ -62,6 +71,7 @@ class StopHook:
 
     def handle_stop(self, context: lldb.SBExecutionContext, stream: lldb.SBStream) -> bool:
         binding = targets.binding_of(context.GetTarget())
+        refresh_frames(context.GetThread())
         if binding.steps.is_at_discarded_plan(context.GetThread()):
             return False
         binding.stopped()
@@ -104,7 +114,9 @@ class NotifyResolver:
 
 
 def notified(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, names: Any) -> bool:
-    return targets.binding_of(frame.GetThread().GetProcess().GetTarget()).notified(frame)
+    thread = frame.GetThread()
+    refresh_frames(thread)
+    return targets.binding_of(thread.GetProcess().GetTarget()).notified(thread.GetFrameAtIndex(0))
 
 
 def deoptimized(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation,
