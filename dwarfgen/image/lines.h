@@ -19,7 +19,11 @@ bool lines_head_is_whole(struct reader in);
 /* Readers reach the unit by its offset, so they do not mind a section that has grown first. */
 static inline void lines_set_unit_size(uint8_t *unit, uint32_t size)
 {
-	*(volatile uint32_t *)unit = size - sizeof(uint32_t);
+	size -= sizeof size;
+	if (UNLIKELY((uintptr_t)unit % sizeof size)) /* A later one, of a symbol file. */
+		store_u32(unit, size);
+	else
+		*(volatile uint32_t *)unit = size;
 }
 
 /* Writes nothing for code that has neither lines nor inlined calls. */
