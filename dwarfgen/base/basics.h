@@ -12,9 +12,18 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "formats are written i
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define FLATTEN __attribute__((flatten))      /* Inlines all that the function calls, */
-#define OUT_OF_LINE __attribute__((noinline)) /* except for these. */
 #define PACKED __attribute__((packed, may_alias))
+
+/* Clang would inline functions that are exempt from a sanitizer too, and then check them. */
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer) || __has_feature(address_sanitizer)
+#define FLATTEN
+#endif
+#endif
+#ifndef FLATTEN
+#define FLATTEN __attribute__((flatten)) /* Inlines all that the function calls, */
+#endif
+#define OUT_OF_LINE __attribute__((noinline)) /* except for these. */
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
