@@ -152,7 +152,10 @@ static bool record_callers(struct walk *walk, struct trace *trace, bool uses_cac
 	for (walk->has_learned = false;;) {
 		void **last = trace->next;
 
-		if (uses_cache)
+		/* An add may walk a copy, which needs no window, and has no stack to spare. */
+		if (uses_cache && walk->readable.shift)
+			follow_cached_rules(walk, trace, &walk->readable.window);
+		else if (uses_cache)
 			follow_through_wide_window(walk, trace);
 		/* Frames that can never be cached are not looked up twice in every walk. */
 		if (walk->has_learned && last == trace->next)

@@ -59,28 +59,30 @@ static NOINLINE struct summary summarize(const void *context)
 {
 	struct summary summary = {.names = ""};
 	struct jitreg_frame frame;
-	struct jitreg_walk walk;
 	struct jitreg_call call;
 	void *pcs[MOST_FRAMES];
 	char text[32];
+	volatile int one = 1;
 
 	for (int round = 0; round < 2; round++) {
 		int count = jitreg_backtrace(pcs, MOST_FRAMES, context);
+		/* Only now on the stack: a handler needs this or that call, not both. */
+		struct jitreg_walk walk[one];
 
 		summary = (struct summary){.names = ""};
-		jitreg_walk_begin(&walk, context);
-		for (; summary.count < MOST_FRAMES && jitreg_walk_next(&walk, &frame);
+		jitreg_walk_begin(walk, context);
+		for (; summary.count < MOST_FRAMES && jitreg_walk_next(walk, &frame);
 		     summary.count++) {
 			EXPECT(summary.count < count);
 			EXPECT(pcs[summary.count] == frame.pc || (!context && !summary.count));
 			summary.has_main |= frame.pc == return_from_main;
 			summary.signals += frame.type == JITREG_FRAME_SIGNAL;
-			if (jitreg_walk_calls(&walk, &call, 1, text, sizeof text) &&
+			if (jitreg_walk_calls(walk, &call, 1, text, sizeof text) &&
 			    strlen(summary.names) + strlen(call.name) + 2 <= sizeof summary.names)
 				stpcpy(stpcpy(strchr(summary.names, 0), call.name), " ");
 		}
 		EXPECT(summary.count == count);
-		summary.end = jitreg_walk_ended(&walk);
+		summary.end = jitreg_walk_ended(walk);
 	}
 	return summary;
 }
