@@ -194,7 +194,7 @@ def test_a_runtime_with_a_perf_map_gets_its_names(tmp_path):
     python = tools.tool(os.environ.get("PYTHON_WITH_PERF"), "python3.15")
     (tmp_path / "app.py").write_text("""
 import os, time
-def inner(): return sum(range(5000))
+def inner(): return sum(range(100000))
 def outer():
     while time.process_time() < 0.5: inner()
 print(os.getpid())

@@ -167,7 +167,8 @@ static void *wait_briefly(void *unused)
 
 	sigemptyset(&none);
 	for (long end = milliseconds() + 200, i = 0; milliseconds() < end; i++) {
-		for (int k = 0; k < 20000; k++)
+		/* A long run now and then, for a recorder that shares the processor. */
+		for (int k = 0; k < (i % 512 ? 20000 : 20000000); k++)
 			sink += k;
 		expect("epoll_wait", epoll_wait(poller, &event, 1, i % 16 == 0), 0);
 		expect("sigtimedwait", sigtimedwait(&none, NULL, &moment) < 0 ? errno : 0, EAGAIN);
