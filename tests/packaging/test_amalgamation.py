@@ -93,7 +93,7 @@ def test_the_manuals_project_has_its_backtrace_when_stripped(tmp_path, language,
                                               ("s390x-linux-gnu", "s390x")])
 def test_on_another_architecture_the_calls_do_nothing(build, triplet, machine):
     program = build("packaging/unsupported.c", amalgamation.compiled(f"{triplet}-gcc"), "-static",
-                    link=None, compiler=f"{triplet}-gcc")
+                    link=None, compiler=f"{triplet}-gcc", sanitized=False)
     tools.run(tools.tool(f"qemu-{machine}"), program)
 
 

@@ -264,8 +264,10 @@ struct stack_source {
 	const void *ucontext, *caller;
 };
 
-static bool append_with_stack(struct profile_writer *writer, const struct profile_record *head,
-			      struct stack_source from)
+/* This and the next share their caller's frame, which may lie on top of an add's. */
+static ALWAYS_INLINE bool append_with_stack(struct profile_writer *writer,
+					    const struct profile_record *head,
+					    struct stack_source from)
 {
 	struct profile_scratch *scratch = take_scratch(writer);
 	size_t first = 0;
@@ -298,7 +300,7 @@ static bool append_with_stack(struct profile_writer *writer, const struct profil
 	return is_appended;
 }
 
-static void write_sample(uint32_t thread, uint32_t ticks, struct stack_source from)
+static ALWAYS_INLINE void write_sample(uint32_t thread, uint32_t ticks, struct stack_source from)
 {
 	struct profile_sample head = {{PROFILE_SAMPLE, sizeof head}, thread, ticks};
 	unsigned ticket = reader_enter();
