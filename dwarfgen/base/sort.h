@@ -19,8 +19,8 @@ static inline uint64_t sort_key(const uint8_t *items, size_t index, struct sort_
 	return load_u64(items + index * layout.size + layout.key_offset);
 }
 
-__attribute__((always_inline)) static inline void
-sort_by_digit(uint8_t *to, const uint8_t *from, size_t count, struct sort_layout layout, int shift)
+static ALWAYS_INLINE void sort_by_digit(uint8_t *to, const uint8_t *from, size_t count,
+					struct sort_layout layout, int shift)
 {
 	uint32_t places[SORT_DIGITS] = {0};
 

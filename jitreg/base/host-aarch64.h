@@ -12,7 +12,7 @@ enum { HOST_COLUMNS = JITREG_A64_SP + 1 };
 #define HOST_TRAP "brk #0xf000" /* The one that both debuggers go on behind. */
 enum { HOST_BREAKPOINT_SIZE = 4, HOST_LONGEST_CALL = 4 };
 
-__attribute__((always_inline)) static inline void host_capture(struct registers *registers)
+static ALWAYS_INLINE void host_capture(struct registers *registers)
 {
 	__asm__ volatile("stp x19, x20, [%1, #19*8]\n\t"
 			 "stp x21, x22, [%1, #21*8]\n\t"

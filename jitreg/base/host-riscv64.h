@@ -12,7 +12,7 @@ enum { HOST_COLUMNS = JITREG_RV64_X31 + 1 };
 #define HOST_TRAP "ebreak"
 enum { HOST_BREAKPOINT_SIZE = 2, HOST_LONGEST_CALL = 4 };
 
-__attribute__((always_inline)) static inline void host_capture(struct registers *registers)
+static ALWAYS_INLINE void host_capture(struct registers *registers)
 {
 	__asm__ volatile(".irp number, 1, 2, 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27\n\t"
 			 "sd x\\number, \\number*8(%1)\n\t"

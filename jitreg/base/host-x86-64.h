@@ -12,7 +12,7 @@ enum { HOST_COLUMNS = JITREG_X64_RIP + 1 };
 #define HOST_TRAP "int3"
 enum { HOST_BREAKPOINT_SIZE = 1, HOST_LONGEST_CALL = 7 };
 
-__attribute__((always_inline)) static inline void host_capture(struct registers *registers)
+static ALWAYS_INLINE void host_capture(struct registers *registers)
 {
 	__asm__ volatile("mov %%rbx, 3*8(%1)\n\t"
 			 "mov %%rbp, 6*8(%1)\n\t"

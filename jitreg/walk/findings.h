@@ -23,9 +23,8 @@ struct findings {
 typedef bool rules_reader(void *context, const struct cfi_section *frames, size_t offset,
 			  uint64_t address);
 
-__attribute__((always_inline)) static inline void find_registered(struct findings *found,
-								  uint64_t address, struct pin *pin,
-								  rules_reader *read, void *context)
+static ALWAYS_INLINE void find_registered(struct findings *found, uint64_t address, struct pin *pin,
+					  rules_reader *read, void *context)
 {
 	uint64_t large_count = rule_cache_count(LARGE_CODE_COUNTER);
 	const struct object *object = NULL;

@@ -42,8 +42,7 @@ static inline void walk_init(struct walk *walk)
 
 /* Makes the context's frame the next one, or without a context that of the calling function. That
  * function must not return, even by a tail call, before the walk has left its frame. */
-__attribute__((always_inline)) static inline void walk_begin(struct walk *walk,
-							     const ucontext_t *context)
+static ALWAYS_INLINE void walk_begin(struct walk *walk, const ucontext_t *context)
 {
 	walk_init(walk);
 	if (context)
