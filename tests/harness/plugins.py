@@ -50,6 +50,8 @@ def transcript(start, folder, commands, *program):
 
 
 def assert_calm(output):
+    # Debian's own script for the JVM fails without the JDK's debug symbols.
+    output = re.sub(r'Traceback .*\n  File ".*/libjvm.so-gdb.py"', "", output)
     trouble = re.search("Traceback|Python Exception|Unable to find JIT|Error in re-setting|"
                         "Error while running hook|internal-error", output)
     assert not trouble, f"{output[trouble.start():]}\nafter:\n{output[:trouble.start()]}"
