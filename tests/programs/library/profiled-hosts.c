@@ -137,6 +137,8 @@ static int close_libraries(void)
 
 		((void (*)(long))dlsym(library, "entry"))(20000);
 		dlclose(library);
+		for (volatile int turns = 20000; turns--;) /* These samples are not lost. */
+			continue;
 	}
 	return 0;
 }
