@@ -12,7 +12,8 @@ NAMES = {name for flag in BUILD_FLAGS if flag.startswith("-fsanitize=")
          for name in flag.split("=")[1].split(",")}
 # Those that the tests' own programs get too.
 FLAGS = [flag for flag in BUILD_FLAGS if flag.endswith("/leak-check.o") or flag.startswith(
-    ("-fsanitize", "-fno-sanitize", "--coverage", "-fstack-", "-fcf-protection", "-Wl,-z,"))]
+    ("-fsanitize", "-fno-sanitize", "--coverage", "-fstack-", "-fcf-protection", "-gdwarf",
+     "-Wl,-z,"))]
 if "undefined" in NAMES:
     FLAGS.append("-fno-sanitize=null")  # That is how many of them crash on purpose.
 EXCUSE = "under a sanitizer"
