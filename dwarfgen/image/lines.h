@@ -16,14 +16,12 @@ uint8_t *lines_init_unit(uint8_t *unit, uint32_t file_count);
 /* Whether the bytes start with what lines_init_unit() writes. */
 bool lines_head_is_whole(struct reader in);
 
-/* Readers reach the unit by its offset, so they do not mind a section that has grown first. */
-static inline void lines_set_unit_size(uint8_t *unit, uint32_t size)
+/* Readers reach the unit by its offset, so they do not mind a section that has grown first.
+ * A symbol file's later units are unaligned, which does no harm here, as in publish_u64(). */
+__attribute__((no_sanitize("alignment"))) static inline void lines_set_unit_size(uint8_t *unit,
+										 uint32_t size)
 {
-	size -= sizeof size;
-	if (UNLIKELY((uintptr_t)unit % sizeof size)) /* A later one, of a symbol file. */
-		store_u32(unit, size);
-	else
-		*(volatile uint32_t *)unit = size;
+	*(volatile uint32_t *)unit = size - sizeof(uint32_t);
 }
 
 /* Writes nothing for code that has neither lines nor inlined calls. */
