@@ -52,6 +52,29 @@ static bool has_just_attached_with_plugin(void)
 	       debug_block.mode != PLUGIN_PLAIN;
 }
 
+static void listen_to_plain_debugger(void)
+{
+	listener = PLAIN_DEBUGGER;
+	observer.needs_own_image = function_is_in_use;
+}
+
+/* Its user may start a step before the change is over. */
+static bool notice_plain_attach(void)
+{
+	if (LIKELY(!has_just_attached()) || has_just_attached_with_plugin())
+		return false;
+	listen_to_plain_debugger();
+	return true;
+}
+
+static bool finds_new_debugger(void)
+{
+	if (!notice_plain_attach())
+		return false;
+	state.has_breakpoint = true; /* It knows every image that is in the list. */
+	return true;
+}
+
 static void announce(struct debugger_entry *entry)
 {
 	if (!has_just_attached()) {
@@ -74,8 +97,31 @@ static void announce_image(struct debugger_entry *entry)
 		announce(entry);
 }
 
+static void withdraw_from_listener(struct group *group)
+{
+	step_guard_will_withdraw(group);
+
+	double started = merge_read_clock();
+
+	call_hook(JIT_UNREGISTER_FN, &group->entry);
+	merge_note_stop(STOP_WITHDRAWAL, started);
+	step_guard_withdrew(group);
+}
+
+static void withdraw_image(struct debugger_entry *entry)
+{
+	debug_block.changes++;
+	if (debugger_is_listening() || notice_plain_attach())
+		withdraw_from_listener((struct group *)entry);
+	else if (LIKELY(listener != PLUGIN) && !has_just_attached_with_plugin())
+		call_hook(JIT_UNREGISTER_FN, entry);
+}
+
 static void announce_group(struct debugger_entry *entry)
 {
+	if (notice_plain_attach())
+		withdraw_from_listener((struct group *)entry);
+
 	double started = debugger_is_listening() ? merge_read_clock() : 0;
 	bool is_merged = ((struct group *)entry)->live_count > 1;
 
@@ -84,20 +130,14 @@ static void announce_group(struct debugger_entry *entry)
 		merge_note_stop(is_merged ? STOP_MERGED_IMAGE : STOP_NEW_IMAGE, started);
 }
 
-static void withdraw_image(struct debugger_entry *entry)
+void debugger_hide_image(struct debugger_entry *entry)
 {
-	debug_block.changes++;
-	if (debugger_is_listening()) {
-		step_guard_will_withdraw((struct group *)entry);
+	call_hook(JIT_UNREGISTER_FN, entry);
+}
 
-		double started = merge_read_clock();
-
-		call_hook(JIT_UNREGISTER_FN, entry);
-		merge_note_stop(STOP_WITHDRAWAL, started);
-		step_guard_withdrew((struct group *)entry);
-	} else if (LIKELY(listener != PLUGIN) && !has_just_attached_with_plugin()) {
-		call_hook(JIT_UNREGISTER_FN, entry);
-	}
+void debugger_show_image(struct debugger_entry *entry)
+{
+	call_hook(JIT_REGISTER_FN, entry);
 }
 
 void debugger_announce_object(struct debugger_entry *entry)
@@ -169,8 +209,7 @@ OUT_OF_LINE static void find_listener(void)
 		if (debug_block.takes_over && map_is_open())
 			hand_over();
 	} else if (state.has_breakpoint && is_debugger_alive()) {
-		listener = PLAIN_DEBUGGER;
-		observer.needs_own_image = function_is_in_use;
+		listen_to_plain_debugger();
 	}
 }
 
@@ -258,6 +297,7 @@ bool debugger_open(void)
 {
 	if (!map_open(&(struct store_observer){.announce = announce_group,
 					       .withdraw = withdraw_image,
+					       .finds_new_debugger = finds_new_debugger,
 					       .needs_own_image = observer.needs_own_image}))
 		return false;
 	if (!gate_open()) {

@@ -46,6 +46,10 @@ void debugger_will_move(const struct function *function); /* With its new start.
 bool debugger_lift_breakpoints(uint64_t start, uint64_t end);
 bool debugger_restore_breakpoints(uint64_t start, uint64_t end);
 
+/* Takes an announced image from a debugger that listens, and gives it back unchanged. */
+void debugger_hide_image(struct debugger_entry *entry);
+void debugger_show_image(struct debugger_entry *entry);
+
 /* For a finished object, after it has been linked or unlinked. */
 void debugger_announce_object(struct debugger_entry *entry);
 void debugger_withdraw_object(struct debugger_entry *entry);

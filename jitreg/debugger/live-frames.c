@@ -27,7 +27,7 @@ enum {
 static struct {
 	struct live_function items[MOST_FUNCTIONS];
 	size_t count;
-	bool with_breakpoints;
+	bool with_breakpoints, is_own_thread;
 	uint64_t slots[MOST_FUNCTIONS]; /* Where each was last seen on a stack. */
 	uint64_t latest_slot;
 	uint64_t words[PROCFS_CHUNK_SIZE / sizeof(uint64_t)];
@@ -50,13 +50,19 @@ static bool follows_call(uint64_t address)
 	return code && (size < HOST_LONGEST_CALL || host_ends_with_call(code));
 }
 
+static struct frame_breakpoints *breakpoints_of(size_t index)
+{
+	return scan.is_own_thread ? &scan.items[index].on_this_thread
+				  : &scan.items[index].on_others;
+}
+
 static void note_return_address(uint64_t word, uint64_t slot)
 {
 	if (slot - scan.latest_slot >= ASSUMED_FRAME_SIZE || !has_breakpoint_at(word) ||
 	    !follows_call(word))
 		return;
 	for (size_t i = 0; i < scan.count; i++)
-		scan.items[i].returns_to_breakpoint |= slot - scan.slots[i] < ASSUMED_FRAME_SIZE;
+		breakpoints_of(i)->at_return |= slot - scan.slots[i] < ASSUMED_FRAME_SIZE;
 }
 
 static void note_code_address(uint64_t pc, uint64_t slot, bool may_be_start)
@@ -77,7 +83,7 @@ static void note_code_address(uint64_t pc, uint64_t slot, bool may_be_start)
 	if (!scan.with_breakpoints)
 		return;
 	scan.slots[i] = scan.latest_slot = slot;
-	scan.items[i].resumes_at_breakpoint |= !may_be_start && has_breakpoint_at(pc);
+	breakpoints_of(i)->at_resumption |= !may_be_start && has_breakpoint_at(pc);
 }
 
 static void scan_stack(uint64_t low, uint64_t high)
@@ -149,6 +155,25 @@ static void scan_thread(const struct thread_state *thread)
 	scan_stack(bottom, top - bottom < LARGEST_STACK ? top : bottom + UNKNOWN_STACK_SIZE);
 }
 
+static void walk_own_frames(void)
+{
+	static struct jitreg_walk walk;
+	struct jitreg_frame frame;
+	uint64_t callee = 0;
+
+	walks_for_debugger = true;
+	jitreg_walk_begin(&walk, NULL);
+	for (; jitreg_walk_next(&walk, &frame); callee = (uintptr_t)frame.pc) {
+		for (size_t i = 0; i < scan.count; i++) {
+			if (callee <= scan.items[i].start || callee > scan.items[i].end)
+				continue;
+			breakpoints_of(i)->at_resumption |= has_breakpoint_at(callee);
+			breakpoints_of(i)->at_return |= has_breakpoint_at((uintptr_t)frame.pc);
+		}
+	}
+	walks_for_debugger = false;
+}
+
 void live_frames_find(struct live_functions *found, bool with_breakpoints)
 {
 	scan.count = 0;
@@ -156,10 +181,14 @@ void live_frames_find(struct live_functions *found, bool with_breakpoints)
 		procfs_forget();
 		/* The walker knows this thread's frames better, unless the build has none. */
 		scan.with_breakpoints = with_breakpoints && !JITREG_HAS_WALKER;
+		scan.is_own_thread = true;
 		memset(scan.slots, 0, sizeof scan.slots);
 		scan_thread(&(struct thread_state){.id = syscall(SYS_gettid),
 						   .sp = (uintptr_t)__builtin_frame_address(0)});
+		if (with_breakpoints && scan.count)
+			walk_own_frames();
 		scan.with_breakpoints = with_breakpoints;
+		scan.is_own_thread = false;
 		procfs_visit_threads(scan_thread);
 	}
 	*found = (struct live_functions){scan.items, scan.count};

@@ -5,6 +5,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -98,6 +100,16 @@ bool procfs_tracer(uint32_t *pid)
 	if (line)
 		*pid = (uint32_t)strtoul(line + strlen(label), NULL, 10);
 	return line;
+}
+
+bool procfs_tracer_is_lldb(void)
+{
+	char path[sizeof "/proc/4294967295/comm"];
+	uint32_t pid = 0;
+
+	procfs_tracer(&pid);
+	snprintf(path, sizeof path, "/proc/%" PRIu32 "/comm", pid);
+	return !strncmp(read_text(AT_FDCWD, path), "lldb", strlen("lldb"));
 }
 
 /* For a thread that waits, its `syscall` file ends with its stack pointer and its pc. */

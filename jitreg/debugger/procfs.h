@@ -24,6 +24,7 @@ void procfs_close(void);
 
 /* False if it cannot be read. */
 bool procfs_tracer(uint32_t *pid);
+bool procfs_tracer_is_lldb(void);
 
 struct thread_state {
 	long id;

@@ -1,11 +1,11 @@
 #include "jitreg/debugger/step-guard.h"
 
 #include "dwarfgen/image/lines.h"
-#include "jitreg/base/sandbox.h"
 #include "jitreg/debugger/hook.h"
 #include "jitreg/debugger/live-frames.h"
 #include "jitreg/debugger/procfs.h"
 #include "jitreg/debugger/trap-guard.h"
+#include "jitreg/debugger/watch-guard.h"
 #include "jitreg/store/map.h"
 #include "jitreg/store/placement.h"
 
@@ -43,11 +43,6 @@ static struct live_functions live_functions(void)
 		live_frames_find(&change.live, false);
 	change.knows_frames = true;
 	return change.live;
-}
-
-static bool is_within(const struct live_function *function, uint64_t start, uint64_t end)
-{
-	return function->start < end && function->end > start;
 }
 
 static bool has_frame(uint64_t start, uint64_t end)
@@ -101,6 +96,11 @@ static size_t count_breakpoints(uint64_t start, uint64_t end)
 
 void step_guard_will_withdraw(const struct group *group)
 {
+	/* While its successors were announced, the user may have stopped in one of its functions.
+	 */
+	if (group->spans.count > 1)
+		change.knows_frames = false;
+
 	struct live_functions live = live_functions();
 
 	procfs_forget();
@@ -113,6 +113,7 @@ void step_guard_will_withdraw(const struct group *group)
 				(struct counted){function->start, function->end,
 						 count_breakpoints(function->start, function->end)};
 	}
+	watch_guard_will_withdraw(group, &change.live);
 }
 
 /* lldb sets the user's breakpoints again in a new image, but not those of a step. */
@@ -146,12 +147,13 @@ static void interrupt_if_due(void)
 
 /* A `finish` has a breakpoint where its frame returns to. One where a frame goes on ends a `next`,
  * and only matters if the code is about to be copied or overwritten. */
-static void check_gdb_frame(uint64_t pc, bool resumes_at_breakpoint, bool returns_to_breakpoint)
+static void check_gdb_frames(const struct live_function *function)
 {
 	struct span span;
-	const struct group *successor = map_find(pc, &span);
+	const struct group *successor = map_find(function->start, &span);
+	bool resumes = function->on_this_thread.at_resumption || function->on_others.at_resumption;
 
-	if (!successor || !(returns_to_breakpoint || (resumes_at_breakpoint && successor->parked)))
+	if (!successor || !(returns_to_breakpoint(function) || (resumes && successor->parked)))
 		return;
 	change.must_interrupt = true;
 	/* The step may end at any moment on another thread. gdb survives that for as long as it has
@@ -160,37 +162,18 @@ static void check_gdb_frame(uint64_t pc, bool resumes_at_breakpoint, bool return
 		interrupt_if_due();
 }
 
-static void check_own_frames(const struct group *group)
-{
-	static struct jitreg_walk walk;
-	struct jitreg_frame frame;
-	uint64_t callee = 0;
-
-	walks_for_debugger = true;
-	jitreg_walk_begin(&walk, NULL);
-	while (gdb_is_stepping() && jitreg_walk_next(&walk, &frame)) {
-		if (callee - 1 - group->start < group->end - group->start)
-			check_gdb_frame(callee - 1, has_breakpoint_at(callee),
-					has_breakpoint_at((uintptr_t)frame.pc));
-		callee = (uintptr_t)frame.pc;
-	}
-	walks_for_debugger = false;
-}
-
 void step_guard_withdrew(const struct group *group)
 {
-	if (!gdb_is_stepping() || group->parked || is_sandboxed())
+	change.must_interrupt |= watch_guard_withdrew(group, &change.live);
+	if (!gdb_is_stepping() || group->parked)
 		return;
 	live_frames_find(&change.live, true);
-	for (size_t i = 0; i < change.live.count && gdb_is_stepping(); i++) {
+	for (size_t i = 0; i < change.live.count; i++) {
 		const struct live_function *function = &change.live.items[i];
 
-		if (is_within(function, group->start, group->end))
-			check_gdb_frame(function->start, function->resumes_at_breakpoint,
-					function->returns_to_breakpoint);
+		if (gdb_is_stepping() && is_within(function, group->start, group->end))
+			check_gdb_frames(function);
 	}
-	if (has_frame(group->start, group->end))
-		check_own_frames(group);
 }
 
 void step_guard_will_drop(uint64_t start, uint64_t end)

@@ -11,6 +11,9 @@ struct store_observer {
 	void (*announce)(struct debugger_entry *entry);
 	void (*withdraw)(struct debugger_entry *entry);
 
+	/* Asked once new images are planned. True if needs_own_image has only now been set. */
+	bool (*finds_new_debugger)(void);
+
 	/* Set while a debugger loads each image as it is announced. A function that it says true of
 	 * gets an image of its own when its present one is replaced. */
 	bool (*needs_own_image)(const struct function *function);

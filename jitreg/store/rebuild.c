@@ -151,7 +151,7 @@ static bool plan_groups(struct rebuild *rebuild, const struct function *function
 	return true;
 }
 
-bool rebuild_plan(struct rebuild *rebuild)
+static bool plan(struct rebuild *rebuild)
 {
 	struct function storage[4];
 	struct writer list;
@@ -171,6 +171,17 @@ bool rebuild_plan(struct rebuild *rebuild)
 	return planned;
 }
 
+/* Planning is most of a program's time in the library, so that is where an attach finds it. */
+bool rebuild_plan(struct rebuild *rebuild)
+{
+	while (plan(rebuild)) {
+		if (LIKELY(!observer.finds_new_debugger()))
+			return true;
+		rebuild_cancel(rebuild);
+	}
+	return false;
+}
+
 void rebuild_cancel(struct rebuild *rebuild)
 {
 	while (rebuild->first) {
@@ -182,17 +193,43 @@ void rebuild_cancel(struct rebuild *rebuild)
 	}
 }
 
-/* gdb disables a breakpoint whose name is missing at any announcement, and gets confused by two
- * images with one start. So the first new group, which may keep an old start, comes last. */
+/* Debuggers lose one of two images with one start, so those that have an old start are left out. So
+ * is the first, since a change should end with an announcement. */
+static void announce_new_starts(const struct rebuild *rebuild, const struct group *leaving)
+{
+	for (struct group *group = group_next(rebuild->first); group != rebuild->after;
+	     group = group_next(group)) {
+		while (leaving->start < group->start)
+			leaving = group_next(leaving);
+		if (leaving->start != group->start)
+			observer.announce(&group->entry);
+	}
+}
+
+/* Returns the first group that is left. */
+static struct group *withdraw_below(struct group *leaving, uint64_t address)
+{
+	for (; leaving->start < address; leaving = group_next(leaving))
+		observer.withdraw(&leaving->entry);
+	return leaving;
+}
+
+/* gdb disables a breakpoint whose name is missing at any announcement. So each group that is left
+ * follows the withdrawal of just those whose functions it has. */
 static void announce(const struct rebuild *rebuild, struct group *leaving)
 {
-	for (struct group *group = rebuild->last; group != rebuild->first;
-	     group = group_previous(group))
+	if (!rebuild->first) {
+		withdraw_below(leaving, rebuild->after->start);
+		return;
+	}
+	announce_new_starts(rebuild, leaving);
+	for (struct group *group = rebuild->first, *next; group != rebuild->after; group = next) {
+		next = group_next(group);
+		while (next != rebuild->after && next->entry.stamp)
+			next = group_next(next);
+		leaving = withdraw_below(leaving, next->start);
 		observer.announce(&group->entry);
-	for (; leaving != rebuild->after; leaving = group_next(leaving))
-		observer.withdraw(&leaving->entry);
-	if (rebuild->first)
-		observer.announce(&rebuild->first->entry);
+	}
 }
 
 void rebuild_commit(struct rebuild *rebuilds, size_t count)

@@ -47,6 +47,17 @@ def test_an_attached_debugger_agrees_then_and_later(debugger, build, start_progr
     assert debugger.cont() == 0
 
 
+def test_a_new_image_may_start_where_any_of_those_that_it_replaces_did(debugger, build):
+    debugger.load(build("debuggers/interleaved.c"))
+    debugger.break_name("f10")  # Which gives it an image of its own.
+    assert debugger.run() is None
+    assert debugger.where()[0] == "f10"
+    numbers, slots = [0, 1, 2, 10, 11, 12], debugger.value("slots")
+    found = debugger.describe([slots + 64 * number for number in numbers])
+    assert [each[0] for each in found] == [f"f{number}" for number in numbers]
+    assert debugger.cont() == 0
+
+
 def test_a_core_agrees_with_the_model(debugger, build, tmp_path):
     debugger.load(build("debuggers/churn.c"))
     debugger.open_core(programs.dump_core(tmp_path, build("debuggers/churn.c"), 3, 50000, 1,

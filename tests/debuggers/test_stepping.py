@@ -3,6 +3,9 @@ import os
 
 import pytest
 
+from harness import sanitizers
+from harness.sessions import INTERRUPTED, PLEASE_CONTINUE
+
 
 def stop_before_the_call(debugger):
     debugger.delete_breakpoints()
@@ -68,3 +71,56 @@ def test_stepping_works_among_10000_functions_while_the_callee_causes_merges(
     program.stdin.close()
     assert_stepping_works(debugger)
     assert debugger.image_count() < 600
+
+
+def select_target(debugger):
+    debugger.select_first_thread()
+    debugger.select(debugger.names().index("target"))
+
+
+def test_a_change_that_an_attach_has_caught_halfway_spares_the_step(debugger, build, start_program):
+    sanitizers.skip("a sanitizer has a malloc of its own")
+    path = build("debuggers/busy-callee.c", "-DWAIT_IN_A_CHANGE")
+    program = start_program(path, "thread", 3, 3, 100)
+    debugger.load(path)
+    debugger.attach(program.pid)
+    program.stdin.close()
+    select_target(debugger)
+    if debugger.name == "gdb":
+        debugger.finish()
+        assert debugger.names()[0] == PLEASE_CONTINUE
+        debugger.cont()
+    else:
+        debugger.select(debugger.names().index("callee"))
+        debugger.finish()
+    assert debugger.names()[0] == INTERRUPTED
+    select_target(debugger)
+    debugger.abandon_step()
+    debugger.finish()
+    assert debugger.where()[0] == "enter"
+
+
+@pytest.mark.parametrize("command", ["cont", "next", "finish"])
+@pytest.mark.parametrize("worker", ["callee", "thread"])
+def test_gdb_drops_a_watchpoint_whose_image_goes_and_keeps_the_next(
+        start_debugger, build, start_program, monkeypatch, worker, command):
+    path = build("debuggers/busy-callee.c")
+    program = start_program(path, worker, 50, 50, 4, "inside",
+                            env={**os.environ, "WAIT_FOR_A_DEBUGGER": "1"})
+    monkeypatch.setenv("MALLOC_PERTURB_", "165")  # So gdb crashes if it reads the freed variable.
+    gdb = start_debugger("gdb")
+    gdb.load(path)
+    gdb.attach(program.pid)
+    program.stdin.close()
+    stop_before_the_call(gdb)
+    gdb.watch("kept")
+    gdb.call(command)
+    if worker == "thread":
+        assert gdb.names()[0] == PLEASE_CONTINUE
+        gdb.cont()
+    assert gdb.names()[0] == INTERRUPTED
+    assert "kept" not in gdb.command("info watchpoints")
+    select_target(gdb)
+    gdb.watch("kept")
+    gdb.cont()
+    assert (gdb.where()[0], gdb.value("kept")) == ("target", 42)

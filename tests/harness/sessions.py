@@ -8,7 +8,7 @@ import subprocess
 
 from . import debuggers, plugins
 
-INTERRUPTED = "jitreg_step_interrupted"
+INTERRUPTED, PLEASE_CONTINUE = "jitreg_step_interrupted", "jitreg_debug_please_continue"
 ENTRY, CALL, AFTER_CALL, LAST = 10, 12, 13, 14
 EPISODES = 5
 
@@ -45,7 +45,8 @@ class Session:
 
     def was_interrupted(self, method):
         """lldb itself ends a `next` at the first return after it has lost sight of the frame."""
-        names = self.debugger.names()
+        while (names := self.debugger.names())[0] == PLEASE_CONTINUE:
+            self.do("cont")
         is_early = self.debugger.name == "lldb" and method == "next" and "runtime" in names
         self.leftovers += is_early and names[0] != INTERRUPTED
         return is_early or names[0] == INTERRUPTED
@@ -127,7 +128,7 @@ class Session:
         if self.has_plugin:
             self.do("cont")
             self.expect("hot", LAST)
-        elif {"move", "patch"}.isdisjoint(self.words):  # A plain gdb may drop it.
+        elif "move" not in self.words:  # The breakpoint for its scope would be copied.
             self.do("break_line", "hot.js", LAST)
             self.step("cont", "hot", LAST)
         self.debugger.delete_watchpoints()

@@ -4,12 +4,14 @@
  *
  * BEFORE and AFTER functions are added around target, and ADDED in each call. Every fourth of those
  * is freed again. With "inside", the callee also frees target's neighbour. With "spin", the callee
- * keeps running while the other thread works. With "spin-in-thread" it is not in the first one. */
+ * keeps running while the other thread works. With "spin-in-thread" it is not in the first one.
+ *
+ * Built with WAIT_IN_A_CHANGE, it waits for a debugger while the library first plans new images for
+ * the callee. */
 #include "jit.h"
 #include "stop-clock.h"
 
 #include <pthread.h>
-#include <sys/prctl.h>
 
 static char *arena, *neighbour;
 static int count, added, in_thread, spins;
@@ -23,8 +25,27 @@ static void add_some(int more)
 		add_numbered(arena + (size_t)count * SLOT_SIZE, 100 + count);
 }
 
+#ifdef WAIT_IN_A_CHANGE
+static _Thread_local int must_wait;
+void *__libc_malloc(size_t size); /* NOLINT(bugprone-reserved-identifier) */
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+__attribute__((visibility("default"))) void *malloc(size_t size)
+{
+	if (must_wait) {
+		must_wait = 0;
+		invite_a_debugger();
+		getchar();
+	}
+	return __libc_malloc(size);
+}
+#endif
+
 static void *work(void *unused)
 {
+#ifdef WAIT_IN_A_CHANGE
+	must_wait = count < added;
+#endif
 	if (neighbour)
 		check(jitreg_remove(neighbour));
 	neighbour = NULL;
@@ -98,10 +119,8 @@ int main(int argc, char **argv)
 
 	add_some(atoi(argv[3]));
 	neighbour = argc > 5 ? target - SLOT_SIZE : NULL;
-	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	if (getenv("WAIT_FOR_A_DEBUGGER")) {
-		puts("ready");
-		fflush(stdout);
+		invite_a_debugger();
 		getchar();
 	}
 	if (strcmp(argv[1], "spin-in-thread") != 0)
