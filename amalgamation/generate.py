@@ -44,7 +44,9 @@ class Writer:
     def file_text(self, path: str) -> str:
         """Only functions and variables cost anything, so the rest is there for every choice."""
         def is_free(item: Item) -> bool:
-            return bool(item.piece.directive or (item.piece.other_names and not item.piece.objects))
+            is_type = item.piece.other_names and not item.piece.objects
+            return bool(item.piece.directive
+                        or (is_type and not any(symbol.is_object for symbol in item.uses)))
 
         def condition(item: Item) -> str:
             return "" if is_free(item) else self.conditions[item]
@@ -56,13 +58,18 @@ class Writer:
             under(key, "".join(map(self.item_text, run)))
             for key, run in itertools.groupby(items, condition))
 
+    def file_condition(self, path: str) -> str:
+        if path == "jitreg/debugger/protocol.c":
+            return "!defined(JITREG_NO_DESCRIPTOR)"
+        return "".join(f"defined({macro})" for name, macro in self.architectures.items()
+                       if name in path)
+
     def files_text(self, suffix: str) -> Iterator[str]:
         """A stand-in may be for an inline function, so they come before all that could call it."""
         for path in sorted(self.unit.files, key=lambda path: path not in parts.STAND_INS):
             is_elsewhere = path == HOST_HEADER or self.unit.is_for_one_host(path)
             if path.endswith(suffix) and not is_elsewhere:
-                macros = [macro for name, macro in self.architectures.items() if name in path]
-                yield under(f"defined({macros[0]})" if macros else "", self.file_text(path))
+                yield under(self.file_condition(path), self.file_text(path))
 
 
 def generate(version: str) -> str:

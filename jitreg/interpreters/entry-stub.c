@@ -73,7 +73,7 @@ static const struct jitreg_step entry_steps[] = {
 /* clang-format on */
 
 /* Clang's -fsanitize=function has jitreg_interpret() read the bytes before the entry. */
-enum { ENTRY_OFFSET = 16, MAPPED_SIZE = 4096 };
+enum { ENTRY_OFFSET = 16, MAPPED_SIZE = ENTRY_OFFSET + sizeof entry_code };
 
 static int place_entry(struct interpreter *interpreter, char *page, const char *name,
 		       struct problem *problem)

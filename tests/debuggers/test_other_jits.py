@@ -3,7 +3,7 @@ import platform
 
 import pytest
 
-from harness import command, programs, tools
+from harness import amalgamation, command, programs, tools
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="for x86-64")
 
@@ -30,6 +30,8 @@ def link(build):
         if word == "lto.a":
             return [programs.library("lto", "CFLAGS=-g -O2 -flto"),
                     *programs.static_dependencies()]
+        if word == "two-files":
+            return [amalgamation.compiled("cc", "-DJITREG_DEBUGGERS_ONLY", "-DJITREG_NO_DESCRIPTOR")]
         if word in ("shared", "static"):
             return programs.link_options(word)
         return {"baseline.o": lambda: [BASELINE], "orc": llvm_options,
@@ -45,10 +47,13 @@ def assert_both_are_named(debugger):
     assert names == ["later", "f1", "foreign"], debugger.names()
 
 
+# The order of a link does not take the symbols out of the two files. A macro does.
+ORC_FIRST, BASELINE_FIRST = (f"{other} {'two-files' if amalgamation.IS_UNDER_TEST else 'static'}"
+                             for other in ["orc", "baseline.so"])
 LINKS = ["baseline.o static", "baseline.o static -s", "baseline.o static folded",
          "baseline.o lto.a -flto", "baseline.o shared", "baseline.o shared folded -s",
-         "baseline.so static", "baseline.so shared", "shared baseline.so", "shared baseline.so -s",
-         "orc shared", "shared orc", "orc static", "static orc"]
+         BASELINE_FIRST, "baseline.so shared", "shared baseline.so", "shared baseline.so -s",
+         "orc shared", "shared orc", ORC_FIRST, "static orc"]
 
 # libLLVM takes the first descriptor in the process, but always calls its own hook. Behind any
 # other JIT, a live debugger then does not hear of LLVM's code. The list still has it: see below.
@@ -74,8 +79,8 @@ def test_both_jits_have_names_live(debugger, link, words):
 
 @pytest.mark.parametrize("debugger_name, words", [
     *[(name, words) for name in ["gdb", "lldb"]
-      for words in ["baseline.o static", "baseline.so static", "shared baseline.so", "orc shared",
-                    "shared orc", "orc static"]],
+      for words in ["baseline.o static", BASELINE_FIRST, "shared baseline.so", "orc shared",
+                    "shared orc", ORC_FIRST]],
     # In a core, lldb reads a library's unused descriptor instead of the program's.
     ("gdb", "static orc")])
 def test_neither_jit_loses_entries_from_the_list(debugger, link, tmp_path, words):
@@ -101,7 +106,7 @@ def test_code_is_announced_at_our_own_hook_if_only_that_is_watched(start_debugge
     assert gdb.names()[1:3] == ["total", "checkout"]
 
 
-@pytest.mark.parametrize("words", ["orc shared", "shared orc", "orc static", "static orc"])
+@pytest.mark.parametrize("words", ["orc shared", "shared orc", ORC_FIRST, "static orc"])
 def test_doctor_warns_of_the_orders_in_which_llvm_is_unheard(link, words):
     result = command.jitreg("doctor", link(words)).stdout
     assert ("is linked after libjitreg" in result) == (("lldb", words) in LLVM_IS_UNHEARD)

@@ -395,8 +395,9 @@ def test_a_followed_step_runs_past_deeper_calls_of_its_function(fast):
 
 
 def test_it_leaves_the_debugger_plain_for_the_released_library(debugger_name, start_debugger,
-                                                               tmp_path):
+                                                               tmp_path, monkeypatch):
     sanitizers.skip("the release is built without one")
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
     release.prepare()
     debugger = start_debugger(debugger_name, launcher=plugins.launcher(debugger_name))
     debugger.load(release.compiled(tmp_path / "scripted", "tests/programs/scripted.c"))

@@ -24,7 +24,7 @@ def stripped_library(build):
         tools.missing("the shared library")
     library = build.folders.mktemp("stripped") / "libjitreg.so.0"
     tools.run(tools.tool("strip"), "-o", library, programs.LIBRARIES / "libjitreg.so")
-    return library, f"-Wl,-rpath,{library.parent}"
+    return library, f"-Wl,--disable-new-dtags,-rpath,{library.parent}"
 
 
 def scripted(build, *options):
