@@ -50,7 +50,7 @@ static void add_bad_objects(void)
 	puts(name_at(module_memory));
 }
 
-/* The code in slot n is always called module n. */
+/* A module's number modulo 4 is its slot. */
 static void *look_up_until_done(void *unused)
 {
 	for (int i = 0; !__atomic_load_n(&is_done, __ATOMIC_RELAXED); i = (i + 1) % 4) {
@@ -58,27 +58,32 @@ static void *look_up_until_done(void *unused)
 
 		if (strcmp(name, "nothing") == 0)
 			continue;
-		if (strncmp(name, "module_0000", 11) != 0 || name[11] != '0' + i)
+		if (strncmp(name, "module_", 7) != 0 || atoi(name + 7) % 4 != i)
 			abort();
 		__atomic_fetch_add(&names_seen, 1, __ATOMIC_RELAXED);
 	}
 	return unused;
 }
 
-static void replace_ours(int number)
+static void replace_ours(int round)
 {
+	int number = round % 4;
+
 	if (modules[number].object.elf)
 		check(jitreg_remove_object(modules[number].object.elf));
 	free(modules[number].object.elf);
 	check(jitreg_add_object(compile_module(number, number)->object.elf, module_file.size));
 }
 
-/* The entry and its object are in pages of their own, which are unmapped at once. */
-static void replace_another_jits(int number)
+/* The entry and its object are in pages of their own, which are unmapped at once. Each object
+ * differs from those that were there just before it: no reader could tell that one has come back.
+ */
+static void replace_another_jits(int round)
 {
 	static struct listed_object *listed[4];
+	int number = round % 4;
 	struct listed_object *object = (struct listed_object *)map_code(LARGEST_OBJECT_FILE);
-	char *elf = compile_module(number, number)->object.elf;
+	char *elf = compile_module(round % MOST_MODULES, number)->object.elf;
 
 	object->elf = memcpy(object + 1, elf, module_file.size);
 	object->size = module_file.size;
@@ -90,13 +95,18 @@ static void replace_another_jits(int number)
 	list_object(&debuggers_list, listed[number] = object);
 }
 
-static void churn(void (*replace)(int number))
+static void churn(void (*replace)(int round))
 {
 	pthread_t reader;
 
 	pthread_create(&reader, NULL, look_up_until_done, NULL);
-	for (int i = 0; i < ROUNDS || __atomic_load_n(&names_seen, __ATOMIC_RELAXED) < ROUNDS; i++)
-		replace(i % 4);
+	for (int i = 0; i < ROUNDS || __atomic_load_n(&names_seen, __ATOMIC_RELAXED) < ROUNDS;
+	     i++) {
+		replace(i);
+		/* Objects last from far less than a look-up to far more. */
+		for (volatile uint32_t spins = random_below(1U << random_below(20)); spins; spins--)
+			continue;
+	}
 	__atomic_store_n(&is_done, true, __ATOMIC_RELAXED);
 	pthread_join(reader, NULL);
 }
