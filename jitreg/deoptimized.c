@@ -33,7 +33,8 @@ static _Alignas(64) struct known_point points[POINT_SETS][POINT_WAYS];
 
 static bool is_current(const struct known_point *point)
 {
-	return CACHE_LOAD(point->changes) == (uint32_t)rule_cache_count(CACHE_LOAD(point->counter));
+	return LOAD_RELAXED(point->changes) ==
+	       (uint32_t)rule_cache_count(LOAD_RELAXED(point->counter));
 }
 
 /* The point's own entry, or else the one to give up. */
@@ -43,10 +44,10 @@ static struct known_point *entry_for(uint64_t start, uint32_t id)
 	struct known_point *spare = set;
 
 	for (int way = 0; way < POINT_WAYS; way++)
-		if (CACHE_LOAD(set[way].start) == start && CACHE_LOAD(set[way].id) == id)
+		if (LOAD_RELAXED(set[way].start) == start && LOAD_RELAXED(set[way].id) == id)
 			return &set[way];
 	for (int way = 1; way < POINT_WAYS; way++)
-		if (CACHE_LOAD(set[way].version) < CACHE_LOAD(spare->version))
+		if (LOAD_RELAXED(set[way].version) < LOAD_RELAXED(spare->version))
 			spare = &set[way];
 	return spare;
 }
@@ -55,32 +56,26 @@ static bool read_place(const struct known_point *point, uint64_t start, uint32_t
 		       struct deopt_place *place)
 {
 	uint32_t version = __atomic_load_n(&point->version, __ATOMIC_ACQUIRE);
-	bool is_right = version && CACHE_LOAD(point->start) == start &&
-			CACHE_LOAD(point->id) == id && is_current(point);
+	bool is_right = version && LOAD_RELAXED(point->start) == start &&
+			LOAD_RELAXED(point->id) == id && is_current(point);
 
-	*place = (struct deopt_place){CACHE_LOAD(point->tag), CACHE_LOAD(point->index)};
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return is_right && CACHE_LOAD(point->version) == (version & ~1U);
+	*place = (struct deopt_place){LOAD_RELAXED(point->tag), LOAD_RELAXED(point->index)};
+	return is_right && was_read_whole(&point->version, version);
 }
 
 static void remember(struct known_point *point, const struct known_point *news)
 {
-	uint32_t version = CACHE_LOAD(point->version) & ~1U;
-
-	/* Another writer may be the very code that this signal handler has interrupted. */
-	if (!__atomic_compare_exchange_n(&point->version, &version, version + 1, false,
-					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+	if (!try_to_begin_write(&point->version))
 		return;
-	__atomic_thread_fence(__ATOMIC_RELEASE);
-	if (CACHE_LOAD(point->tag) != news->tag)
-		CACHE_STORE(point->misses, 0);
-	CACHE_STORE(point->start, news->start);
-	CACHE_STORE(point->id, news->id);
-	CACHE_STORE(point->changes, news->changes);
-	CACHE_STORE(point->counter, news->counter);
-	CACHE_STORE(point->index, news->index);
-	CACHE_STORE(point->tag, news->tag);
-	__atomic_store_n(&point->version, version + 2, __ATOMIC_RELEASE);
+	if (LOAD_RELAXED(point->tag) != news->tag)
+		STORE_RELAXED(point->misses, 0);
+	STORE_RELAXED(point->start, news->start);
+	STORE_RELAXED(point->id, news->id);
+	STORE_RELAXED(point->changes, news->changes);
+	STORE_RELAXED(point->counter, news->counter);
+	STORE_RELAXED(point->index, news->index);
+	STORE_RELAXED(point->tag, news->tag);
+	end_write(&point->version);
 }
 
 /* The counters are read before the look-up, so a change during it spoils the entry. */
@@ -111,9 +106,9 @@ static OUT_OF_LINE bool log_in_full(struct known_point *point, uint64_t start, u
 /* A debugger that waits for deopts must get each. */
 static bool may_skip_record(struct known_point *point)
 {
-	uint32_t misses = CACHE_LOAD(point->misses) + 1;
+	uint32_t misses = LOAD_RELAXED(point->misses) + 1;
 
-	CACHE_STORE(point->misses, misses);
+	STORE_RELAXED(point->misses, misses);
 	return misses > PATIENT_MISSES && misses % MISSES_FOR_A_RECORD &&
 	       !hook_has_breakpoint((void (*)(void))debug_block.deopt_hook);
 }

@@ -3,6 +3,7 @@
 #include "dwarfgen/cfi/fragment.h"
 #include "dwarfgen/image/description.h"
 #include "dwarfgen/image/frames.h"
+#include "jitreg/base/error.h"
 #include "jitreg/base/lock.h"
 #include "jitreg/store/map.h"
 #include "jitreg/walk/loaded-objects.h"
@@ -72,13 +73,11 @@ OUT_OF_LINE static int find_inherited_steps(struct continuation *it, struct prob
 OUT_OF_LINE static void renumber_step(struct problem *problem, size_t inherited_count)
 {
 	struct problem old = *problem;
-	char *rest;
+	size_t index;
+	const char *rest = refused_step(&old, &index);
 
-	if (strncmp(old.text, "steps[", strlen("steps[")) != 0)
+	if (!rest)
 		return;
-
-	size_t index = strtoul(old.text + strlen("steps["), &rest, 10);
-
 	if (index < inherited_count)
 		refuse(problem, 0, "continues has a rule that is refused as a step: %s", rest + 2);
 	else

@@ -26,6 +26,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "formats are written i
 #endif
 #define OUT_OF_LINE __attribute__((noinline)) /* except for these. */
 
+/* Of any target. */
+enum { SMALLEST_PAGE = 1 << 12, LARGEST_PAGE = 1 << 16 };
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

@@ -1,7 +1,7 @@
 /* The one model of unwind rules, for every architecture and every source.
  *
- * A range of code has a stream of changes in order of offset. Sources produce changes, cfi-write.h
- * turns them into .eh_frame, and cfi-read.h turns .eh_frame back into them. A row is the state that
+ * A range of code has a stream of changes in order of offset. Sources produce changes, write.h
+ * turns them into .eh_frame, and read.h turns .eh_frame back into them. A row is the state that
  * the changes up to an offset add up to. A column is a DWARF register number. */
 #ifndef DWARFGEN_CFI_MODEL_H
 #define DWARFGEN_CFI_MODEL_H

@@ -11,7 +11,7 @@
 
 struct cfi_rows {
 	struct unwind_row row;
-	const char *error; /* As in cfi-read.h. */
+	const char *error; /* As in read.h. */
 	struct cfi_changes changes;
 	struct unwind_change ahead;
 	bool has_ahead;

@@ -6,7 +6,6 @@
 #include <errno.h>
 
 enum {
-	SMALLEST_PAGE = 4096,
 	MOST_CLUSTERS = 30000, /* gdb numbers sections with a short. */
 	/* Debuggers read a whole unit when they need any of it. */
 	UNIT_FUNCTIONS = 512,

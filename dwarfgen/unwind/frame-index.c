@@ -2,10 +2,6 @@
 
 #include "dwarfgen/base/dwarf-names.h"
 
-struct PACKED search_entry {
-	int32_t start, fde; /* From the start of .eh_frame_hdr. */
-};
-
 bool frame_index_init(struct frame_index *index, const struct cfi_section *header)
 {
 	struct reader in = reader_over(header->bytes, header->size);

@@ -4,6 +4,10 @@
 
 #include "dwarfgen/cfi/read.h"
 
+struct PACKED search_entry {
+	int32_t start, fde; /* From the start of .eh_frame_hdr. */
+};
+
 struct frame_index {
 	uint64_t address;	 /* Of .eh_frame_hdr. */
 	uint64_t frames_address; /* Of .eh_frame. */

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SUBJECT_SIZE = 80 };
@@ -43,4 +44,14 @@ int fail(int result, const char *call, const char *subject, const struct problem
 int refuse_address(struct problem *problem, const char *field, const void *address)
 {
 	return refuse(problem, ENOENT, "%s is %p, where no registered code starts", field, address);
+}
+
+const char *refused_step(const struct problem *problem, size_t *index)
+{
+	static const char start[] = "steps[";
+	char *rest = NULL;
+
+	if (!strncmp(problem->text, start, strlen(start)))
+		*index = strtoul(problem->text + strlen(start), &rest, 10);
+	return rest;
 }

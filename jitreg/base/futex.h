@@ -2,23 +2,16 @@
 #ifndef JITREG_BASE_FUTEX_H
 #define JITREG_BASE_FUTEX_H
 
+#include "jitreg/base/clock.h"
+
 #include <errno.h>
-#include <stdint.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#define MILLISECOND UINT64_C(1000000)
-#define SECOND (1000 * MILLISECOND)
 #define FOR_EVER UINT64_MAX
 
 /* musl has no <linux/futex.h>. */
 enum { PRIVATE_FUTEX_WAIT = 128, PRIVATE_FUTEX_WAKE = 129 };
-
-static inline struct timespec timespec_of(uint64_t nanoseconds)
-{
-	return (struct timespec){(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)};
-}
 
 /* Returns at once if the word has another value, and may return early. */
 static inline void futex_wait(const void *word, uint32_t value, uint64_t nanoseconds)

@@ -1,12 +1,10 @@
 #include "jitreg/base/own-stack.h"
 
+#include "jitreg/base/atomics.h"
 #include "jitreg/base/safe-read.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>
-
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
-#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 
 enum {
 	LONGEST_JOIN = 64 << 20, /* The kernel keeps mappings 128 MiB away from the first stack. */
@@ -34,23 +32,23 @@ static uint64_t first_stack_end(uint64_t here)
 	if (!high) {
 		/* The kernel puts AT_RANDOM's bytes above it. */
 		high = page_of(getauxval(AT_RANDOM)) + SMALLEST_PAGE;
-		STORE(first_stack.low, high);
+		STORE_RELAXED(first_stack.low, high);
 		__atomic_store_n(&first_stack.high, high, __ATOMIC_RELEASE);
 	}
 
-	uint64_t low = LOAD(first_stack.low);
+	uint64_t low = LOAD_RELAXED(first_stack.low);
 
 	if (here >= low)
 		return here < high ? high : 0;
-	if (here < LOAD(first_stack.floor) || low - here > LONGEST_JOIN)
+	if (here < LOAD_RELAXED(first_stack.floor) || low - here > LONGEST_JOIN)
 		return 0;
 	for (uint64_t page = page_of(here); page < low; page += SMALLEST_PAGE) {
 		if (!memory_is_readable(page, 1)) {
-			STORE(first_stack.floor, page + SMALLEST_PAGE);
+			STORE_RELAXED(first_stack.floor, page + SMALLEST_PAGE);
 			return 0;
 		}
 	}
-	STORE(first_stack.low, page_of(here));
+	STORE_RELAXED(first_stack.low, page_of(here));
 	return high;
 }
 
@@ -76,11 +74,11 @@ static unsigned find_bounds(uint64_t descriptor)
 		if ((offset == WORD || last == page_of(last)) && !memory_is_readable(last, WORD))
 			break;
 		if (has_bounds_at(descriptor, offset)) {
-			STORE(bounds_offset, offset);
+			STORE_RELAXED(bounds_offset, offset);
 			return offset;
 		}
 	}
-	STORE(boundless_descriptor, descriptor);
+	STORE_RELAXED(boundless_descriptor, descriptor);
 	return 0;
 }
 
@@ -88,10 +86,10 @@ uint64_t own_stack_end(uint64_t here)
 {
 	uint64_t end = first_stack_end(here), descriptor = (uintptr_t)pthread_self();
 
-	if (end || here >= descriptor || descriptor == LOAD(boundless_descriptor))
+	if (end || here >= descriptor || descriptor == LOAD_RELAXED(boundless_descriptor))
 		return end;
 
-	unsigned offset = LOAD(bounds_offset) ?: find_bounds(descriptor);
+	unsigned offset = LOAD_RELAXED(bounds_offset) ?: find_bounds(descriptor);
 
 	return offset && has_bounds_at(descriptor, offset) &&
 			       here >= load_proved(descriptor + offset)

@@ -10,27 +10,29 @@ enum { RANGE_LIST_LEVELS = 12 };
 
 struct range_node {
 	uint64_t start, end;
-	struct range_node *next[RANGE_LIST_LEVELS];
+	struct range_node **next; /* The node's owner provides the room. */
 };
 
 /* It starts as zeros. */
 struct range_list {
 	struct range_node *first[RANGE_LIST_LEVELS];
-	uint64_t insertions;
+	uint64_t draws;
 };
 
-/* The first node that ends after the address, or NULL. Async-signal-safe. */
+/* The first node that ends after the address, or NULL. */
 struct range_node *range_list_after(struct range_list *list, uint64_t address);
 
-static inline struct range_node *range_list_find(struct range_list *list, uint64_t address)
-{
-	struct range_node *node = range_list_after(list, address);
+/* The node that includes the address, or NULL. Async-signal-safe. */
+struct range_node *range_list_find(struct range_list *list, uint64_t address);
 
-	return node && node->start <= address ? node : NULL;
-}
+/* The rest needs the registry's lock. */
 
-/* These need the registry's lock. No range is empty, and none overlaps another. */
-void range_list_insert(struct range_list *list, struct range_node *node);
+/* How many links a new node is to have, up to RANGE_LIST_LEVELS. */
+int range_list_draw_height(struct range_list *list);
+
+/* No range is empty. It may overlap others only if the caller then removes those, and a search
+ * finds one or the other meanwhile. */
+void range_list_insert(struct range_list *list, struct range_node *node, int height);
 void range_list_remove(struct range_list *list, struct range_node *node);
 
 #endif

@@ -8,9 +8,6 @@
 
 #include "dwarfgen/base/memory.h"
 
-/* The smallest page of any target. */
-enum { SMALLEST_PAGE = 4096 };
-
 static inline uint64_t page_of(uint64_t address)
 {
 	return address & -(uint64_t)SMALLEST_PAGE;

@@ -1,11 +1,10 @@
 #include "jitreg/debugger/merge.h"
 
+#include "jitreg/base/clock.h"
 #include "jitreg/base/sandbox.h"
 #include "jitreg/debugger/step-guard.h"
 #include "jitreg/store/map.h"
 #include "jitreg/store/rebuild.h"
-
-#include <time.h>
 
 enum {
 	FEW_FUNCTIONS = 512,
@@ -26,11 +25,7 @@ static struct {
 
 double merge_read_clock(void)
 {
-	struct timespec now = {0};
-
-	if (!is_sandboxed())
-		clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+	return is_sandboxed() ? 0 : (double)read_clock(CLOCK_MONOTONIC_RAW);
 }
 
 /* A busy machine, or a user who holds the program, only ever makes a stop longer. So a price falls

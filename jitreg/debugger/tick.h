@@ -3,19 +3,17 @@
 #ifndef JITREG_DEBUGGER_TICK_H
 #define JITREG_DEBUGGER_TICK_H
 
+#include "jitreg/base/clock.h"
 #include "jitreg/base/sandbox.h"
 
 #include <stdint.h>
-#include <time.h>
-
 /* Whether the clock has moved since the last call with this variable. Never in a sandbox. */
 static inline bool is_new_tick(uint64_t *last)
 {
 	uint64_t before = *last;
-	struct timespec now;
 
-	if (!is_sandboxed() && !clock_gettime(CLOCK_MONOTONIC_COARSE, &now))
-		*last = (uint64_t)now.tv_sec << 32 | (uint64_t)now.tv_nsec;
+	if (!is_sandboxed())
+		*last = read_clock(CLOCK_MONOTONIC_COARSE);
 	return *last != before;
 }
 

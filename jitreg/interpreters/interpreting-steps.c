@@ -2,6 +2,7 @@
 
 #include "dwarfgen/base/limits.h"
 #include "dwarfgen/image/description.h"
+#include "jitreg/base/error.h"
 #include "jitreg/interpreters/interpreter.h"
 
 /* On the heap, since an add has little stack. */
@@ -110,14 +111,11 @@ static int spell_steps(struct spelled_steps *to, struct problem *problem)
 OUT_OF_LINE static void name_origin(struct problem *problem, const struct writer *origins)
 {
 	struct problem old = *problem;
-	char *rest;
+	size_t index;
+	const char *rest = refused_step(&old, &index);
 
-	if (strncmp(old.text, "steps[", strlen("steps[")) != 0)
-		return;
-
-	size_t index = strtoul(old.text + strlen("steps["), &rest, 10);
-
-	refuse(problem, 0, "steps[%zu%s", WRITER_ITEMS(origins, size_t)[index], rest);
+	if (rest)
+		refuse(problem, 0, "steps[%zu%s", WRITER_ITEMS(origins, size_t)[index], rest);
 }
 
 int draft_add_interpreting(struct draft *draft, const struct jitreg_code *code,

@@ -2,11 +2,11 @@
 
 #include "dwarfgen/object/sections.h"
 #include "jitreg/base/safe-read.h"
+#include "jitreg/base/segments.h"
 #include "jitreg/debugger/protocol.h"
 
 #include <fcntl.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -51,27 +51,6 @@ static void search_file(const char *path, uint64_t bias)
 	munmap(bytes, (size_t)size);
 }
 
-/* The loader leaves its list of libraries in the program's dynamic section. */
-static uint64_t first_library(void)
-{
-	const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
-	uint64_t bias = 0, dynamic = 0;
-	bool has_bias = false;
-
-	for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++) {
-		has_bias |= segments[i].p_type == PT_PHDR;
-		if (segments[i].p_type == PT_PHDR)
-			bias = (uintptr_t)segments - segments[i].p_vaddr;
-		else if (segments[i].p_type == PT_DYNAMIC)
-			dynamic = segments[i].p_vaddr;
-	}
-	for (const Elf64_Dyn *tag = (const Elf64_Dyn *)(bias + dynamic);
-	     has_bias && dynamic && tag->d_tag; tag++)
-		if (tag->d_tag == DT_DEBUG && tag->d_un.d_ptr)
-			return (uintptr_t)((const struct r_debug *)tag->d_un.d_ptr)->r_map;
-	return 0;
-}
-
 /* New libraries join the end of the list. */
 static uint64_t first_new_library(void)
 {
@@ -81,10 +60,11 @@ static uint64_t first_new_library(void)
 	if (!last || !memory_copy(last, &library, sizeof library) ||
 	    (uintptr_t)library.l_ld !=
 		    __atomic_load_n(&descriptors.its_dynamic_section, __ATOMIC_RELAXED))
-		return first_library();
+		return (uintptr_t)first_loaded_library();
 	if (library.l_prev)
 		memory_copy((uintptr_t)&library.l_prev->l_next, &next, sizeof next);
-	return !library.l_prev || next == last ? (uintptr_t)library.l_next : first_library();
+	return !library.l_prev || next == last ? (uintptr_t)library.l_next
+					       : (uintptr_t)first_loaded_library();
 }
 
 void descriptors_search(void)

@@ -21,7 +21,7 @@ const struct object *objects_find(uint64_t address, struct function *function, s
 void objects_map(struct object *object)
 {
 	for (struct object_run *run = object->runs; run; run = run->next)
-		range_list_insert(&object_runs, &run->node);
+		range_list_insert(&object_runs, &run->node, range_list_draw_height(&object_runs));
 	object->is_mapped = true;
 }
 
@@ -38,10 +38,9 @@ void object_give_name(struct range_list *names, struct object *object, uint64_t 
 
 	if (former)
 		object_drop_name(names, former);
-	object->name.start = name;
-	object->name.end = name + 1;
+	object->name = (struct range_node){name, name + 1, object->name_links};
 	object->has_name = true;
-	range_list_insert(names, &object->name);
+	range_list_insert(names, &object->name, range_list_draw_height(names));
 }
 
 void object_drop_name(struct range_list *names, struct object *object)

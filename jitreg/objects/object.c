@@ -32,8 +32,8 @@ static struct object_run *create_run(const struct function *functions, size_t co
 
 	if (!run)
 		return NULL;
-	run->node.start = functions->start;
-	run->node.end = function_end(&functions[count - 1]);
+	run->node = (struct range_node){functions->start, function_end(&functions[count - 1]),
+					run->links};
 	image_init(&run->image, run->memory, capacity, HOST_ARCHITECTURE, run->node.start,
 		   run->node.end);
 	for (size_t i = 0; i < count; i++) {

@@ -12,7 +12,7 @@
 
 /* Neighbouring functions of an object, with no room for other code between them. */
 struct object_run {
-	struct range_node node;
+	struct range_node node, *links[RANGE_LIST_LEVELS];
 	struct object *object;
 	struct object_run *next; /* Of the same object. */
 	struct image image;
@@ -27,6 +27,7 @@ struct foreign_entry {
 struct object {
 	struct retired retired;
 	struct range_node name; /* The address by which it is known, while it has that name. */
+	struct range_node *name_links[RANGE_LIST_LEVELS];
 	struct object_entry listed;
 	struct object_run *runs;
 	unsigned outputs; /* Those of enum jitreg_output that get its functions. */

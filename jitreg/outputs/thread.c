@@ -6,14 +6,6 @@
 
 static struct output_thread *all_threads;
 
-uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now = {0};
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
 static bool must_stop(const struct output_thread *thread)
 {
 	return __atomic_load_n(&thread->must_stop, __ATOMIC_RELAXED);

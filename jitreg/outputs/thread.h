@@ -3,6 +3,7 @@
 #ifndef JITREG_OUTPUTS_THREAD_H
 #define JITREG_OUTPUTS_THREAD_H
 
+#include "jitreg/base/clock.h"
 #include "jitreg/base/futex.h"
 #include "jitreg/base/signal-mask.h"
 
@@ -29,9 +30,6 @@ void output_threads_stop_all(void);
 
 /* Needs no lock. */
 bool output_threads_were_started(void);
-
-/* In nanoseconds, and 0 for the clock of a thread that has ended. */
-uint64_t read_clock(clockid_t clock);
 
 /* The kernel makes the number of a thread's CPU clock from the thread's id. */
 enum { CLOCK_KIND_BITS = 3, CLOCK_OF_THREAD_TIME = 6 };

@@ -1,7 +1,6 @@
 #include "jitreg/store/spans.h"
 
-#define SPAN_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
-#define SPAN_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+#include "jitreg/base/atomics.h"
 
 /* A power of two, and more than the capacity. */
 static size_t cells_for(size_t capacity)
@@ -71,7 +70,7 @@ static inline uint16_t *mark_cells(struct spans *spans, uint32_t index, uint16_t
 	uint16_t *link = link_to(spans, span_start(spans, index));
 
 	for (; cell < last; link = cell_at(spans, ++cell))
-		SPAN_STORE(*link, inside);
+		STORE_RELEASE(*link, inside);
 	return link;
 }
 
@@ -79,16 +78,16 @@ static inline void link_span(struct spans *spans, uint16_t index)
 {
 	uint16_t *link = mark_cells(spans, index, index);
 
-	SPAN_STORE(spans->links[index], *link);
-	SPAN_STORE(*link, index);
+	STORE_RELEASE(spans->links[index], *link);
+	STORE_RELEASE(*link, index);
 }
 
 static inline void unlink_span(struct spans *spans, uint32_t index)
 {
 	uint16_t *link = mark_cells(spans, index, NO_SPAN);
 
-	SPAN_STORE(*link, spans->links[index]);
-	SPAN_STORE(spans->links[index], ERASED_SPAN);
+	STORE_RELEASE(*link, spans->links[index]);
+	STORE_RELEASE(spans->links[index], ERASED_SPAN);
 	/* A reader that sees any of what follows must then find the span erased. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
@@ -107,9 +106,10 @@ OUT_OF_LINE static void cut_cells_anew(struct spans *spans)
 		if (spans->links[i] != ERASED_SPAN)
 			widen_bounds(spans, i);
 	/* With room to spread, or a range that wanders would be back at once. */
-	SPAN_STORE(spans->cell_bits, cell_bits_for(spans, (spans->high - spans->low) / 2 * 3 + 2));
+	STORE_RELEASE(spans->cell_bits,
+		      cell_bits_for(spans, (spans->high - spans->low) / 2 * 3 + 2));
 	for (uint32_t cell = 0; cell <= spans->cell_mask; cell++)
-		SPAN_STORE(spans->cells[cell], NO_SPAN);
+		STORE_RELEASE(spans->cells[cell], NO_SPAN);
 	for (uint16_t i = 0; i < spans->count; i++)
 		if (spans->links[i] != ERASED_SPAN)
 			link_span(spans, i);
@@ -119,9 +119,9 @@ void spans_append(struct spans *spans, uint32_t former)
 {
 	uint16_t index = spans->count;
 
-	SPAN_STORE(spans->version, spans->version + 1);
-	SPAN_STORE(spans->links[index], NO_SPAN);
-	SPAN_STORE(spans->count, index + 1);
+	STORE_RELEASE(spans->version, spans->version + 1);
+	STORE_RELEASE(spans->links[index], NO_SPAN);
+	STORE_RELEASE(spans->count, index + 1);
 	if (former != NO_SPAN)
 		unlink_span(spans, former);
 	widen_bounds(spans, index);
@@ -130,14 +130,14 @@ void spans_append(struct spans *spans, uint32_t former)
 		cut_cells_anew(spans);
 	else
 		link_span(spans, index);
-	SPAN_STORE(spans->version, spans->version + 1);
+	STORE_RELEASE(spans->version, spans->version + 1);
 }
 
 void spans_erase(struct spans *spans, uint32_t index)
 {
-	SPAN_STORE(spans->version, spans->version + 1);
+	STORE_RELEASE(spans->version, spans->version + 1);
 	unlink_span(spans, index);
-	SPAN_STORE(spans->version, spans->version + 1);
+	STORE_RELEASE(spans->version, spans->version + 1);
 }
 
 void spans_prefetch(const struct spans *spans, uint64_t address)
@@ -209,7 +209,7 @@ static inline bool span_includes(const struct spans *spans, uint32_t index, uint
 OUT_OF_LINE static bool try_every_span(const struct spans *spans, uint64_t address,
 				       struct span *span)
 {
-	for (uint32_t index = 0; index < SPAN_LOAD(spans->count); index++)
+	for (uint32_t index = 0; index < LOAD_ACQUIRE(spans->count); index++)
 		if (span_includes(spans, index, address, span))
 			return true;
 	return false;
@@ -219,14 +219,15 @@ OUT_OF_LINE static bool try_every_span(const struct spans *spans, uint64_t addre
  * wait for that, since it may have interrupted the writer. */
 bool spans_find(const struct spans *spans, uint64_t address, struct span *span)
 {
-	uint32_t version = SPAN_LOAD(spans->version);
-	uint32_t count = SPAN_LOAD(spans->count);
-	uint32_t index = SPAN_LOAD(*cell_at(spans, address >> SPAN_LOAD(spans->cell_bits)));
+	uint32_t version = LOAD_ACQUIRE(spans->version);
+	uint32_t count = LOAD_ACQUIRE(spans->count);
+	uint32_t index = LOAD_ACQUIRE(*cell_at(spans, address >> LOAD_ACQUIRE(spans->cell_bits)));
 
 	for (uint32_t left = count; index < count && left; left--) {
 		if (span_includes(spans, index, address, span))
 			return true;
-		index = span->start > address ? NO_SPAN : SPAN_LOAD(spans->links[index]);
+		index = span->start > address ? NO_SPAN : LOAD_ACQUIRE(spans->links[index]);
 	}
-	return (version & ~1U) != SPAN_LOAD(spans->version) && try_every_span(spans, address, span);
+	return (version & ~1U) != LOAD_ACQUIRE(spans->version) &&
+	       try_every_span(spans, address, span);
 }

@@ -32,11 +32,11 @@ static inline struct cache_entry *entry_of_caller(struct cache_entry *callee, ui
 {
 	struct cache_entry *entry = rule_cache_guess(callee);
 
-	if (LIKELY(CACHE_LOAD(entry->instruction) == instruction))
+	if (LIKELY(LOAD_RELAXED(entry->instruction) == instruction))
 		return entry;
 	entry = rule_cache_entry(instruction);
-	if (UNLIKELY(!CACHE_LOAD(callee->caller) || trace->lessons > 0)) {
-		trace->lessons -= CACHE_LOAD(callee->caller) != 0;
+	if (UNLIKELY(!LOAD_RELAXED(callee->caller) || trace->lessons > 0)) {
+		trace->lessons -= LOAD_RELAXED(callee->caller) != 0;
 		rule_cache_learn(callee, entry);
 	}
 	return entry;

@@ -8,27 +8,18 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-enum { FIRST_PAGE_SIZE = 4096 };
-
 /* None unless a library's first page is at the address, with the program headers in it. */
 static struct segments segments_at(uint64_t address)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)address;
 
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-	    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > FIRST_PAGE_SIZE)
+	    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > SMALLEST_PAGE)
 		return (struct segments){0};
 
 	const Elf64_Phdr *first = (const Elf64_Phdr *)(address + header->e_phoff);
 
 	return (struct segments){first, first + header->e_phnum};
-}
-
-static struct segments program_segments(void)
-{
-	const Elf64_Phdr *first = (const Elf64_Phdr *)getauxval(AT_PHDR);
-
-	return (struct segments){first, first + getauxval(AT_PHNUM)};
 }
 
 #ifdef DLFO_EH_SEGMENT_TYPE
@@ -52,14 +43,6 @@ bool library_locate(uint64_t address, struct library *library)
 
 #else
 
-static const Elf64_Phdr *find_segment(struct segments segments, uint32_t type)
-{
-	for (; segments.at < segments.end; segments.at++)
-		if (segments.at->p_type == type)
-			return segments.at;
-	return NULL;
-}
-
 static bool covers(struct segments segments, uint64_t address, struct library *library)
 {
 	const Elf64_Phdr *table = find_segment(segments, PT_GNU_EH_FRAME);
@@ -76,31 +59,14 @@ static bool covers(struct segments segments, uint64_t address, struct library *l
 	return address >= library->start && address < library->end;
 }
 
-static const struct link_map *first_link(const Elf64_Phdr *dynamic, uint64_t bias)
-{
-	for (const Elf64_Dyn *entry = (const Elf64_Dyn *)(bias + dynamic->p_vaddr); entry->d_tag;
-	     entry++)
-		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
-			return ((const struct r_debug *)entry->d_un.d_ptr)->r_map;
-	return NULL;
-}
-
 /* In musl and before glibc 2.35, only the list that is kept for debuggers needs no lock. */
 bool library_locate(uint64_t address, struct library *library)
 {
-	struct segments program = program_segments();
-	const Elf64_Phdr *first = program.at;
-	const Elf64_Phdr *self = find_segment(program, PT_PHDR);
-	const Elf64_Phdr *dynamic = find_segment(program, PT_DYNAMIC);
-	uint64_t bias = self	  ? (uintptr_t)first - self->p_vaddr
-			: dynamic ? (uintptr_t)first - sizeof(Elf64_Ehdr)
-				  : 0;
-
-	*library = (struct library){.bias = bias, .is_program = true};
-	if (covers(program, address, library))
+	*library = (struct library){.bias = program_bias(), .is_program = true};
+	if (covers(program_segments(), address, library))
 		return true;
 
-	struct link_map link = {.l_next = dynamic ? (void *)first_link(dynamic, bias) : NULL};
+	struct link_map link = {.l_next = (void *)first_loaded_library()};
 	struct link_map nearest = {0};
 	char magic[SELFMAG];
 

@@ -3,6 +3,7 @@
 #define JITREG_WALK_LOADED_OBJECTS_H
 
 #include "dwarfgen/unwind/frame-index.h"
+#include "jitreg/base/segments.h"
 
 #include <elf.h>
 
@@ -21,10 +22,6 @@ bool library_locate(uint64_t address, struct library *library);
 bool library_index(const struct library *library, struct frame_index *index,
 		   struct cfi_section *frames);
 bool library_find_fde(const struct library *library, uint64_t address, struct cfi_fde *fde);
-
-struct segments {
-	const Elf64_Phdr *at, *end;
-};
 
 struct segments library_segments(const struct library *library);
 

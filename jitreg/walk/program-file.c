@@ -1,6 +1,7 @@
 #include "jitreg/walk/program-file.h"
 
 #include "jitreg/base/sandbox.h"
+#include "jitreg/base/segments.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -66,12 +67,7 @@ struct cfi_section program_frames(uint64_t bias)
  * as a command. The loader then leaves AT_BASE at 0, and sets AT_EXECFN to the program. */
 static bool is_named_by_proc(void)
 {
-	const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
-
-	for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++)
-		if (segments[i].p_type == PT_INTERP)
-			return getauxval(AT_BASE);
-	return true;
+	return !find_segment(program_segments(), PT_INTERP) || getauxval(AT_BASE);
 }
 
 const char *program_path(void)

@@ -11,19 +11,19 @@ static void note_collision(void)
 {
 	enum { SETS_PER_COLLISION = 16 };
 	static uint32_t collisions;
-	uint32_t sets = CACHE_LOAD(rule_cache_mask) / SET_SIZE + 1;
+	uint32_t sets = LOAD_RELAXED(rule_cache_mask) / SET_SIZE + 1;
 
 	if (sets < 1 << CACHE_SET_BITS &&
 	    __atomic_add_fetch(&collisions, 1, __ATOMIC_RELAXED) > sets / SETS_PER_COLLISION)
-		CACHE_STORE(rule_cache_mask, (2 * sets - 1) * SET_SIZE);
+		STORE_RELAXED(rule_cache_mask, (2 * sets - 1) * SET_SIZE);
 }
 
 void rule_cache_learn(struct cache_entry *callee, const struct cache_entry *caller)
 {
 	/* Where guesses keep failing, each look-up that needs a second way is mispredicted. */
-	if (CACHE_LOAD(callee->caller) && (caller - rule_cache.entries) % CACHE_WAYS)
+	if (LOAD_RELAXED(callee->caller) && (caller - rule_cache.entries) % CACHE_WAYS)
 		note_collision();
-	CACHE_STORE(callee->caller, (const uint64_t *)caller - (uint64_t *)rule_cache.entries);
+	STORE_RELAXED(callee->caller, (const uint64_t *)caller - (uint64_t *)rule_cache.entries);
 }
 
 static struct cache_entry *choose_entry(uint64_t instruction)
@@ -31,32 +31,28 @@ static struct cache_entry *choose_entry(uint64_t instruction)
 	struct cache_entry *set = rule_cache_set(instruction);
 
 	for (int way = 0; way < CACHE_WAYS; way++)
-		if (CACHE_LOAD(set[way].instruction) == instruction)
+		if (LOAD_RELAXED(set[way].instruction) == instruction)
 			return &set[way];
-	if (CACHE_LOAD(set[0].instruction))
+	if (LOAD_RELAXED(set[0].instruction))
 		note_collision();
 	/* The ways take turns. */
-	return &set[CACHE_LOAD(set[0].version) > CACHE_LOAD(set[1].version)];
+	return &set[LOAD_RELAXED(set[0].version) > LOAD_RELAXED(set[1].version)];
 }
 
 void rule_cache_store(uint64_t instruction, const struct cached_rule *rule,
 		      const union rule_details *details)
 {
 	struct cache_entry *entry = choose_entry(instruction);
-	uint32_t version = CACHE_LOAD(entry->version) & ~1U;
 
-	/* Another writer may be the very code that this signal handler has interrupted. */
-	if (!__atomic_compare_exchange_n(&entry->version, &version, version + 1, false,
-					 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+	if (!try_to_begin_write(&entry->version))
 		return;
-	__atomic_thread_fence(__ATOMIC_RELEASE);
-	CACHE_STORE(entry->instruction, instruction);
-	CACHE_STORE(entry->proof, rule->proof);
-	CACHE_STORE(entry->return_offset, rule->return_offset);
-	CACHE_STORE(entry->cfa_offset, rule->cfa_offset);
-	CACHE_STORE(entry->fp_offset, rule->fp_offset);
-	CACHE_STORE(entry->flags, rule->flags | (details ? CACHED_DETAILED : 0));
+	STORE_RELAXED(entry->instruction, instruction);
+	STORE_RELAXED(entry->proof, rule->proof);
+	STORE_RELAXED(entry->return_offset, rule->return_offset);
+	STORE_RELAXED(entry->cfa_offset, rule->cfa_offset);
+	STORE_RELAXED(entry->fp_offset, rule->fp_offset);
+	STORE_RELAXED(entry->flags, rule->flags | (details ? CACHED_DETAILED : 0));
 	for (size_t i = 0; details && i < COUNT_OF(details->words); i++)
-		CACHE_STORE(rule_cache_details(entry)[i], details->words[i]);
-	__atomic_store_n(&entry->version, version + 2, __ATOMIC_RELEASE);
+		STORE_RELAXED(rule_cache_details(entry)[i], details->words[i]);
+	end_write(&entry->version);
 }

@@ -8,6 +8,7 @@
 #define JITREG_WALK_RULE_CACHE_H
 
 #include "dwarfgen/base/basics.h"
+#include "jitreg/base/atomics.h"
 
 enum { REGION_BITS = 14, REGION_SIZE = 1 << REGION_BITS, REGION_COUNTERS = 1 << 10 };
 
@@ -94,9 +95,6 @@ static inline void rule_cache_forget(uint64_t start, uint64_t end)
 /* It would wait for the load that decides it, where a branch lets the processor go on. */
 #define AVOID_CONDITIONAL_MOVE() __asm__ volatile("")
 
-#define CACHE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
-#define CACHE_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
-
 /* A walk waits for each operation between one return address and the next, and a multiplication
  * counts for three. So this folds bits 2 to 21 of the return address into an offset in bytes. */
 static inline struct cache_entry *rule_cache_set(uint64_t instruction)
@@ -104,7 +102,7 @@ static inline struct cache_entry *rule_cache_set(uint64_t instruction)
 	uint64_t hash = (instruction + 1) << 4 ^ (instruction + 1) >> 4;
 
 	return (struct cache_entry *)((char *)rule_cache.entries +
-				      (hash & CACHE_LOAD(rule_cache_mask)));
+				      (hash & LOAD_RELAXED(rule_cache_mask)));
 }
 
 /* The only entry that may have the instruction's rule. */
@@ -112,7 +110,7 @@ static inline struct cache_entry *rule_cache_entry(uint64_t instruction)
 {
 	struct cache_entry *set = rule_cache_set(instruction);
 
-	if (LIKELY(CACHE_LOAD(set[0].instruction) == instruction))
+	if (LIKELY(LOAD_RELAXED(set[0].instruction) == instruction))
 		return &set[0];
 	AVOID_CONDITIONAL_MOVE();
 	return &set[1];
@@ -122,7 +120,8 @@ static inline struct cache_entry *rule_cache_entry(uint64_t instruction)
  * it goes on to the next frame. */
 static inline struct cache_entry *rule_cache_guess(const struct cache_entry *callee)
 {
-	return (struct cache_entry *)((uint64_t *)rule_cache.entries + CACHE_LOAD(callee->caller));
+	return (struct cache_entry *)((uint64_t *)rule_cache.entries +
+				      LOAD_RELAXED(callee->caller));
 }
 
 void rule_cache_learn(struct cache_entry *callee, const struct cache_entry *caller);
@@ -138,19 +137,18 @@ static inline bool rule_cache_read(const struct cache_entry *entry, uint64_t ins
 {
 	uint32_t version = __atomic_load_n(&entry->version, __ATOMIC_ACQUIRE);
 
-	if (UNLIKELY(CACHE_LOAD(entry->instruction) != instruction))
+	if (UNLIKELY(LOAD_RELAXED(entry->instruction) != instruction))
 		return false;
 	*rule = (struct cached_rule){
-		.proof = CACHE_LOAD(entry->proof),
-		.return_offset = CACHE_LOAD(entry->return_offset),
-		.cfa_offset = CACHE_LOAD(entry->cfa_offset),
-		.fp_offset = CACHE_LOAD(entry->fp_offset),
-		.flags = CACHE_LOAD(entry->flags),
+		.proof = LOAD_RELAXED(entry->proof),
+		.return_offset = LOAD_RELAXED(entry->return_offset),
+		.cfa_offset = LOAD_RELAXED(entry->cfa_offset),
+		.fp_offset = LOAD_RELAXED(entry->fp_offset),
+		.flags = LOAD_RELAXED(entry->flags),
 	};
 	for (size_t i = 0; details && i < COUNT_OF(details->words); i++)
-		details->words[i] = CACHE_LOAD(rule_cache_details(entry)[i]);
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return LIKELY(CACHE_LOAD(entry->version) == (version & ~1U));
+		details->words[i] = LOAD_RELAXED(rule_cache_details(entry)[i]);
+	return LIKELY(was_read_whole(&entry->version, version));
 }
 
 void rule_cache_store(uint64_t instruction, const struct cached_rule *rule,

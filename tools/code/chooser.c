@@ -174,7 +174,7 @@ static void derive_frames(struct rule_chooser *chooser, struct runtime_code *abo
 void rule_chooser_choose(struct rule_chooser *chooser, struct runtime_code *about)
 {
 	struct jitreg_code *code = &about->code;
-	const struct jitreg_code **twin = NULL;
+	const struct jitreg_code **identical = NULL;
 
 	if (!(about->has_rough_rules && can_infer(chooser->target, code)) &&
 	    has_own_rules(chooser, code))
@@ -186,12 +186,12 @@ void rule_chooser_choose(struct rule_chooser *chooser, struct runtime_code *abou
 	chooser->inferred.value_size = sizeof(void *);
 	if (code->bytes && code->kind == JITREG_KIND_INTERPRETER && about->chain == CHAIN_KEPT &&
 	    about->entry == ENTRY_CALL)
-		twin = intern_value_of(&chooser->inferred, code->bytes, code->size);
-	if (twin && *twin) {
-		set_frames(code, (*twin)->eh_frame, (*twin)->eh_frame_size);
+		identical = intern_value_of(&chooser->inferred, code->bytes, code->size);
+	if (identical && *identical) {
+		set_frames(code, (*identical)->eh_frame, (*identical)->eh_frame_size);
 		return;
 	}
 	derive_frames(chooser, about);
-	if (twin && code->eh_frame)
-		*twin = code;
+	if (identical && code->eh_frame)
+		*identical = code;
 }

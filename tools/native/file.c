@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SMALLEST_PAGE = 1 << 12, LARGEST_PAGE = 1 << 16 };
-
 /* A file, or why it cannot be read. */
 struct opened {
 	Elf *elf;

@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-enum { FIRST_PAGE_SIZE = 4096 };
-
 static const char vdso_name[] = "[vdso]";
 
 static bool has_path(const struct mapping *mapping, const char *path)
@@ -145,7 +143,7 @@ static struct loaded_module *find_module(struct loaded_modules *modules,
 {
 	const struct address_space *space = modules->space;
 	struct loaded_module module = {.path = first->path ?: vdso_name};
-	uint64_t page[FIRST_PAGE_SIZE / sizeof(uint64_t)];
+	uint64_t page[SMALLEST_PAGE / sizeof(uint64_t)];
 	bool has_page = address_space_read_fresh(space, first->start, page, sizeof page);
 	struct reader start = has_page	       ? reader_over(page, sizeof page)
 			      : space->is_core ? file_of(modules, first)->bytes

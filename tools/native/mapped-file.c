@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-enum { FIRST_PAGE_SIZE = 4096, LARGEST_PAGE = 1 << 16 };
-
 static const char deleted_mark[] = " (deleted)";
 
 struct elf_segments elf_segments_of(struct reader start)
@@ -220,7 +218,7 @@ static void search(struct target_file *file, const struct evidence *known, const
 void target_file_open(struct target_file *file, const struct address_space *space,
 		      const struct mapping *first, const char *sysroot)
 {
-	uint64_t page[FIRST_PAGE_SIZE / sizeof(uint64_t)];
+	uint64_t page[SMALLEST_PAGE / sizeof(uint64_t)];
 	struct evidence known = {space, first, {0}, {0}};
 
 	*file = (struct target_file){0};

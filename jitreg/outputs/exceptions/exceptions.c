@@ -38,8 +38,9 @@ static int prepare(struct problem *problem)
 
 static bool is_same(const struct section *old, const struct section *added)
 {
-	return old && old->start == added->start && old->end == added->end &&
-	       old->size == added->size && memcmp(old->frames, added->frames, old->size) == 0;
+	return old && old->range.start == added->range.start &&
+	       old->range.end == added->range.end && old->size == added->size &&
+	       memcmp(old->frames, added->frames, old->size) == 0;
 }
 
 /* Takes over added, which may be NULL. It comes before the old ones go, so a throw finds either. */
@@ -51,7 +52,7 @@ static void replace(uint64_t start, uint64_t end, struct section *added, bool ma
 		free(added);
 		return;
 	}
-	while (past && past->start < end)
+	while (past && past->range.start < end)
 		past = section_next(past);
 	for (size_t i = 0; i < COUNT_OF(unwinders); i++)
 		unwinders[i]->replace(first, past, added);

@@ -240,7 +240,7 @@ static void replace_in(size_t index, struct section *first, const struct section
 		       struct section *added)
 {
 	const struct libgcc *copy = &libgcc.registering[index];
-	bool must_add = added && !has_rules_from_elsewhere(copy, first, past, added->start);
+	bool must_add = added && !has_rules_from_elsewhere(copy, first, past, added->range.start);
 
 	if (added) {
 		*object_of(added, index) = (struct libgcc_object){0};

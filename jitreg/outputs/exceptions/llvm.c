@@ -46,7 +46,7 @@ static void add_ahead_of_ours(uintptr_t address)
 		return;
 	registry_lock();
 	for (const struct section *ours = sections_after(fde.start);
-	     ours && ours->start < fde.start + fde.size; ours = section_next(ours)) {
+	     ours && ours->range.start < fde.start + fde.size; ours = section_next(ours)) {
 		call_for_each_fde(llvm.remove, ours);
 		call_for_each_fde(llvm.add, ours);
 	}

@@ -6,18 +6,22 @@
 #define JITREG_OUTPUTS_EXCEPTIONS_SECTIONS_H
 
 #include "dwarfgen/image/function.h"
+#include "jitreg/base/range-list.h"
 #include "jitreg/base/retire.h"
 
 struct section {
-	struct retired retired;
-	uint64_t start, end;
+	struct range_node range;
+	union {
+		struct retired retired;
+		struct section *next_kept;
+	};
 	uint8_t *frames; /* An .eh_frame, with its terminator. */
 	uint32_t size;
 	uint8_t height;
 	bool is_replaced;
 	bool was_handed_out; /* To an unwinder. */
 	bool is_registered;  /* With an unwinder that cannot ask us. */
-	struct section *next[];
+	struct range_node *links[];
 };
 
 /* An .eh_frame_hdr with no table lies just before the frames. */
@@ -38,7 +42,7 @@ struct section *sections_after(uint64_t address);
 
 static inline struct section *section_next(const struct section *section)
 {
-	return section->next[0];
+	return (struct section *)section->links[0];
 }
 
 /* It may overlap others, which the caller then removes. */

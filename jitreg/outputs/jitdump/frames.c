@@ -4,6 +4,7 @@
 #include "dwarfgen/cfi/detours.h"
 #include "dwarfgen/cfi/write.h"
 #include "dwarfgen/image/frames.h"
+#include "dwarfgen/unwind/frame-index.h"
 
 struct PACKED frames_header {
 	uint8_t version, frames_encoding, count_encoding, table_encoding;
@@ -11,15 +12,10 @@ struct PACKED frames_header {
 	uint32_t count;
 };
 
-/* From the code's start at first, and in the end from the header's. */
-struct PACKED search_entry {
-	int32_t start, fde;
-};
-
 struct layout {
 	struct writer *out;
-	size_t origin; /* Where in the buffer the code would start. */
-	struct writer table;
+	size_t origin;	     /* Where in the buffer the code would start. */
+	struct writer table; /* Until the header is written, its entries count from there too. */
 };
 
 static int32_t here(const struct layout *layout)

@@ -8,29 +8,29 @@ enum { FIRST_CAPACITY = 1024, LARGEST_CAPACITY = 1 << 18 };
 /* A slot is 0, or the hash of the code with that of its first description in the low bits. */
 enum { DESCRIPTION_BITS = 20 };
 
-static size_t first_index(const struct twins *twins, uint64_t code)
+static size_t first_index(const struct seen_code *seen, uint64_t code)
 {
-	return code >> DESCRIPTION_BITS & (twins->capacity - 1);
+	return code >> DESCRIPTION_BITS & (seen->capacity - 1);
 }
 
-void twins_expect(const struct twins *twins, uint64_t code)
+void seen_code_prefetch(const struct seen_code *seen, uint64_t code)
 {
-	if (twins->slots)
-		__builtin_prefetch(&twins->slots[first_index(twins, code)]);
+	if (seen->slots)
+		__builtin_prefetch(&seen->slots[first_index(seen, code)]);
 }
 
-static uint64_t *find_slot(const struct twins *twins, uint64_t code)
+static uint64_t *find_slot(const struct seen_code *seen, uint64_t code)
 {
-	size_t index = first_index(twins, code);
+	size_t index = first_index(seen, code);
 
-	while (twins->slots[index] && (twins->slots[index] ^ code) >> DESCRIPTION_BITS)
-		index = (index + 1) & (twins->capacity - 1);
-	return &twins->slots[index];
+	while (seen->slots[index] && (seen->slots[index] ^ code) >> DESCRIPTION_BITS)
+		index = (index + 1) & (seen->capacity - 1);
+	return &seen->slots[index];
 }
 
-static bool grow(struct twins *twins)
+static bool grow(struct seen_code *seen)
 {
-	struct twins larger = {NULL, twins->count, max_u64(2 * twins->capacity, FIRST_CAPACITY)};
+	struct seen_code larger = {NULL, seen->count, max_u64(2 * seen->capacity, FIRST_CAPACITY)};
 
 	if (larger.capacity <= LARGEST_CAPACITY)
 		larger.slots = malloc(larger.capacity * sizeof *larger.slots);
@@ -38,34 +38,34 @@ static bool grow(struct twins *twins)
 		return false;
 	/* Fresh pages that were read first would each fault twice. */
 	explicit_bzero(larger.slots, larger.capacity * sizeof *larger.slots);
-	for (size_t i = 0; i < twins->capacity; i++)
-		if (twins->slots[i])
-			*find_slot(&larger, twins->slots[i]) = twins->slots[i];
-	free(twins->slots);
-	*twins = larger;
+	for (size_t i = 0; i < seen->capacity; i++)
+		if (seen->slots[i])
+			*find_slot(&larger, seen->slots[i]) = seen->slots[i];
+	free(seen->slots);
+	*seen = larger;
 	return true;
 }
 
-bool twins_check(struct twins *twins, uint64_t code, uint64_t description)
+bool is_identical_to_other_code(struct seen_code *seen, uint64_t code, uint64_t description)
 {
-	bool has_room = twins->count < twins->capacity / 2 || grow(twins);
+	bool has_room = seen->count < seen->capacity / 2 || grow(seen);
 
-	if (!twins->slots)
+	if (!seen->slots)
 		return true;
 
 	uint64_t both = code >> DESCRIPTION_BITS << DESCRIPTION_BITS |
 			description >> (64 - DESCRIPTION_BITS);
-	uint64_t *first = find_slot(twins, code);
+	uint64_t *first = find_slot(seen, code);
 
 	if (!*first && has_room) {
 		*first = both;
-		twins->count++;
+		seen->count++;
 	}
 	return *first != both;
 }
 
-void twins_deinit(struct twins *twins)
+void seen_code_deinit(struct seen_code *seen)
 {
-	free(twins->slots);
-	*twins = (struct twins){0};
+	free(seen->slots);
+	*seen = (struct seen_code){0};
 }

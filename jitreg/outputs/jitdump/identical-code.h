@@ -5,16 +5,16 @@
 
 #include "dwarfgen/base/basics.h"
 
-struct twins {
+struct seen_code {
 	uint64_t *slots;
 	size_t count, capacity;
 };
 
-/* Fetches what twins_check() will need into the cache. */
-void twins_expect(const struct twins *twins, uint64_t code);
+/* Fetches what is_identical_to_other_code() will need into the cache. */
+void seen_code_prefetch(const struct seen_code *seen, uint64_t code);
 
 /* Both arguments are hashes. Also true if there is no room to remember the function in. */
-bool twins_check(struct twins *twins, uint64_t code, uint64_t description);
-void twins_deinit(struct twins *twins);
+bool is_identical_to_other_code(struct seen_code *seen, uint64_t code, uint64_t description);
+void seen_code_deinit(struct seen_code *seen);
 
 #endif

@@ -24,7 +24,7 @@ static struct {
 	struct output_file file;
 	void *marker; /* perf finds the file by an executable mapping. */
 	struct writer records, code;
-	struct twins twins;
+	struct seen_code seen;
 	uint64_t time, load_count;
 	uint32_t pid;
 } dump;
@@ -32,10 +32,7 @@ static struct {
 /* perf sorts by time, and the later of two mappings wins. */
 static void advance_time(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	dump.time = max_u64(dump.time + 1, (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec);
+	dump.time = max_u64(dump.time + 1, read_clock(CLOCK_MONOTONIC));
 }
 
 /* Fills in the fixed part of the record at that offset, whose rest has been written. */
@@ -162,11 +159,11 @@ static void write_unwinding(const struct function *function, uint64_t code_size)
 /* Code that cannot be read keeps its name, with zeros for instructions. */
 static void copy_code(const uint8_t *bytes, size_t size)
 {
-	enum { PAGE = 4096 };
 	uint8_t *copy = writer_room(&dump.code, size + JITDUMP_TAG_SIZE);
 
 	for (size_t done = 0, part; copy && done < size; done += part) {
-		part = min_u64(size - done, PAGE - (uintptr_t)(bytes + done) % PAGE);
+		part = min_u64(size - done,
+			       SMALLEST_PAGE - (uintptr_t)(bytes + done) % SMALLEST_PAGE);
 		if (memory_is_readable((uintptr_t)(bytes + done), part))
 			memcpy(copy + done, bytes + done, part);
 		else
@@ -210,9 +207,9 @@ static uint64_t write_function(const struct function *function, uint64_t start, 
 	return hash_string(hash, function_name(function));
 }
 
-/* A twin is loaded with a tag behind it, which on x86-64 is a nop. If that would cover a neighbour,
- * it is loaded elsewhere. A move then gives it its true place and size. */
-static void write_twin(const struct function *function)
+/* Such code is loaded with a tag behind it, which on x86-64 is a nop. If that would cover a
+ * neighbour, it is loaded elsewhere. A move then gives it its true place and size. */
+static void write_identical_code(const struct function *function)
 {
 	enum { LONG_NOP = 0x841f0f };
 	uint64_t size = function->size + JITDUMP_TAG_SIZE;
@@ -232,12 +229,12 @@ static int add(const struct function *function, const void *bytes, struct proble
 	uint64_t code = hash_bytes(0, dump.code.bytes, function->size);
 	size_t before = dump.records.size;
 
-	twins_expect(&dump.twins, code);
+	seen_code_prefetch(&dump.seen, code);
 	advance_time();
-	if (twins_check(&dump.twins, code,
-			write_function(function, function->start, function->size))) {
+	if (is_identical_to_other_code(&dump.seen, code,
+				       write_function(function, function->start, function->size))) {
 		dump.records.size = before;
-		write_twin(function);
+		write_identical_code(function);
 	}
 	dump.load_count++;
 	return dump.records.size < OUTPUT_BATCH_SIZE ? 0 : flush(problem);
@@ -260,7 +257,7 @@ static void stop(void)
 	disown();
 	writer_deinit(&dump.records);
 	writer_deinit(&dump.code);
-	twins_deinit(&dump.twins);
+	seen_code_deinit(&dump.seen);
 	dump.records = dump.code = (struct writer){0};
 	dump.marker = NULL;
 }

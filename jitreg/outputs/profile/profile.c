@@ -1,5 +1,6 @@
 #include "jitreg/outputs/profile/profile.h"
 
+#include "jitreg/base/clock.h"
 #include "jitreg/base/error.h"
 #include "jitreg/base/lock.h"
 #include "jitreg/jitreg.h"
@@ -219,7 +220,7 @@ static int start(struct problem *problem)
 	profile.header = (struct profile_header){
 		.version = PROFILE_VERSION,
 		.size = sizeof profile.header,
-		.interval = 1000000000 / (unsigned)hertz,
+		.interval = SECOND / (unsigned)hertz,
 	};
 	memcpy(profile.header.magic, PROFILE_MAGIC, sizeof profile.header.magic);
 	*(char *)mempcpy(profile.first_path, path, strnlen(path, PATH_MAX - 1)) = '\0';

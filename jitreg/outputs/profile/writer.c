@@ -2,6 +2,7 @@
 
 #include "dwarfgen/base/writer.h"
 #include "dwarfgen/formats/profile.h"
+#include "jitreg/base/atomics.h"
 #include "jitreg/base/retire.h"
 #include "jitreg/outputs/thread.h"
 #include "jitreg/store/map.h"
@@ -12,9 +13,6 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
 enum { DEEPEST_STACK = 1024, MOST_LIBRARIES = 2048, LONGEST_BUILD_ID = 64 };
 
@@ -47,10 +45,10 @@ static struct profile_writer *current, *published;
 
 static int append(struct profile_writer *writer, const void *records, size_t size)
 {
-	int result = LOAD(writer->error);
+	int result = LOAD_ACQUIRE(writer->error);
 
 	if (!result && size && (result = output_file_append(&writer->file, records, size)))
-		STORE(writer->error, result);
+		STORE_RELEASE(writer->error, result);
 	return result;
 }
 
@@ -66,7 +64,7 @@ struct output_file *profile_writer_open(void)
 
 void profile_writer_publish(void)
 {
-	STORE(published, current);
+	STORE_RELEASE(published, current);
 }
 
 int profile_writer_append(const void *records, size_t size)
@@ -76,12 +74,12 @@ int profile_writer_append(const void *records, size_t size)
 
 uint64_t profile_writer_ticks(void)
 {
-	return LOAD(current->ticks);
+	return LOAD_ACQUIRE(current->ticks);
 }
 
 void profile_writer_disown(void)
 {
-	STORE(published, NULL);
+	STORE_RELEASE(published, NULL);
 	held_file_close(&current->file.held);
 }
 
@@ -104,7 +102,7 @@ void profile_writer_close(void)
 
 static struct profile_scratch *take_scratch(struct profile_writer *writer)
 {
-	for (uint64_t busy = LOAD(writer->busy_scratches); ~busy;) {
+	for (uint64_t busy = LOAD_ACQUIRE(writer->busy_scratches); ~busy;) {
 		int index = __builtin_ctzll(~busy);
 
 		busy = __atomic_fetch_or(&writer->busy_scratches, UINT64_C(1) << index,
@@ -169,7 +167,7 @@ static void append_mappings(struct profile_writer *writer, struct profile_scratc
 
 static size_t library_count(struct profile_writer *writer)
 {
-	return min_u64(LOAD(writer->library_count), MOST_LIBRARIES);
+	return min_u64(LOAD_ACQUIRE(writer->library_count), MOST_LIBRARIES);
 }
 
 /* Whatever has been written about the range is gone, but for the library with this key. */
@@ -177,7 +175,7 @@ static void forget_range(struct profile_writer *writer, uint64_t start, uint64_t
 {
 	for (size_t i = 0; i < library_count(writer); i++) {
 		struct written_library *old = &writer->libraries[i];
-		uint64_t old_key = LOAD(old->key);
+		uint64_t old_key = LOAD_ACQUIRE(old->key);
 		struct PACKED {
 			struct profile_mapping head;
 			char path;
@@ -188,7 +186,7 @@ static void forget_range(struct profile_writer *writer, uint64_t start, uint64_t
 		unmapped.head.start = old->start;
 		unmapped.head.end = old->end;
 		append(writer, &unmapped, sizeof unmapped);
-		STORE(old->key, 0);
+		STORE_RELEASE(old->key, 0);
 	}
 }
 
@@ -204,7 +202,7 @@ static uint64_t key_of(const struct library *library)
 static bool is_written(struct profile_writer *writer, uint64_t key)
 {
 	for (size_t i = 0; i < library_count(writer); i++)
-		if (LOAD(writer->libraries[i].key) == key)
+		if (LOAD_ACQUIRE(writer->libraries[i].key) == key)
 			return true;
 	return false;
 }
@@ -222,7 +220,7 @@ static void note_library(struct profile_writer *writer, struct profile_scratch *
 		return;
 	writer->libraries[index].start = library->start;
 	writer->libraries[index].end = library->end;
-	STORE(writer->libraries[index].key, key);
+	STORE_RELEASE(writer->libraries[index].key, key);
 }
 
 /* False if an address may belong to a library that has gone, and so would get a wrong name. */
@@ -304,7 +302,7 @@ static ALWAYS_INLINE void write_sample(uint32_t thread, uint32_t ticks, struct s
 {
 	struct profile_sample head = {{PROFILE_SAMPLE, sizeof head}, thread, ticks};
 	unsigned ticket = reader_enter();
-	struct profile_writer *writer = LOAD(published);
+	struct profile_writer *writer = LOAD_ACQUIRE(published);
 
 	if (writer && append_with_stack(writer, &head.record, from))
 		__atomic_add_fetch(&writer->ticks, ticks, __ATOMIC_RELAXED);
@@ -332,7 +330,7 @@ void profile_write_deopt(uint64_t start, uint32_t id, const void *ucontext, cons
 	struct profile_deopt head = {{PROFILE_DEOPT, sizeof head}, (uint32_t)gettid(), id, start};
 	struct stack_source from = {.ucontext = ucontext, .caller = ucontext ? NULL : caller};
 	unsigned ticket = reader_enter();
-	struct profile_writer *writer = LOAD(published);
+	struct profile_writer *writer = LOAD_ACQUIRE(published);
 
 	/* A child of _Fork() still has its parent's. */
 	if (writer && writer->pid == getpid() &&

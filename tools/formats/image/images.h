@@ -1,5 +1,5 @@
 /* The images that an operand of the command stands for: those that libjitreg has registered in a
- * process or a core, or one symbol file. image-reader.h reads each. */
+ * process or a core, or one symbol file. reader.h reads each. */
 #ifndef TOOLS_FORMATS_IMAGE_IMAGES_H
 #define TOOLS_FORMATS_IMAGE_IMAGES_H
 

@@ -1,5 +1,5 @@
 /* The functions of an image or a symbol file, read through libelf: names, ranges, notes and unwind
- * information. image-details.h adds what DWARF says.
+ * information. details.h adds what DWARF says.
  *
  * The bytes may be anything. All that a reader hands out has been checked to lie within them. */
 #ifndef TOOLS_FORMATS_IMAGE_READER_H
