@@ -2,7 +2,7 @@
 #ifndef JITREG_BASE_FUTEX_H
 #define JITREG_BASE_FUTEX_H
 
-#include "jitreg/base/clock.h"
+#include "dwarfgen/base/clock.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

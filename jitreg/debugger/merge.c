@@ -1,6 +1,6 @@
 #include "jitreg/debugger/merge.h"
 
-#include "jitreg/base/clock.h"
+#include "dwarfgen/base/clock.h"
 #include "jitreg/base/sandbox.h"
 #include "jitreg/debugger/step-guard.h"
 #include "jitreg/store/map.h"

@@ -3,7 +3,7 @@
 #ifndef JITREG_DEBUGGER_TICK_H
 #define JITREG_DEBUGGER_TICK_H
 
-#include "jitreg/base/clock.h"
+#include "dwarfgen/base/clock.h"
 #include "jitreg/base/sandbox.h"
 
 #include <stdint.h>

@@ -3,7 +3,7 @@
 #ifndef JITREG_OUTPUTS_THREAD_H
 #define JITREG_OUTPUTS_THREAD_H
 
-#include "jitreg/base/clock.h"
+#include "dwarfgen/base/clock.h"
 #include "jitreg/base/futex.h"
 #include "jitreg/base/signal-mask.h"
 

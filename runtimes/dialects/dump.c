@@ -81,13 +81,6 @@ bool dump_take_debug(struct dump_describer *describer, struct record_body *body)
 	return true;
 }
 
-static void append(struct record_body *body, const uint8_t *bytes, size_t size)
-{
-	ARRAY_RESERVE(&body->bytes, size);
-	memcpy(body->bytes.items + body->bytes.count, bytes, size);
-	body->bytes.count += size;
-}
-
 /* Gives each FDE, behind a copy of its CIE, to the code at its address. */
 static bool share_out_frames(struct dump_describer *describer, const struct cfi_section *section)
 {
@@ -111,8 +104,8 @@ static bool share_out_frames(struct dump_describer *describer, const struct cfi_
 		uint32_t cie_pointer = cie.next - record.cie + sizeof(uint32_t);
 
 		frames->bytes.count = 0;
-		append(frames, section->bytes + record.cie, cie.next - record.cie);
-		append(frames, section->bytes + at, record.next - at);
+		ARRAY_APPEND(&frames->bytes, section->bytes + record.cie, cie.next - record.cie);
+		ARRAY_APPEND(&frames->bytes, section->bytes + at, record.next - at);
 		memcpy(frames->bytes.items + cie_pointer, &cie_pointer, sizeof cie_pointer);
 	}
 	return true;
@@ -149,7 +142,7 @@ bool dump_take_unwinding(struct dump_describer *describer, struct record_body *b
 	}
 	if (section.address)
 		return share_out_frames(describer, &section);
-	append(&describer->unwinding, section.bytes, section.size);
+	ARRAY_APPEND(&describer->unwinding.bytes, section.bytes, section.size);
 	return true;
 }
 

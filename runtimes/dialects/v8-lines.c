@@ -82,9 +82,8 @@ static void learn_places(struct dump_lines *lines, uint32_t function)
 	for (size_t i = 0; i < lines->entries.count; i++) {
 		const struct line_entry *entry = &lines->entries.items[i];
 		struct own_place place = {entry->line, entry->column, function};
-		uint32_t count = intern_count(&lines->own_places);
 
-		if (intern(&lines->own_places, &place, sizeof place) == count)
+		if (intern_new(&lines->own_places, &place, sizeof place, NULL))
 			++*owner_count(lines, entry);
 	}
 }

@@ -1,6 +1,6 @@
 #include "runtimes/hotspot/classes.h"
 
-#include "runtimes/hotspot/stream.h"
+#include "runtimes/hotspot/numbers.h"
 #include "runtimes/support/allocate.h"
 
 enum { MOST_FIELDS = 256 }; /* More than the classes that are asked about have. */
@@ -70,23 +70,26 @@ static uint32_t offset_in_stream(const struct hotspot *vm, uint64_t class, uint6
 	/* Flags that add a number: a first value, a generic signature and a contention group. */
 	enum { OPTIONAL_PARTS = 1 << 0 | 1 << 2 | 1 << 4 };
 	uint64_t array = peek_word(vm, class + vm->layout.class_field_stream);
-	uint64_t start = array + vm->layout.byte_array_items;
-	struct stream in = stream_over(vm, start, start + peek_int(vm, array));
-	uint64_t declared = min_u64(stream_unsigned(&in), MOST_FIELDS);
+	struct byte_stream in;
 
-	stream_unsigned(&in); /* The number of those that the JVM adds, which come last. */
+	stream_open(&in, vm->memory, array + vm->layout.byte_array_items, peek_int(vm, array));
+
+	uint64_t declared = min_u64(stream_unsigned(&in, vm), MOST_FIELDS);
+
+	stream_unsigned(&in, vm); /* The number of those that the JVM adds, which come last. */
 	while (declared-- && !in.failed) {
-		uint32_t name_index = stream_unsigned(&in);
+		uint32_t name_index = stream_unsigned(&in, vm);
 
-		stream_unsigned(&in); /* Its signature. */
+		stream_unsigned(&in, vm); /* Its signature. */
 
-		uint32_t offset = stream_unsigned(&in);
+		uint32_t offset = stream_unsigned(&in, vm);
 
 		if (symbol_is(vm, hotspot_pool_symbol(vm, pool, name_index), name))
 			return offset;
-		stream_unsigned(&in); /* Its access flags. */
-		for (int left = __builtin_popcount(stream_unsigned(&in) & OPTIONAL_PARTS); left--;)
-			stream_unsigned(&in);
+		stream_unsigned(&in, vm); /* Its access flags. */
+		for (int left = __builtin_popcount(stream_unsigned(&in, vm) & OPTIONAL_PARTS);
+		     left--;)
+			stream_unsigned(&in, vm);
 	}
 	return 0;
 }

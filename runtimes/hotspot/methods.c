@@ -2,7 +2,7 @@
 
 #include "runtimes/hotspot/classes.h"
 #include "runtimes/hotspot/names.h"
-#include "runtimes/hotspot/stream.h"
+#include "runtimes/hotspot/numbers.h"
 
 enum { ACC_NATIVE = 0x100, LARGEST_CONST_METHOD = 1 << 22 };
 
@@ -25,15 +25,17 @@ static uint32_t find_line(const struct hotspot *vm, const struct method *method,
 	enum { END = 0, LONG_STEP = 0xff, LINE_BITS = 3 };
 	const struct hotspot_layout *at = &vm->layout;
 	uint64_t size = peek_int(vm, method->const_method + at->const_method_words) * sizeof size;
-	struct stream in = stream_over(vm, method->bytecodes + method->code_size,
-				       method->const_method + min_u64(size, LARGEST_CONST_METHOD));
+	uint64_t table = method->bytecodes + method->code_size;
+	struct byte_stream in;
 	uint32_t index = 0, line = 0, best_index = 0, best_line = 0;
 
 	if (!(peek_u16(vm, method->const_method + at->method_flags) & at->has_lines))
 		return 0;
+	stream_open(&in, vm->memory, table,
+		    method->const_method + min_u64(size, LARGEST_CONST_METHOD) - table);
 	for (uint8_t step; (step = stream_byte(&in)) != END;) {
-		index += step == LONG_STEP ? stream_signed(&in) : (uint32_t)step >> LINE_BITS;
-		line += step == LONG_STEP ? stream_signed(&in) : step & ((1U << LINE_BITS) - 1);
+		index += step == LONG_STEP ? stream_signed(&in, vm) : (uint32_t)step >> LINE_BITS;
+		line += step == LONG_STEP ? stream_signed(&in, vm) : step & ((1U << LINE_BITS) - 1);
 		if (in.failed || line > UINT16_MAX || index > method->code_size)
 			return 0;
 		if (index == wanted)

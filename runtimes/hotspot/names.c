@@ -1,39 +1,42 @@
 #include "runtimes/hotspot/names.h"
 
+#include "dwarfgen/base/utf8.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SURROGATE_START = 0xed };
+enum { SURROGATE_START = 0xed, SURROGATE_SIZE = 3 };
 
-static bool is_surrogate(const unsigned char *text, unsigned half)
+/* 0 if the bytes are no surrogate. */
+static uint32_t surrogate_at(const char *text, const char *end)
 {
-	return text[0] == SURROGATE_START && (text[1] & 0xf0) == half && text[2];
+	uint32_t unit = 0;
+
+	if (text < end && (uint8_t)*text == SURROGATE_START)
+		decode_utf8(text, (size_t)(end - text), &unit);
+	return is_surrogate(unit) ? unit : 0;
 }
 
 /* The JVM writes a character past U+FFFF as two surrogates of three bytes each. */
-static char *append_utf8(char *out, const char *modified, size_t size)
+static char *append_utf8(char *out, const char *in, size_t size)
 {
-	const unsigned char *in = (const unsigned char *)modified;
-	const unsigned char *end = in + size;
+	const char *end = in + size;
 
 	if (!memchr(in, SURROGATE_START, size)) {
 		out = mempcpy(out, in, size);
 		in = end;
 	}
 	while (in < end) {
-		if (end - in < 6 || !is_surrogate(in, 0xa0) || !is_surrogate(in + 3, 0xb0)) {
-			*out++ = (char)*in++;
-			continue;
+		uint32_t high = surrogate_at(in, end);
+		uint32_t low = is_high_surrogate(high) ? surrogate_at(in + SURROGATE_SIZE, end) : 0;
+
+		if (is_low_surrogate(low)) {
+			out = encode_utf8(out, join_surrogates(high, low));
+			in += 2 * (size_t)SURROGATE_SIZE;
+		} else {
+			*out++ = *in++;
 		}
-
-		unsigned letter = 0x10000 + ((in[1] & 0xfU) << 16 | (in[2] & 0x3fU) << 10 |
-					     (in[4] & 0xfU) << 6 | (in[5] & 0x3fU));
-
-		*out++ = (char)(0xf0 | letter >> 18);
-		for (int shift = 12; shift >= 0; shift -= 6)
-			*out++ = (char)(0x80 | (letter >> shift & 0x3f));
-		in += 6;
 	}
 	*out = '\0';
 	return out;

@@ -1,5 +1,6 @@
 #include "runtimes/hotspot/objects.h"
 
+#include "dwarfgen/base/utf8.h"
 #include "runtimes/hotspot/classes.h"
 #include "runtimes/hotspot/names.h"
 #include "runtimes/support/allocate.h"
@@ -57,23 +58,6 @@ static bool is_instance(const struct hotspot *vm, const struct object_format *fo
 	return false;
 }
 
-/* As in a class file, a unit of UTF-16 takes up to three bytes, and none of them is zero. */
-static char *put_unit(char *out, uint16_t unit)
-{
-	if (unit && unit < 0x80) {
-		*out++ = (char)unit;
-		return out;
-	}
-	if (unit < 0x800) {
-		*out++ = (char)(0xc0 | unit >> 6);
-	} else {
-		*out++ = (char)(0xe0 | unit >> 12);
-		*out++ = (char)(0x80 | (unit >> 6 & 0x3f));
-	}
-	*out++ = (char)(0x80 | (unit & 0x3f));
-	return out;
-}
-
 static char *string_text(const struct hotspot *vm, const struct object_format *format,
 			 uint64_t string)
 {
@@ -93,8 +77,11 @@ static char *string_text(const struct hotspot *vm, const struct object_format *f
 	if (!count || !hotspot_class_is(vm, class_of(vm, format, array), "[B") ||
 	    !memory_read(vm->memory, items, bytes, count * unit_size))
 		return NULL;
-	for (const uint8_t *unit = bytes; count--; unit += unit_size)
-		end = put_unit(end, unit_size == 2 ? unit[0] | unit[1] << 8 : unit[0]);
+	for (const uint8_t *at = bytes; count--; at += unit_size) {
+		uint32_t unit = unit_size == 2 ? at[0] | at[1] << 8 : at[0];
+
+		end = encode_utf8(end, unit ?: REPLACEMENT_CHARACTER);
+	}
 	return java_text(text, (size_t)(end - text));
 }
 

@@ -45,10 +45,11 @@ static struct site *find_site(struct jvm *jvm, const struct blob *blob, uint64_t
 	const struct hotspot *vm = &jvm->vm;
 	const uint64_t key[] = {pc, or_next, peek_int(vm, blob->header + vm->layout.compile_id),
 				peek_word(vm, blob->header + vm->layout.compiled_method)};
-	uint32_t count = intern_count(&jvm->sites);
-	struct site *site = intern_value_of(&jvm->sites, key, sizeof key);
+	uint32_t number;
+	bool is_new = intern_new(&jvm->sites, key, sizeof key, &number);
+	struct site *site = intern_value(&jvm->sites, number);
 
-	if (intern_count(&jvm->sites) > count && blob->tier != TIER_NATIVE_WRAPPER)
+	if (is_new && blob->tier != TIER_NATIVE_WRAPPER)
 		site->scope = hotspot_find_scope(vm, blob, pc, or_next);
 	return site;
 }

@@ -152,6 +152,7 @@ static struct runtime *detect(struct runtime_target *target, struct problem *pro
 			      sizeof jvm->release))
 		jvm->runtime.version = jvm->release;
 	jvm->sites.value_size = sizeof(struct site);
+	jvm->interpreted.value_size = sizeof(struct runtime_call);
 	if (function && target->next_region(target, function, &code)) {
 		jvm->library_start = code.start;
 		jvm->library_end = code.end;
@@ -179,12 +180,6 @@ static void destroy(struct runtime *runtime)
 	free(jvm);
 }
 
-static void empty_table(struct intern_table *table, size_t value_size)
-{
-	intern_deinit(table);
-	*table = (struct intern_table){.value_size = value_size};
-}
-
 static void begin_pause(struct runtime *runtime)
 {
 	struct jvm *jvm = (struct jvm *)runtime;
@@ -194,10 +189,10 @@ static void begin_pause(struct runtime *runtime)
 	else if (has_started(&jvm->vm) && !find_mismatch(&jvm->vm))
 		read_started_jvm(jvm);
 	if (intern_count(&jvm->sites) + jvm->site_calls.count > MOST_KEPT) {
-		empty_table(&jvm->sites, sizeof(struct site));
+		intern_clear(&jvm->sites);
 		jvm->site_calls.count = 0;
 	}
-	empty_table(&jvm->interpreted, sizeof(struct runtime_call));
+	intern_clear(&jvm->interpreted);
 	jvm->threads.is_current = false;
 	jvm->place = (struct place){0};
 }

@@ -1,6 +1,6 @@
 #include "runtimes/hotspot/scopes.h"
 
-#include "runtimes/hotspot/stream.h"
+#include "runtimes/hotspot/numbers.h"
 
 struct span {
 	uint64_t start, end;
@@ -86,13 +86,14 @@ bool hotspot_read_scope(const struct hotspot *vm, const struct blob *method, uin
 {
 	struct span scopes = scopes_of(vm, method->header);
 	struct span metadata = metadata_of(vm, method->header);
-	struct stream in = stream_over(vm, scopes.start + number, scopes.end);
+	struct byte_stream in;
 
-	scope->caller = stream_unsigned(&in);
+	stream_open(&in, vm->memory, scopes.start + number, span_size(scopes) - number);
+	scope->caller = stream_unsigned(&in, vm);
 
 	/* Both count from 1. For the bytecode, 0 is the method's entry, where it takes its lock. */
-	uint64_t slot = (uint64_t)stream_unsigned(&in) - 1;
-	uint32_t index = stream_unsigned(&in);
+	uint64_t slot = (uint64_t)stream_unsigned(&in, vm) - 1;
+	uint32_t index = stream_unsigned(&in, vm);
 
 	if (in.failed || scope->caller >= number || slot >= span_size(metadata) / sizeof slot)
 		return false;

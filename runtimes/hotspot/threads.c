@@ -2,12 +2,6 @@
 
 enum { MOST_THREADS = 1 << 17 };
 
-static int compare_stacks(const void *left, const void *right)
-{
-	return COMPARE(((const struct java_thread *)left)->stack_end,
-		       ((const struct java_thread *)right)->stack_end);
-}
-
 static void read_threads(const struct hotspot *vm, struct java_threads *threads)
 {
 	const struct hotspot_layout *at = &vm->layout;
@@ -25,7 +19,7 @@ static void read_threads(const struct hotspot *vm, struct java_threads *threads)
 			   (struct java_thread){thread,
 						end - peek_word(vm, thread + at->stack_size), end});
 	}
-	ARRAY_SORT(&threads->list, compare_stacks);
+	ARRAY_SORT_BY(&threads->list, stack_end);
 }
 
 uint64_t hotspot_find_thread(const struct hotspot *vm, struct java_threads *threads,

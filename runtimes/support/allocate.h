@@ -3,6 +3,7 @@
 #ifndef RUNTIMES_SUPPORT_ALLOCATE_H
 #define RUNTIMES_SUPPORT_ALLOCATE_H
 
+#include "dwarfgen/base/sort.h"
 #include "dwarfgen/base/writer.h"
 
 #include <stdarg.h>
@@ -50,6 +51,17 @@ __attribute__((returns_nonnull, format(printf, 1, 0))) char *format_list(const c
 		ARRAY_RESERVE(array, 1);                                                           \
 		(array)->items[(array)->count++] = pushed_item;                                    \
 	} while (0)
+
+#define ARRAY_APPEND(array, from, more)                                                            \
+	do {                                                                                       \
+		ARRAY_RESERVE(array, more);                                                        \
+		memcpy((array)->items + (array)->count, from, (more) * sizeof *(array)->items);    \
+		(array)->count += (more);                                                          \
+	} while (0)
+
+/* By a uint64_t member. It is stable. */
+#define ARRAY_SORT_BY(array, field)                                                                \
+	(SORT_BY((array)->items, (array)->count, field) ? (void)0 : out_of_memory())
 
 #define ARRAY_SORT(array, compare)                                                                 \
 	((array)->count ? qsort((array)->items, (array)->count,                                    \

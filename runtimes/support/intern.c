@@ -81,6 +81,12 @@ void intern_deinit(struct intern_table *table)
 	free(table->slots);
 }
 
+void intern_clear(struct intern_table *table)
+{
+	intern_deinit(table);
+	*table = (struct intern_table){.value_size = table->value_size};
+}
+
 uint32_t intern(struct intern_table *table, const void *key, size_t size)
 {
 	if (2 * table->entries.count >= table->slot_count)
@@ -98,6 +104,15 @@ uint32_t intern(struct intern_table *table, const void *key, size_t size)
 		*slot = (struct intern_slot){hash, table->entries.count};
 	}
 	return slot->number_plus_one - 1;
+}
+
+bool intern_new(struct intern_table *table, const void *key, size_t size, uint32_t *number)
+{
+	uint32_t known = intern_count(table), found = intern(table, key, size);
+
+	if (number)
+		*number = found;
+	return found == known;
 }
 
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t size)

@@ -28,7 +28,13 @@ struct intern_table {
 
 void intern_deinit(struct intern_table *table);
 
+/* Forgets every key, and keeps value_size. */
+void intern_clear(struct intern_table *table);
+
 uint32_t intern(struct intern_table *table, const void *key, size_t size);
+
+/* The same, but it returns whether the key is new. number may be NULL. */
+bool intern_new(struct intern_table *table, const void *key, size_t size, uint32_t *number);
 
 /* The number that a key has, or NOT_INTERNED. */
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t size);

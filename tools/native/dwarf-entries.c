@@ -1,6 +1,5 @@
 #include "tools/native/dwarf-entries.h"
 
-#include "dwarfgen/base/sort.h"
 #include "tools/native/demangle.h"
 
 /* From a call to its function, and on to the declaration. Damage could make a ring. */
@@ -144,8 +143,7 @@ void entry_ranges_sort(struct entry_ranges *ranges)
 {
 	uint64_t reach = 0;
 
-	if (!SORT_BY(ranges->list.items, ranges->list.count, start))
-		out_of_memory();
+	ARRAY_SORT_BY(&ranges->list, start);
 	for (size_t i = 0; i < ranges->list.count; i++) {
 		reach = max_u64(reach, ranges->list.items[i].end);
 		ranges->list.items[i].reach = reach;

@@ -11,6 +11,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 /* A file, or why it cannot be read. */
 struct opened {
@@ -205,18 +206,10 @@ static struct debug_link read_debug_link(Elf *elf)
 
 static uint32_t crc32_of(Elf *elf)
 {
-	uint32_t table[256], sum = UINT32_MAX;
 	size_t size = 0;
 	const char *bytes = elf_rawfile(elf, &size);
 
-	for (uint32_t i = 0; i < COUNT_OF(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-	}
-	for (size_t i = 0; bytes && i < size; i++)
-		sum = sum >> 8 ^ table[(uint8_t)(sum ^ bytes[i])];
-	return ~sum;
+	return (uint32_t)crc32_z(0, (const Bytef *)bytes, size);
 }
 
 /* Frees path. */

@@ -25,12 +25,13 @@ static struct target_file *file_of(struct loaded_modules *modules, const struct 
 {
 	const struct address_space *space = modules->space;
 	char *key = key_of(mapping, space->is_core ? 0 : mapping->start);
-	uint32_t count = intern_count(&modules->files);
-	struct target_file *file = intern_value_of(&modules->files, key, strlen(key));
+	uint32_t number;
+	bool is_new = intern_new(&modules->files, key, strlen(key), &number);
+	struct target_file *file = intern_value(&modules->files, number);
 	const struct mapping *first = space->is_core ? space->mappings.items : mapping;
 
 	free(key);
-	if (intern_count(&modules->files) == count || !mapping->path)
+	if (!is_new || !mapping->path)
 		return file;
 	/* Of a core's mappings of the file, the one with its first page can tell which file it is.
 	 */

@@ -1,6 +1,5 @@
 #include "tools/native/source-lines.h"
 
-#include "dwarfgen/base/sort.h"
 #include "runtimes/support/parse.h"
 #include "tools/native/dwarf-entries.h"
 #include "tools/native/line-files.h"
@@ -155,8 +154,7 @@ static void read_rows(struct source_lines *lines, struct unit *unit, Dwarf_Die e
 	if (SUCCEEDS(dwarf_srclines_from_linecontext, context, &rows, &count))
 		add_rows(dwarf, unit, rows, count, files_of_rows(lines, entry));
 	dwarf_srclines_dealloc_b(context);
-	if (!SORT_BY(unit->rows.items, unit->rows.count, start))
-		out_of_memory();
+	ARRAY_SORT_BY(&unit->rows, start);
 	if (!SUCCEEDS(dwarf_srcfiles, entry, &unit->files, &unit->file_count)) {
 		unit->files = NULL;
 		unit->file_count = 0;

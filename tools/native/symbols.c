@@ -1,6 +1,5 @@
 #include "tools/native/symbols.h"
 
-#include "dwarfgen/base/sort.h"
 #include "runtimes/support/intern.h"
 #include "tools/native/demangle.h"
 #include "tools/native/symbol-table.h"
@@ -64,8 +63,7 @@ struct native_symbols *native_symbols_of(Elf *elf, Elf *debug)
 	symbols->plain_names.value_size = sizeof(char *);
 	if (!read_symbols(symbols, elf, SHT_SYMTAB) && !read_symbols(symbols, debug, SHT_SYMTAB))
 		read_symbols(symbols, elf, SHT_DYNSYM);
-	if (!SORT_BY(symbols->all.items, symbols->all.count, start))
-		out_of_memory();
+	ARRAY_SORT_BY(&symbols->all, start);
 	for (size_t i = 0; i < symbols->all.count; i++) {
 		reach = max_u64(reach, symbol_end(&symbols->all.items[i]));
 		symbols->all.items[i].reach = reach;

@@ -26,9 +26,10 @@ bool name_patterns_all_matched(const struct name_patterns *patterns)
 {
 	bool all_matched = true;
 
-	for (size_t i = 0; i < patterns->list.count; i++)
+	for (size_t i = 0; i < patterns->list.count; i++) {
 		if (!patterns->list.items[i].matched)
-			all_matched = !failure("no function matches \"%s\"",
-					       patterns->list.items[i].text);
+			failure("no function matches \"%s\"", patterns->list.items[i].text);
+		all_matched &= patterns->list.items[i].matched;
+	}
 	return all_matched;
 }

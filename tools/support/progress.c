@@ -1,6 +1,7 @@
 #include "tools/support/progress.h"
 
 #include "dwarfgen/base/basics.h"
+#include "dwarfgen/base/clock.h"
 #include "tools/support/text.h"
 
 #include <time.h>
@@ -18,10 +19,7 @@ static struct {
 
 static uint64_t now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	return read_clock(CLOCK_MONOTONIC_COARSE) / MILLISECOND;
 }
 
 void progress(const char *verb, const char *subject, uint64_t done, uint64_t total)

@@ -94,15 +94,25 @@ void print_json(FILE *out, const char *text)
 		fputs("null", out);
 }
 
+FILE *printed_text_begin(struct printed_text *text)
+{
+	text->stream = open_memstream(&text->bytes, &text->size);
+	if (!text->stream)
+		out_of_memory();
+	return text->stream;
+}
+
+char *printed_text_end(struct printed_text *text)
+{
+	if (fclose(text->stream) != 0)
+		out_of_memory();
+	return text->bytes;
+}
+
 char *printable_text(const char *text)
 {
-	char *shown = NULL;
-	size_t size;
-	FILE *out = open_memstream(&shown, &size);
+	struct printed_text shown;
 
-	if (out)
-		print_text(out, text);
-	if (!out || fclose(out) != 0)
-		out_of_memory();
-	return shown;
+	print_text(printed_text_begin(&shown), text);
+	return printed_text_end(&shown);
 }

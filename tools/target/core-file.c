@@ -13,11 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int compare_mappings(const void *a, const void *b)
-{
-	return COMPARE(((const struct mapping *)a)->start, ((const struct mapping *)b)->start);
-}
-
 /* A count, a page size, three numbers for each mapping, and then their paths. */
 static void read_file_note(struct address_space *space, struct reader in)
 {
@@ -48,7 +43,7 @@ static void read_file_note(struct address_space *space, struct reader in)
 	}
 	for (size_t i = 0; i < left_out.count; i++)
 		ARRAY_PUSH(&space->mappings, left_out.items[i]);
-	ARRAY_SORT(&space->mappings, compare_mappings);
+	ARRAY_SORT_BY(&space->mappings, start);
 	free(left_out.items);
 }
 
@@ -187,7 +182,7 @@ static const char *read_segments(struct address_space *space, Elf *elf)
 		if (segment.p_type == PT_NOTE && !notes.p_filesz)
 			notes = segment;
 	}
-	ARRAY_SORT(&space->mappings, compare_mappings);
+	ARRAY_SORT_BY(&space->mappings, start);
 	read_notes(space, elf, &notes);
 	find_own_ids(space);
 	return NULL;

@@ -1,5 +1,6 @@
 #include "tools/target/pause.h"
 
+#include "dwarfgen/base/clock.h"
 #include "runtimes/support/intern.h"
 #include "tools/target/procfs.h"
 #include "tools/target/system-calls.h"
@@ -32,14 +33,6 @@ struct seen_thread {
 	bool was_asked;
 };
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
-}
-
 static char state_of(pid_t id)
 {
 	char *fields = proc_stat_fields(id);
@@ -63,7 +56,7 @@ static void ask_to_stop(struct tracer *tracer, pid_t id, pid_t own_id)
 	struct pause *pause = tracer->pause;
 
 	if (!tracer->began)
-		tracer->began = now();
+		tracer->began = read_clock(CLOCK_MONOTONIC);
 	if (ptrace(PTRACE_SEIZE, id, NULL, NULL) == 0) {
 		ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
 		ARRAY_PUSH(&pause->threads.list,
@@ -105,10 +98,10 @@ static enum progress poll_thread(struct target_thread *thread)
 /* Waits for the threads from first on, and drops those that have ended. */
 static void await_stops(struct target_threads *threads, size_t first)
 {
-	uint64_t began = now();
+	uint64_t began = read_clock(CLOCK_MONOTONIC);
 
 	for (bool waits = true; waits;) {
-		uint64_t waited = now() - began;
+		uint64_t waited = read_clock(CLOCK_MONOTONIC) - began;
 		size_t kept = first;
 
 		waits = false;
@@ -169,7 +162,8 @@ static void *trace(void *argument)
 	for (size_t i = 0; i < threads->list.count; i++)
 		ptrace(PTRACE_DETACH, threads->list.items[i].id, NULL,
 		       (void *)(long)threads->list.items[i].signal);
-	tracer->pause->nanoseconds = tracer->began ? now() - tracer->began : 0;
+	tracer->pause->nanoseconds =
+		tracer->began ? read_clock(CLOCK_MONOTONIC) - tracer->began : 0;
 	if (list)
 		closedir(list);
 	return NULL;

@@ -247,17 +247,11 @@ struct object_counts jit_objects_count(const struct jit_objects *objects)
 	return counts;
 }
 
-static void clear_table(struct intern_table *table)
-{
-	intern_deinit(table);
-	*table = (struct intern_table){.value_size = sizeof(struct jit_object *)};
-}
-
 static void forget_objects(struct jit_objects *objects)
 {
 	for (uint32_t i = 0; i < intern_count(&objects->by_content); i++)
 		jit_object_destroy(*(struct jit_object **)intern_value(&objects->by_content, i));
-	clear_table(&objects->by_content);
+	intern_clear(&objects->by_content);
 }
 
 void jit_objects_destroy(struct jit_objects *objects)
@@ -273,7 +267,7 @@ void jit_objects_begin_pause(struct jit_objects *objects)
 {
 	const struct address_space *space = objects->modules->space;
 
-	clear_table(&objects->by_entry);
+	intern_clear(&objects->by_entry);
 	if (intern_count(&objects->by_content) > KEPT_OBJECTS)
 		forget_objects(objects);
 	/* A process may have grown since its mappings were read. */

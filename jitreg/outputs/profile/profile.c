@@ -1,6 +1,6 @@
 #include "jitreg/outputs/profile/profile.h"
 
-#include "jitreg/base/clock.h"
+#include "dwarfgen/base/clock.h"
 #include "jitreg/base/error.h"
 #include "jitreg/base/lock.h"
 #include "jitreg/jitreg.h"

@@ -216,8 +216,8 @@ static int32_t read_number(struct runtime_target *target, const char *name)
 	return read_variable(target, symbol, &address, &value) ? value : -1;
 }
 
-static bool read_exports(struct layout *layout, struct runtime_target *target,
-			 struct problem *problem)
+static int read_exports(struct layout *layout, struct runtime_target *target,
+			struct problem *problem)
 {
 	for (const struct exported *at = exports; at < exports + COUNT_OF(exports); at++) {
 		int32_t value = -1;
@@ -226,28 +226,28 @@ static bool read_exports(struct layout *layout, struct runtime_target *target,
 			value = read_number(target, at->names[i]);
 		if (value < -1 || value > UINT16_MAX ||
 		    (value == -1 && layout->release->major >= at->since))
-			return !refuse(problem, ENOTSUP,
-				       "this build of V8 %s has no usable v8dbg_%s",
-				       layout->version, at->names[0]);
+			return refuse(problem, ENOTSUP,
+				      "this build of V8 %s has no usable v8dbg_%s", layout->version,
+				      at->names[0]);
 		memcpy((char *)layout + at->member, &value, sizeof value);
 	}
 	for (size_t i = 0; i < COUNT_OF(assumptions); i++) {
 		int32_t value = read_number(target, assumptions[i].name);
 
 		if (value != assumptions[i].value)
-			return !refuse(problem, ENOTSUP,
-				       "this build of V8 %s has %d for v8dbg_%s, and not %d",
-				       layout->version, value, assumptions[i].name,
-				       assumptions[i].value);
+			return refuse(problem, ENOTSUP,
+				      "this build of V8 %s has %d for v8dbg_%s, and not %d",
+				      layout->version, value, assumptions[i].name,
+				      assumptions[i].value);
 	}
 	/* A second array of literals came before the first in version 13. */
 	layout->deopt_literals = layout->release->major >= 13 ? 3 : 2;
 	layout->deopt_shared = layout->deopt_literals + 4;
 	layout->deopt_inlining = layout->deopt_literals + 5;
-	return true;
+	return 0;
 }
 
-bool layout_read(struct layout *layout, struct runtime_target *target, struct problem *problem)
+int layout_read(struct layout *layout, struct runtime_target *target, struct problem *problem)
 {
 	int32_t major, minor, build, patch, unused;
 	uint64_t address;
@@ -259,8 +259,10 @@ bool layout_read(struct layout *layout, struct runtime_target *target, struct pr
 	    !read_variable(target, "_ZN2v88internal7Version6patch_E", &address, &patch) ||
 	    !read_variable(target, "_ZN2v88internal7Version10candidate_E", &layout->bss_anchor,
 			   &unused))
-		return read_number(target, "SmiTag") != -1 &&
-		       !refuse(problem, ENOTSUP, "this build of V8 does not export its version");
+		return read_number(target, "SmiTag") == -1
+			       ? -ENOENT
+			       : refuse(problem, ENOTSUP,
+					"this build of V8 does not export its version");
 	snprintf(layout->version, sizeof layout->version, "%d.%d.%d.%d", major, minor, build,
 		 patch);
 
@@ -268,16 +270,15 @@ bool layout_read(struct layout *layout, struct runtime_target *target, struct pr
 		if (releases[i].major == major && releases[i].minor == minor)
 			layout->release = &releases[i];
 	if (!layout->release)
-		return !refuse(
-			problem, ENOTSUP,
-			"V8 %s is unknown: only those of node 18, 20, 22, 24 and 26 are read",
-			layout->version);
+		return refuse(problem, ENOTSUP,
+			      "V8 %s is unknown: only those of node 18, 20, 22, 24 and 26 are read",
+			      layout->version);
 	if (target->architecture != &architecture_x86_64)
-		return !refuse(problem, ENOTSUP, "V8's frames are read on x86-64, and not on %s",
-			       target->architecture->name);
+		return refuse(problem, ENOTSUP, "V8's frames are read on x86-64, and not on %s",
+			      target->architecture->name);
 	if (read_number(target, "TaggedSize") == 4)
-		return !refuse(problem, ENOTSUP,
-			       "this build of V8 %s has compressed pointers, which are not read",
-			       layout->version);
+		return refuse(problem, ENOTSUP,
+			      "this build of V8 %s has compressed pointers, which are not read",
+			      layout->version);
 	return read_exports(layout, target, problem);
 }

@@ -82,7 +82,7 @@ struct layout {
 	int32_t deopt_literals, deopt_shared, deopt_inlining; /* Indexes. */
 };
 
-/* False if the target has no V8, or one that problem says cannot be read. */
-bool layout_read(struct layout *layout, struct runtime_target *target, struct problem *problem);
+/* Returns 0, or -errno if the target has no V8, or one that problem says cannot be read. */
+int layout_read(struct layout *layout, struct runtime_target *target, struct problem *problem);
 
 #endif

@@ -72,42 +72,15 @@ struct value_array value_array_of(struct heap *heap, uint64_t value)
 	return (struct value_array){array.address + ARRAY_ITEMS, array_length(heap, array)};
 }
 
-void stream_open(struct byte_stream *in, const struct heap *heap, uint64_t start, uint64_t size)
-{
-	in->memory = heap->memory;
-	in->at = start;
-	in->end = start + size;
-	in->failed = in->end < start;
-	in->buffer_start = in->buffer_end = 0;
-}
-
 void stream_open_array(struct byte_stream *in, struct heap *heap, uint64_t value)
 {
 	struct object array = object_of(heap, value);
 	bool is_array = array.type == heap->layout.types.byte_array ||
 			array.type == heap->layout.types.trusted_byte_array;
 
-	stream_open(in, heap, array.address + ARRAY_ITEMS,
+	stream_open(in, heap->memory, array.address + ARRAY_ITEMS,
 		    is_array ? array_length(heap, array) : 0);
 	in->failed = !is_array;
-}
-
-uint8_t stream_byte(struct byte_stream *in)
-{
-	if (!stream_has_more(in)) {
-		in->failed = true;
-		return 0;
-	}
-	if (in->at < in->buffer_start || in->at >= in->buffer_end) {
-		size_t size = min_u64(sizeof in->buffer, in->end - in->at);
-
-		in->failed = !memory_read(in->memory, in->at, in->buffer, size);
-		if (in->failed)
-			return 0;
-		in->buffer_start = in->at;
-		in->buffer_end = in->at + size;
-	}
-	return in->buffer[in->at++ - in->buffer_start];
 }
 
 uint64_t stream_number(struct byte_stream *in)

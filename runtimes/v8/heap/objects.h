@@ -6,6 +6,7 @@
 #ifndef RUNTIMES_V8_HEAP_OBJECTS_H
 #define RUNTIMES_V8_HEAP_OBJECTS_H
 
+#include "runtimes/support/byte-stream.h"
 #include "runtimes/v8/heap/layout.h"
 
 /* Types of our own. The collector hides the map of an object that it keeps in place. */
@@ -102,29 +103,10 @@ static inline uint64_t value_array_get(const struct heap *heap, struct value_arr
 	return index < array.length ? heap_word(heap, array.items + index * WORD) : 0;
 }
 
-/* A cursor over bytes of the target that fetches them as it goes, so that a damaged size costs
- * nothing. Like struct reader, it gives zeros once it has failed. */
-struct byte_stream {
-	struct memory *memory;
-	uint64_t at, end;
-	bool failed;
-	uint64_t buffer_start, buffer_end;
-	uint8_t buffer[256];
-};
-
-void stream_open(struct byte_stream *in, const struct heap *heap, uint64_t start, uint64_t size);
-
 /* Over a ByteArray. It has failed if the value is none. */
 void stream_open_array(struct byte_stream *in, struct heap *heap, uint64_t value);
 
-uint8_t stream_byte(struct byte_stream *in);
-
 /* Seven bits in each byte, the lowest first. */
 uint64_t stream_number(struct byte_stream *in);
-
-static inline bool stream_has_more(const struct byte_stream *in)
-{
-	return !in->failed && in->at < in->end;
-}
 
 #endif

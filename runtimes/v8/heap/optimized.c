@@ -96,7 +96,7 @@ static int64_t entry_of_return(struct heap *heap, const struct heap_code *code, 
 
 	if (!(format & HAS_ENTRIES) || !offset_size || count > MOST_SAFEPOINTS)
 		return NO_ENTRY;
-	stream_open(&in, heap, is_maglev ? table + MAGLEV_HEADER : count_at + 8,
+	stream_open(&in, heap->memory, is_maglev ? table + MAGLEV_HEADER : count_at + 8,
 		    (uint64_t)count * (2 * offset_size + entry_size + rest_size));
 	while (stream_has_more(&in)) {
 		uint64_t returns_to = read_sized(&in, offset_size);

@@ -121,7 +121,7 @@ int32_t baseline_bytecode_offset(struct heap *heap, const struct bytecode_sizes 
 	int32_t offset = ENTRY_OFFSET;
 
 	stream_open_array(&steps, heap, table);
-	stream_open(&bytes, heap, first, (uint32_t)bytecode_length(heap, bytecode));
+	stream_open(&bytes, heap->memory, first, (uint32_t)bytecode_length(heap, bytecode));
 	for (uint64_t end = stream_number(&steps); end <= code_offset;
 	     end += stream_number(&steps)) {
 		offset = (int32_t)(bytes.at - first);

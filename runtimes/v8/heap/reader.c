@@ -43,7 +43,7 @@ static struct runtime *detect(struct runtime_target *target, struct problem *pro
 	struct layout layout = {0};
 	struct runtime_region region;
 
-	if (!layout_read(&layout, target, problem))
+	if (layout_read(&layout, target, problem))
 		return NULL;
 
 	struct v8 *v8 = allocate(1, sizeof *v8);

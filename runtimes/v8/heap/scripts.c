@@ -1,5 +1,7 @@
 #include "runtimes/v8/heap/scripts.h"
 
+#include "dwarfgen/base/utf8.h"
+
 /* Words of a Script. */
 enum { SOURCE = 1, NAME = 2, LINE_OFFSET = 3, COLUMN_OFFSET = 4, ID = 8, SCRIPT_WORDS };
 
@@ -194,7 +196,7 @@ char *script_read_text(const struct script *script, struct heap *heap, size_t *s
 		if (!characters)
 			break;
 		if (count > CHUNK &&
-		    starts_pair(character_at(characters, count - 1, script->source.width)))
+		    is_high_surrogate(character_at(characters, count - 1, script->source.width)))
 			count--;
 		append_characters(&text, characters, count, script->source.width);
 	}

@@ -1,5 +1,7 @@
 #include "runtimes/v8/heap/strings.h"
 
+#include "dwarfgen/base/utf8.h"
+
 /* The bits of a string's type. */
 enum { SEQUENTIAL = 0, CONS = 1, EXTERNAL = 2, SLICED = 3, THIN = 5, FORM_MASK = 7 };
 enum { ONE_BYTE = 8, UNCACHED = 16 };
@@ -47,13 +49,8 @@ bool string_find_flat(struct heap *heap, struct object string, struct flat_strin
 
 static void append_utf8(text_buffer *out, uint32_t character)
 {
-	static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-	unsigned more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-
-	ARRAY_RESERVE(out, 4);
-	out->items[out->count++] = (char)(leads[more] | character >> 6 * more);
-	while (more--)
-		out->items[out->count++] = (char)(0x80 | (character >> 6 * more & 0x3f));
+	ARRAY_RESERVE(out, LONGEST_UTF8);
+	out->count = (size_t)(encode_utf8(out->items + out->count, character) - out->items);
 }
 
 /* Takes whole words for as long as they need no change, and returns how many bytes that was. */
@@ -66,16 +63,12 @@ static size_t append_ascii(text_buffer *out, const uint8_t *bytes, size_t count)
 	while (size + WORD <= count &&
 	       !((load_u64(bytes + size) | (load_u64(bytes + size) - ones)) & high_bits))
 		size += WORD;
-	ARRAY_RESERVE(out, size);
-	memcpy(out->items + out->count, bytes, size);
-	out->count += size;
+	ARRAY_APPEND(out, bytes, size);
 	return size;
 }
 
 void append_characters(text_buffer *out, const uint8_t *characters, size_t count, unsigned width)
 {
-	enum { HIGH = 0xd800, LOW = 0xdc00, HALF = 0x3ff, REPLACEMENT = 0xfffd };
-
 	ARRAY_RESERVE(out, count);
 	for (size_t i = 0; i < count; i++) {
 		if (width == 1)
@@ -83,12 +76,12 @@ void append_characters(text_buffer *out, const uint8_t *characters, size_t count
 
 		uint32_t character = character_at(characters, i, width);
 
-		if (starts_pair(character) && i + 1 < count &&
-		    (character_at(characters, i + 1, width) & ~HALF) == LOW)
-			character = 0x10000 + ((character & HALF) << 10) +
-				    (character_at(characters, ++i, width) & HALF);
-		else if (!character || (character >= HIGH && character <= LOW + HALF))
-			character = REPLACEMENT;
+		if (is_high_surrogate(character) && i + 1 < count &&
+		    is_low_surrogate(character_at(characters, i + 1, width)))
+			character =
+				join_surrogates(character, character_at(characters, ++i, width));
+		else if (!character || is_surrogate(character))
+			character = REPLACEMENT_CHARACTER;
 		append_utf8(out, character);
 	}
 }

@@ -41,10 +41,4 @@ static inline uint32_t character_at(const uint8_t *characters, size_t index, uns
 			  : characters[2 * index] | (uint32_t)characters[2 * index + 1] << 8;
 }
 
-/* Whether it is the first half of a surrogate pair. */
-static inline bool starts_pair(uint32_t character)
-{
-	return character >= 0xd800 && character < 0xdc00;
-}
-
 #endif

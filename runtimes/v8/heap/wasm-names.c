@@ -60,7 +60,7 @@ char *wasm_function_name(struct wasm_names *names, const struct heap *heap, uint
 	if (!names->is_read && size > WORD) {
 		struct byte_stream in;
 
-		stream_open(&in, heap, bytes + WORD, size - WORD);
+		stream_open(&in, heap->memory, bytes + WORD, size - WORD);
 		read_names(names, &in);
 		names->is_read = true;
 	}

@@ -214,7 +214,8 @@ size_t wasm_functions_at(struct heap *heap, const struct wasm_code *code, uint64
 	struct byte_stream table;
 	size_t count = 0;
 
-	stream_open(&table, heap, positions, call_count ? min_u64(positions_size, 1 << 24) : 0);
+	stream_open(&table, heap->memory, positions,
+		    call_count ? min_u64(positions_size, 1 << 24) : 0);
 
 	int32_t inlining = position_find(heap, &table, (int64_t)(address - code->start)).inlining;
 

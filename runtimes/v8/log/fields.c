@@ -1,10 +1,9 @@
 #include "runtimes/v8/log/fields.h"
 
 #include "dwarfgen/base/basics.h"
+#include "dwarfgen/base/utf8.h"
 #include "dwarfgen/image/description.h"
 #include "runtimes/support/allocate.h"
-
-enum { LONGEST_UTF8 = 4, REPLACEMENT_CHARACTER = 0xfffd };
 
 /* Each digit's value plus one. Ticks are mostly hexadecimal digits, on which branches fail. */
 static const uint8_t digits[256] = {
@@ -165,37 +164,16 @@ uint64_t v8_number_column(struct v8_record *record)
 	return 0;
 }
 
-static bool is_surrogate(uint32_t unit, uint32_t first)
+/* Takes the unit's other half, if it is a surrogate that has one. */
+static uint32_t finish_character(uint32_t unit, struct v8_text *text)
 {
-	return unit - first < 0x400;
-}
+	struct v8_text rest = *text;
+	uint32_t low = is_high_surrogate(unit) && rest.at < rest.end ? v8_take_unit(&rest) : 0;
 
-static uint32_t join_surrogates(uint32_t unit, struct v8_text *text)
-{
-	enum { HIGH = 0xd800, LOW = 0xdc00 };
-
-	if (is_surrogate(unit, HIGH) && text->at < text->end) {
-		struct v8_text rest = *text;
-		uint32_t low = v8_take_unit(&rest);
-
-		if (is_surrogate(low, LOW)) {
-			*text = rest;
-			return 0x10000 + ((unit - HIGH) << 10) + (low - LOW);
-		}
-	}
-	return is_surrogate(unit, HIGH) || is_surrogate(unit, LOW) ? REPLACEMENT_CHARACTER : unit;
-}
-
-/* For a character past ASCII. Returns the end of its bytes. */
-static char *write_utf8(char *out, uint32_t character)
-{
-	static const uint8_t first_bits[] = {[1] = 0xc0, [2] = 0xe0, [3] = 0xf0};
-	int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-
-	*out++ = first_bits[more] | character >> 6 * more;
-	while (more--)
-		*out++ = 0x80 | (character >> 6 * more & 0x3f);
-	return out;
+	if (!is_low_surrogate(low))
+		return is_surrogate(unit) ? REPLACEMENT_CHARACTER : unit;
+	*text = rest;
+	return join_surrogates(unit, low);
 }
 
 char *v8_unescape(struct v8_text text, enum v8_encoding encoding)
@@ -209,11 +187,11 @@ char *v8_unescape(struct v8_text text, enum v8_encoding encoding)
 		uint32_t unit = is_escape ? v8_take_unit(&text) : (uint8_t)*text.at++;
 
 		if (!unit)
-			out = write_utf8(out, REPLACEMENT_CHARACTER);
+			out = encode_utf8(out, REPLACEMENT_CHARACTER);
 		else if (!is_escape || unit < (encoding == V8_UTF8 ? 0x100 : 0x80))
 			*out++ = unit;
 		else
-			out = write_utf8(out, join_surrogates(unit, &text));
+			out = encode_utf8(out, finish_character(unit, &text));
 	}
 	return result;
 }

@@ -58,10 +58,8 @@ static void read_release(struct v8_log *log, struct v8_record *record)
 
 static void add_unfinished_line(struct v8_log *log, struct v8_text line)
 {
-	ARRAY_RESERVE(&log->unfinished, v8_text_size(line) + 1);
-	memcpy(log->unfinished.items + log->unfinished.count, line.at, v8_text_size(line));
-	log->unfinished.count += v8_text_size(line);
-	log->unfinished.items[log->unfinished.count++] = '\n';
+	ARRAY_APPEND(&log->unfinished, line.at, v8_text_size(line));
+	ARRAY_PUSH(&log->unfinished, '\n');
 }
 
 static void read_code_creation(struct v8_log *log, struct v8_record *record)

@@ -30,12 +30,6 @@ struct found_function {
 	void *bytes;
 };
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct found_function *)a)->start,
-		       ((const struct found_function *)b)->start);
-}
-
 static enum check_result check_found(const struct image_reader *image,
 				     const struct found_function *found)
 {
@@ -91,7 +85,7 @@ static void check_images(struct check_job *job, struct images *images)
 		count++;
 	}
 	images_resume(images);
-	ARRAY_SORT(&all, compare_starts);
+	ARRAY_SORT_BY(&all, start);
 	for (size_t i = 0; i < all.count; i++) {
 		progress("Checking", images->name, i, all.count);
 		job->results[check_found(&readers[all.items[i].reader], &all.items[i])]++;

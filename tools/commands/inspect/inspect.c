@@ -34,12 +34,6 @@ struct inspection {
 	bool missed; /* A pattern or an address has found nothing. */
 };
 
-static int compare_images(const void *a, const void *b)
-{
-	return COMPARE(((const struct inspected_image *)a)->start,
-		       ((const struct inspected_image *)b)->start);
-}
-
 static void read_images(struct inspection *job)
 {
 	for (size_t i = 0; i < job->images.copies.count; i++) {
@@ -54,7 +48,7 @@ static void read_images(struct inspection *job)
 		image.start = image.reader.functions.items[0].start;
 		ARRAY_PUSH(&job->readable, image);
 	}
-	ARRAY_SORT(&job->readable, compare_images);
+	ARRAY_SORT_BY(&job->readable, start);
 }
 
 static void drop_details(struct inspected_image *image)

@@ -1,6 +1,6 @@
 #include "tools/commands/record/logged-code.h"
 
-#include "tools/support/clock.h"
+#include "dwarfgen/base/clock.h"
 #include "tools/support/command.h"
 
 #include <sys/stat.h>
@@ -23,7 +23,7 @@ bool logged_code_update(struct logged_code *logged, const struct address_space *
 {
 	bool has_files = logged->files.list.count;
 	uint64_t size = total_size(&logged->files);
-	uint64_t began = monotonic_time();
+	uint64_t began = read_clock(CLOCK_MONOTONIC);
 
 	if (!logged->is_wanted || (has_files && size == logged->size))
 		return true;
@@ -38,11 +38,11 @@ bool logged_code_update(struct logged_code *logged, const struct address_space *
 			   &(struct load_options){space, .finds_files = !has_files});
 	mute_messages(false);
 	logged->size = size;
-	logged->rest = max_u64(REST_FOR_EACH_READ * (monotonic_time() - began),
+	logged->rest = max_u64(REST_FOR_EACH_READ * (read_clock(CLOCK_MONOTONIC) - began),
 			       logged->files.list.count
 				       ? 1
 				       : min_u64(2 * logged->rest + 10 * MILLISECOND, SECOND));
-	logged->next_read = monotonic_time() + logged->rest;
+	logged->next_read = read_clock(CLOCK_MONOTONIC) + logged->rest;
 	return true;
 }
 

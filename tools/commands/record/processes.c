@@ -156,9 +156,7 @@ static void drop_unlisted_threads(struct processes *all, struct followed_process
 
 void processes_warn(struct processes *all, const char *message)
 {
-	uint32_t count = intern_count(&all->warnings);
-
-	if (intern(&all->warnings, message, strlen(message)) == count)
+	if (intern_new(&all->warnings, message, strlen(message), NULL))
 		warning("%s", message);
 }
 

@@ -3,8 +3,8 @@
 #ifndef TOOLS_COMMANDS_RECORD_PROCESSES_H
 #define TOOLS_COMMANDS_RECORD_PROCESSES_H
 
+#include "dwarfgen/base/clock.h"
 #include "tools/commands/record/logged-code.h"
-#include "tools/support/clock.h"
 #include "tools/target/thread-stop.h"
 #include "tools/walk/source-positions.h"
 

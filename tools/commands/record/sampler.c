@@ -27,7 +27,7 @@ static uint32_t ticks_owed(const struct sampler *sampler, const struct followed_
 /* One long pause, as for the first look at a library, says little of those to come. */
 static void note_pause(struct sampler *sampler, struct followed_thread *thread, uint64_t began)
 {
-	uint64_t now = monotonic_time();
+	uint64_t now = read_clock(CLOCK_MONOTONIC);
 	uint64_t usual = max_u64(thread->usual_pause, sampler->interval / RUN_FOR_EACH_PAUSE);
 	uint64_t pause = min_u64(now - began, 3 * usual);
 
@@ -72,7 +72,7 @@ static void take_trap(struct sampler *sampler, struct followed_thread *thread, i
 {
 	/* A longer wait for the stop is one for a processor, and costs the thread nothing. */
 	enum { LONGEST_WAKE_UP = 50000 };
-	uint64_t began = max_u64(thread->asked_at, monotonic_time() - LONGEST_WAKE_UP);
+	uint64_t began = max_u64(thread->asked_at, read_clock(CLOCK_MONOTONIC) - LONGEST_WAKE_UP);
 	struct target_thread stopped;
 
 	if (!thread_stop_take(&thread->stop, status, &stopped))
@@ -153,13 +153,13 @@ static void ask(struct sampler *sampler, struct followed_thread *thread, uint64_
 	if (result || !thread_look(thread) || thread->status.state != 'R')
 		return;
 	thread->own_id = thread->own_id ?: proc_status_id(thread->stop.id, "NSpid:");
-	thread->asked_at = monotonic_time();
+	thread->asked_at = read_clock(CLOCK_MONOTONIC);
 	result = thread_stop_ask(&thread->stop);
 	if (result == EPERM && proc_status_id(thread->stop.id, "TracerPid:"))
 		processes_warn(&sampler->processes, "threads that a debugger has are not sampled");
 	/* One at a time, or each would stand still for the others' walks too. */
 	while (thread->stop.state == STOP_ASKED &&
-	       monotonic_time() - thread->asked_at < MILLISECOND)
+	       read_clock(CLOCK_MONOTONIC) - thread->asked_at < MILLISECOND)
 		serve_within(sampler, MILLISECOND);
 }
 
@@ -203,7 +203,7 @@ static void look_at(struct sampler *sampler, struct followed_thread *thread, uin
 void sampler_look(struct sampler *sampler)
 {
 	struct processes *all = &sampler->processes;
-	uint64_t now = monotonic_time();
+	uint64_t now = read_clock(CLOCK_MONOTONIC);
 
 	sampler->quiet_looks = processes_may_have_grown(all) ? 0 : sampler->quiet_looks + 1;
 	if (sampler->quiet_looks < 2 || sampler->quiet_looks % LOOKS_UNTIL_IDLE == 0) {
@@ -241,13 +241,12 @@ static bool traces_any(struct sampler *sampler, bool hurries)
 
 uint64_t sampler_finish(struct sampler *sampler)
 {
-	uint64_t began = monotonic_time();
+	uint64_t began = read_clock(CLOCK_MONOTONIC);
 
 	/* A transfer gets a second to end by itself. Our exit lets go of a thread that never stops.
 	 */
-	for (uint64_t waited = 0;
-	     waited < 2 * (uint64_t)SECOND && traces_any(sampler, waited > SECOND);
-	     waited = monotonic_time() - began)
+	for (uint64_t waited = 0; waited < 2 * SECOND && traces_any(sampler, waited > SECOND);
+	     waited = read_clock(CLOCK_MONOTONIC) - began)
 		serve_within(sampler, 10 * MILLISECOND);
 	processes_deinit(&sampler->processes);
 	stack_deinit(&sampler->stack);

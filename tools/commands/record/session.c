@@ -70,14 +70,12 @@ static bool obey_command(struct session *session)
 
 static bool wait_until(struct session *session, int signals, uint64_t time)
 {
-	for (uint64_t now; (now = monotonic_time()) < time;) {
+	for (uint64_t now; (now = read_clock(CLOCK_MONOTONIC)) < time;) {
 		struct pollfd events[] = {{signals, POLLIN, 0}, {session->command, POLLIN, 0}};
 		struct signalfd_siginfo unused;
+		struct timespec left = timespec_of(time - now);
 
-		ppoll(events, COUNT_OF(events),
-		      &(struct timespec){(time_t)((time - now) / SECOND),
-					 (long)((time - now) % SECOND)},
-		      NULL);
+		ppoll(events, COUNT_OF(events), &left, NULL);
 		if (events[0].revents && read(signals, &unused, sizeof unused) > 0)
 			sampler_serve(&session->sampler);
 		if (session->sampler.has_ended || (events[1].revents && !obey_command(session)))
@@ -102,7 +100,7 @@ static bool is_over(const struct session *session, uint64_t now)
 static void sample(struct session *session)
 {
 	struct sampler *sampler = &session->sampler;
-	uint64_t began = monotonic_time();
+	uint64_t began = read_clock(CLOCK_MONOTONIC);
 	uint64_t now = began;
 	sigset_t child;
 
@@ -121,8 +119,8 @@ static void sample(struct session *session)
 	while (wait_until(
 		session, signals,
 		max_u64(now + sampler->interval / 2 + hash_word(0, now) % sampler->interval,
-			monotonic_time() + 1000))) {
-		now = monotonic_time();
+			read_clock(CLOCK_MONOTONIC) + 1000))) {
+		now = read_clock(CLOCK_MONOTONIC);
 		sampler_look(sampler);
 		if (is_over(session, now))
 			break;

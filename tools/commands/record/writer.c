@@ -31,13 +31,10 @@ static void end_record(struct writer *record)
 /* Writes the record unless the table has it. Returns its number there. */
 static uint32_t write_once(struct profile_writer *writer, struct intern_table *table)
 {
-	uint32_t known = intern_count(table);
+	uint32_t number;
 
 	end_record(&writer->record);
-
-	uint32_t number = intern(table, writer->record.bytes, writer->record.size);
-
-	if (number == known)
+	if (intern_new(table, writer->record.bytes, writer->record.size, &number))
 		fwrite(writer->record.bytes, writer->record.size, 1, writer->out);
 	return number;
 }

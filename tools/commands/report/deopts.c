@@ -26,9 +26,7 @@ void report_deopts_deinit(struct report *report)
 
 static void push_frame(struct report *report, struct report_frame frame)
 {
-	ARRAY_RESERVE(&report->words, sizeof frame / sizeof(uint32_t));
-	memcpy(report->words.items + report->words.count, &frame, sizeof frame);
-	report->words.count += sizeof frame / sizeof(uint32_t);
+	ARRAY_APPEND(&report->words, &frame, sizeof frame / sizeof(uint32_t));
 }
 
 static struct report_frame frame_of(struct location at, bool is_inlined)

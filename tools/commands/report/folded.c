@@ -36,19 +36,15 @@ static char *without_last_number(char *frame)
 
 static char *format_frame(const struct report_function *function)
 {
-	char *place = format_place(function, function->line, function->column), *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	char *place = format_place(function, function->line, function->column);
+	struct printed_text text;
+	FILE *out = printed_text_begin(&text);
 
-	if (!out)
-		out_of_memory();
 	print_without_separator(out, function->name);
 	fputs(*place ? " " : "", out);
 	print_without_separator(out, place);
-	if (fclose(out) != 0)
-		out_of_memory();
 	free(place);
-	return without_last_number(text);
+	return without_last_number(printed_text_end(&text));
 }
 
 void print_folded_report(const struct report *report)

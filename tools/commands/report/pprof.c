@@ -79,10 +79,9 @@ static void write_message(struct pprof *pprof, unsigned field, struct writer inn
 /* Readers refuse text that is not UTF-8, and print the rest as it is. */
 static uint64_t string_index(struct pprof *pprof, const char *text)
 {
-	uint32_t count = intern_count(&pprof->strings);
-	uint32_t index = intern(&pprof->strings, text, strlen(text));
+	uint32_t index;
 
-	if (index == count) {
+	if (intern_new(&pprof->strings, text, strlen(text), &index)) {
 		char *shown = printable_text(text);
 
 		write_message(pprof, PROFILE_STRING,
@@ -119,13 +118,12 @@ static uint64_t function_id(struct pprof *pprof, uint32_t number)
 /* A location is a physical frame, with its inlined calls first. */
 static uint64_t location_id(struct pprof *pprof, const struct sampled_frame *frames, size_t count)
 {
-	uint32_t known = intern_count(&pprof->locations);
-	uint64_t id = intern(&pprof->locations, frames, count * sizeof *frames) + 1;
 	struct writer location = {0};
+	uint32_t number;
 
-	if (id <= known)
-		return id;
-	put_number(&location, LOCATION_ID, id);
+	if (!intern_new(&pprof->locations, frames, count * sizeof *frames, &number))
+		return number + 1;
+	put_number(&location, LOCATION_ID, number + 1);
 	put_number(&location, LOCATION_MAPPING, ONLY_MAPPING);
 	for (size_t i = 0; i < count; i++) {
 		struct writer line = {0};
@@ -135,7 +133,7 @@ static uint64_t location_id(struct pprof *pprof, const struct sampled_frame *fra
 		put_message(&location, LOCATION_LINE, line);
 	}
 	write_message(pprof, PROFILE_LOCATION, location);
-	return id;
+	return number + 1;
 }
 
 static void put_label(struct pprof *pprof, struct writer *sample, const char *key, unsigned field,

@@ -2,6 +2,7 @@
  * widest frames. Users' text is only ever the text of an element. */
 #include "tools/commands/report/output.h"
 
+#include "dwarfgen/base/utf8.h"
 #include "tools/commands/report/deopts.h"
 #include "tools/commands/report/tree.h"
 #include "tools/support/text.h"

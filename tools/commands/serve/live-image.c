@@ -65,11 +65,6 @@ static bool slices_fit(const struct function *function, const size_t *sizes)
 	       function_part_size(function, PART_NOTES) >= sizeof(struct function_note);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct function *)a)->start, ((const struct function *)b)->start);
-}
-
 static int list_functions(struct live_image *image, struct reader symbols, struct problem *problem)
 {
 	size_t sizes[PART_COUNT] = {0};
@@ -97,7 +92,7 @@ static int list_functions(struct live_image *image, struct reader symbols, struc
 		    *function_part(&function, PART_ENTRIES) != ABBREV_FILLER)
 			ARRAY_PUSH(&image->functions, function);
 	}
-	ARRAY_SORT(&image->functions, compare_starts);
+	ARRAY_SORT_BY(&image->functions, start);
 	return 0;
 }
 

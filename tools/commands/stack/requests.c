@@ -2,6 +2,7 @@
 
 #include "tools/commands/stack/frame-symbols.h"
 #include "tools/formats/process/load.h"
+#include "tools/support/text.h"
 #include "tools/target/elf-facts.h"
 #include "tools/target/procfs.h"
 #include "tools/walk/source-positions.h"
@@ -146,24 +147,9 @@ int serve_logs(struct request *request)
 	return 0;
 }
 
-struct text {
-	char *bytes;
-	size_t size;
-	FILE *stream;
-};
-
-static FILE *begin_text(struct text *text)
+static void send_text(struct printed_text *text, const char *label)
 {
-	text->stream = open_memstream(&text->bytes, &text->size);
-	if (!text->stream)
-		out_of_memory();
-	return text->stream;
-}
-
-static void send_text(struct text *text, const char *label)
-{
-	if (fclose(text->stream) != 0)
-		out_of_memory();
+	printed_text_end(text);
 	send_part(text->bytes, text->size, "%s", label);
 	free(text->bytes);
 }
@@ -209,7 +195,7 @@ int serve_walk(struct request *request)
 	size_t message_count = snapshot.messages.count;
 	struct runtime_thread thread = {0};
 	struct thread_stack found = {0};
-	struct text text;
+	struct printed_text text;
 
 	if (need_target(request) || read_thread(request, &thread, &found.id))
 		return -EINVAL;
@@ -217,7 +203,7 @@ int serve_walk(struct request *request)
 	walker_find_registered(snapshot.walker, &found.stack);
 	snapshot_name(&snapshot, &found, false);
 	ARRAY_PUSH(&snapshot.threads, found);
-	print_thread_as_json(begin_text(&text), &found);
+	print_thread_as_json(printed_text_begin(&text), &found);
 	send_text(&text, "thread");
 	send_messages(message_count);
 	return 0;
@@ -265,7 +251,7 @@ int serve_symbols(struct request *request)
 int serve_stacks(struct request *request)
 {
 	const char *form = request->count ? request->words[0] : "text";
-	struct text text;
+	struct printed_text text;
 
 	if (need_target(request))
 		return -EINVAL;
@@ -276,9 +262,9 @@ int serve_stacks(struct request *request)
 		stack->registers.count = 0; /* They are for the plugin, and not for its user. */
 	}
 	if (strcmp(form, "json") == 0)
-		print_stacks_as_json(begin_text(&text), &snapshot);
+		print_stacks_as_json(printed_text_begin(&text), &snapshot);
 	else
-		print_stacks(begin_text(&text), &snapshot, strcmp(form, "native") != 0);
+		print_stacks(printed_text_begin(&text), &snapshot, strcmp(form, "native") != 0);
 	snapshot_forget_threads(&snapshot);
 	send_text(&text, "stacks");
 	return 0;

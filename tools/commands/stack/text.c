@@ -168,20 +168,15 @@ void print_stacks(FILE *out, const struct snapshot *snapshot, bool folds)
 	struct intern_table groups = {.value_size = sizeof(struct group)};
 
 	for (size_t i = 0; i < snapshot->threads.count; i++) {
-		char *text;
-		size_t size;
-		FILE *own = open_memstream(&text, &size);
+		struct printed_text text;
 
-		if (!own)
-			out_of_memory();
-		print_stack(own, &snapshot->threads.items[i].stack, folds);
-		if (fclose(own) != 0)
-			out_of_memory();
+		print_stack(printed_text_begin(&text), &snapshot->threads.items[i].stack, folds);
+		printed_text_end(&text);
 
-		struct group *group = intern_value_of(&groups, text, size);
+		struct group *group = intern_value_of(&groups, text.bytes, text.size);
 
 		ARRAY_PUSH(&group->threads, &snapshot->threads.items[i]);
-		free(text);
+		free(text.bytes);
 	}
 	for (uint32_t i = 0; i < intern_count(&groups); i++) {
 		struct group *group = intern_value(&groups, i);

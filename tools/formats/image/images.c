@@ -29,10 +29,12 @@ static bool init_process(struct images *images, pid_t pid)
 	if (!address_space_init_process(images->space, pid))
 		return false;
 	images->name = images->space->name;
-	if (!is_still)
-		return !failure("cannot pause process %d to read it: if a debugger has it, "
-				"interrupt it there first",
-				pid);
+	if (!is_still) {
+		failure("cannot pause process %d to read it: if a debugger has it, "
+			"interrupt it there first",
+			pid);
+		return false;
+	}
 	return image_list_copy(images);
 }
 
@@ -42,13 +44,17 @@ static bool init_symbol_file(struct images *images, int fd)
 
 	/* libelf wants memory that it could write to. */
 	file.bytes = mmap(NULL, file.size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
-	if (file.bytes == MAP_FAILED)
-		return !failure("cannot read %s: %s", images->name, strerror(errno));
+	if (file.bytes == MAP_FAILED) {
+		failure("cannot read %s: %s", images->name, strerror(errno));
+		return false;
+	}
 	ARRAY_PUSH(&images->copies, file);
-	if (file.size >= sizeof(Elf64_Ehdr) && ((Elf64_Ehdr *)file.bytes)->e_phnum)
-		return !failure("%s is not a symbol file, but a program or a library; name its "
-				"process or a core",
-				images->name);
+	if (file.size >= sizeof(Elf64_Ehdr) && ((Elf64_Ehdr *)file.bytes)->e_phnum) {
+		failure("%s is not a symbol file, but a program or a library; name its "
+			"process or a core",
+			images->name);
+		return false;
+	}
 	return true;
 }
 

@@ -85,12 +85,6 @@ static const char *string_before(const struct image_reader *image, const char *t
 	return end ? end + 1 : NULL;
 }
 
-static int compare_functions(const void *a, const void *b)
-{
-	return COMPARE(((const struct image_function *)a)->start,
-		       ((const struct image_function *)b)->start);
-}
-
 /* A function that was erased keeps its symbol, with no name, and its notes. */
 static int read_functions(struct image_reader *image, struct reader symbols, struct reader notes,
 			  struct problem *problem)
@@ -126,13 +120,8 @@ static int read_functions(struct image_reader *image, struct reader symbols, str
 				      function.start);
 		ARRAY_PUSH(&image->functions, function);
 	}
-	ARRAY_SORT(&image->functions, compare_functions);
+	ARRAY_SORT_BY(&image->functions, start);
 	return 0;
-}
-
-static int compare_fdes(const void *a, const void *b)
-{
-	return COMPARE(((const struct fde_place *)a)->start, ((const struct fde_place *)b)->start);
 }
 
 static int index_fdes(struct image_reader *image, struct problem *problem)
@@ -154,7 +143,7 @@ static int index_fdes(struct image_reader *image, struct problem *problem)
 		if (fde.size)
 			ARRAY_PUSH(&image->fdes, (struct fde_place){fde.start, offset});
 	}
-	ARRAY_SORT(&image->fdes, compare_fdes);
+	ARRAY_SORT_BY(&image->fdes, start);
 	return 0;
 }
 

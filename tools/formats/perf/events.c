@@ -1,12 +1,12 @@
 #include "tools/formats/perf/events.h"
 
+#include "dwarfgen/base/clock.h"
 #include "runtimes/support/parse.h"
 #include "tools/formats/perf/jit-files.h"
 #include "tools/formats/perf/records.h"
-#include "tools/support/clock.h"
 #include "tools/support/read-losses.h"
 
-enum { RECORD_AUXTRACE = 71, HAS_BUILD_ID = 1 << 14, FORK_BEFORE_EXEC = 1 << 13 };
+enum { HAS_BUILD_ID = 1 << 14, FORK_BEFORE_EXEC = 1 << 13 };
 
 #define NO_EVENT UINT32_MAX
 #define KERNEL_START (UINT64_C(1) << 63)

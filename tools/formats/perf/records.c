@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { RECORD_FINISHED_ROUND = 68, RECORD_AUXTRACE = 71 };
-
 /* A file with no rounds is taken as if one ended after this many bytes. */
 enum { LONGEST_ROUND = 1 << 27 };
 

@@ -7,6 +7,9 @@
 
 #include "tools/formats/perf/sample.h"
 
+/* Types of record that perf itself adds to the kernel's. */
+enum { RECORD_FINISHED_ROUND = 68, RECORD_AUXTRACE = 71 };
+
 struct perf_record {
 	struct perf_event_header head;
 	uint64_t time;

@@ -48,9 +48,7 @@ void refuse_found_file(const char *path, const char *reason)
 
 static bool is_new(struct search *search, const void *key, size_t size)
 {
-	uint32_t count = intern_count(&search->seen);
-
-	return intern(&search->seen, key, size) == count;
+	return intern_new(&search->seen, key, size, NULL);
 }
 
 static bool is_trusted(const struct search *search, uid_t owner)

@@ -1,6 +1,5 @@
 #include "tools/formats/source-maps/map.h"
 
-#include "dwarfgen/base/sort.h"
 #include "runtimes/support/parse.h"
 
 #include <errno.h>
@@ -256,8 +255,7 @@ bool source_map_read(struct source_map *map, FILE *in, const char *folder, struc
 				     member(section, "offset", json_type_object), folder, problem);
 	}
 	json_object_put(json);
-	if (!SORT_BY(map->segments.items, map->segments.count, generated))
-		out_of_memory();
+	ARRAY_SORT_BY(&map->segments, generated);
 	return is_read;
 }
 

@@ -1,6 +1,6 @@
 /* Time, in nanoseconds. */
-#ifndef JITREG_BASE_CLOCK_H
-#define JITREG_BASE_CLOCK_H
+#ifndef DWARFGEN_BASE_CLOCK_H
+#define DWARFGEN_BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
