@@ -23,11 +23,14 @@ static struct {
 	uint64_t last_tick;
 } state;
 
+volatile struct jit_symbols winning_symbols = {&__jit_debug_descriptor, __jit_debug_register_code};
+
 static void call_hook(enum jit_action action, struct debugger_entry *entry)
 {
 	bool own = UNLIKELY(state.is_at_own_hook) && jitreg_own_hook;
-	struct jit_descriptor *descriptor = own ? &jitreg_own_descriptor : &__jit_debug_descriptor;
-	void (*hook)(void) = own ? jitreg_own_hook : __jit_debug_register_code;
+	struct jit_descriptor *descriptor =
+		own ? &jitreg_own_descriptor : winning_symbols.descriptor;
+	void (*hook)(void) = own ? jitreg_own_hook : winning_symbols.hook;
 
 	descriptor->relevant_entry = entry;
 	descriptor->action = action;
@@ -42,7 +45,7 @@ static void call_hook(enum jit_action action, struct debugger_entry *entry)
  * load a second copy, which no withdrawal would remove. */
 static bool has_just_attached(void)
 {
-	return !state.has_breakpoint && UNLIKELY(hook_has_breakpoint(__jit_debug_register_code));
+	return !state.has_breakpoint && UNLIKELY(hook_has_breakpoint(winning_symbols.hook));
 }
 
 /* Its plugin has then kept it from reading the list. */
@@ -194,13 +197,13 @@ static bool own_hook_has_breakpoint(void)
 
 bool debugger_may_be_present(void)
 {
-	return UNLIKELY(hook_has_breakpoint(__jit_debug_register_code) ||
-			own_hook_has_breakpoint() || hook_has_breakpoint(fast_mode_notify));
+	return UNLIKELY(hook_has_breakpoint(winning_symbols.hook) || own_hook_has_breakpoint() ||
+			hook_has_breakpoint(fast_mode_notify));
 }
 
 OUT_OF_LINE static void find_listener(void)
 {
-	bool is_at_winner = hook_has_breakpoint(__jit_debug_register_code);
+	bool is_at_winner = hook_has_breakpoint(winning_symbols.hook);
 
 	state.is_at_own_hook = !is_at_winner && own_hook_has_breakpoint();
 	state.has_breakpoint = is_at_winner || state.is_at_own_hook;
@@ -318,8 +321,8 @@ void debugger_close(void)
 	gate_unlink();
 	for (size_t i = 0; i < COUNT_OF(entries); i++)
 		call_hook(JIT_UNREGISTER_FN, entries[i]);
-	__jit_debug_descriptor.action = JIT_NOACTION;
-	__jit_debug_descriptor.relevant_entry = NULL;
+	winning_symbols.descriptor->action = JIT_NOACTION;
+	winning_symbols.descriptor->relevant_entry = NULL;
 	state.last_was_withdrawal = false;
 	gate_close();
 	map_close();

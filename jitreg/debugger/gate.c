@@ -51,10 +51,10 @@ bool gate_open(void)
 	head->previous = debug_block.gate = &gate->entry;
 	debug_block.tail = tail;
 	__atomic_store_n(&debug_block.head, head, __ATOMIC_RELEASE);
-	tail->next = __jit_debug_descriptor.first_entry;
+	tail->next = winning_symbols.descriptor->first_entry;
 	if (tail->next)
 		tail->next->previous = tail;
-	__atomic_store_n(&__jit_debug_descriptor.first_entry, &gate->entry, __ATOMIC_RELEASE);
+	__atomic_store_n(&winning_symbols.descriptor->first_entry, &gate->entry, __ATOMIC_RELEASE);
 	replace_own_first_entry(NULL, &gate->entry);
 	return true;
 }
@@ -66,7 +66,7 @@ void gate_unlink(void)
 
 	if (after)
 		after->previous = before;
-	__atomic_store_n(before ? &before->next : &__jit_debug_descriptor.first_entry, after,
+	__atomic_store_n(before ? &before->next : &winning_symbols.descriptor->first_entry, after,
 			 __ATOMIC_RELEASE);
 	replace_own_first_entry(&gate->entry, NULL);
 }

@@ -20,6 +20,13 @@ __attribute__((visibility("default"))) extern struct jit_descriptor __jit_debug_
 __attribute__((visibility("default"))) void __jit_debug_register_code(void);
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+/* The pair that has won. Code that named the symbols would, without -fPIC, get a copy of a
+ * library's descriptor and a stub for its hook, and lldb takes those for no pair. */
+extern volatile struct jit_symbols {
+	struct jit_descriptor *descriptor;
+	void (*hook)(void);
+} winning_symbols;
+
 /* Ours, whichever pair has won. Their addresses are NULL in a program without that member. */
 __attribute__((weak, visibility("hidden"))) extern struct jit_descriptor jitreg_own_descriptor;
 __attribute__((weak, visibility("hidden"))) void jitreg_own_hook(void);

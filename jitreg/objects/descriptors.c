@@ -18,7 +18,7 @@ static struct {
 
 static void remember_descriptor(uint64_t address)
 {
-	for (int i = 1; i < MOST_DESCRIPTORS && address != (uintptr_t)&__jit_debug_descriptor;
+	for (int i = 1; i < MOST_DESCRIPTORS && address != (uintptr_t)winning_symbols.descriptor;
 	     i++) {
 		uint64_t known = 0;
 
@@ -89,7 +89,7 @@ uint64_t descriptor_first_entry(unsigned index)
 	struct jit_descriptor descriptor;
 
 	if (!index)
-		return load_proved((uintptr_t)&__jit_debug_descriptor.first_entry);
+		return load_proved((uintptr_t)&winning_symbols.descriptor->first_entry);
 	return address && memory_copy(address, &descriptor, sizeof descriptor) &&
 			       descriptor.version == 1
 		       ? (uintptr_t)descriptor.first_entry

@@ -30,8 +30,9 @@ def link(build):
         if word == "lto.a":
             return [programs.library("lto", "CFLAGS=-g -O2 -flto"),
                     *programs.static_dependencies()]
-        if word == "two-files":
-            return [amalgamation.compiled("cc", "-DJITREG_DEBUGGERS_ONLY", "-DJITREG_NO_DESCRIPTOR")]
+        if word.startswith("two-files"):
+            return [amalgamation.compiled("cc", "-DJITREG_DEBUGGERS_ONLY", "-DJITREG_NO_DESCRIPTOR",
+                                          *word.split(",")[1:])]
         if word in ("shared", "static"):
             return programs.link_options(word)
         return {"baseline.o": lambda: [BASELINE], "orc": llvm_options,
@@ -53,7 +54,9 @@ ORC_FIRST, BASELINE_FIRST = (f"{other} {'two-files' if amalgamation.IS_UNDER_TES
 LINKS = ["baseline.o static", "baseline.o static -s", "baseline.o static folded",
          "baseline.o lto.a -flto", "baseline.o shared", "baseline.o shared folded -s",
          BASELINE_FIRST, "baseline.so shared", "shared baseline.so", "shared baseline.so -s",
-         "orc shared", "shared orc", ORC_FIRST, "static orc"]
+         "orc shared", "shared orc", ORC_FIRST, "static orc",
+         # Without -fPIC, a linker copies a library's variable that the code names.
+         "baseline.so two-files,-fpie", "baseline.so two-files,-fno-pie -no-pie"]
 
 # libLLVM takes the first descriptor in the process, but always calls its own hook. Behind any
 # other JIT, a live debugger then does not hear of LLVM's code. The list still has it: see below.
