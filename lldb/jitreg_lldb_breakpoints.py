@@ -19,6 +19,10 @@ def run(debugger: lldb.SBDebugger, command: str) -> str:
     return str(result.GetOutput() or "")
 
 
+def is_generated(module: lldb.SBModule) -> bool:
+    return bool(module.FindSection(".jitreg.deopt"))
+
+
 def notify_point(target: lldb.SBTarget) -> Optional[lldb.SBBreakpoint]:
     return next((point for point in target.breakpoint_iter() if point.MatchesName(NOTIFY_NAME)),
                 None)
@@ -64,7 +68,7 @@ def interests(target: lldb.SBTarget, drift: LineDrift) -> Interests:
 def landing_of(address: lldb.SBAddress) -> Optional[Landing]:
     """lldb itself keeps out of a function that starts below the line. But it looks for the
     nearest line in each module alone."""
-    is_ours = address.GetModule().FindSection(".jitreg.deopt")
+    is_ours = is_generated(address.GetModule())
     return Landing(address.GetLineEntry().GetLine(), 0) if is_ours else None
 
 

@@ -10,7 +10,7 @@ import re
 from typing import Iterator, NamedTuple
 
 import lldb
-from jitreg_lldb_breakpoints import notify_point, run
+from jitreg_lldb_breakpoints import is_generated, notify_point, run
 from jitreg_plugin import outline
 from jitreg_plugin.debugger import Interests, Isolated
 
@@ -43,13 +43,13 @@ def is_call(instruction: lldb.SBInstruction, target: lldb.SBTarget) -> bool:
 def may_call_new_code(frame: lldb.SBFrame) -> bool:
     """Whether the rest of a caller's line may. Native code needs an indirect call for that."""
     target = frame.GetThread().GetProcess().GetTarget()
-    is_generated = bool(frame.GetModule().FindSection(".jitreg.deopt"))
+    in_generated = is_generated(frame.GetModule())
     line = frame.GetLineEntry().GetLine()
     for instruction in target.ReadInstructions(target.ResolveLoadAddress(frame.GetPC()), 64):
         if instruction.GetAddress().GetLineEntry().GetLine() != line:
             return False
         if is_call(instruction, target) and (
-                is_generated or not instruction.GetOperands(target).startswith("0x")):
+                in_generated or not instruction.GetOperands(target).startswith("0x")):
             return True
     return True
 
@@ -58,7 +58,7 @@ def exits_of(frame: lldb.SBFrame) -> list[int]:
     """The instructions that may leave a native function, or none if it is too long to read."""
     target, symbol = frame.GetThread().GetProcess().GetTarget(), frame.GetSymbol()
     start = symbol.GetStartAddress().GetLoadAddress(target)
-    if frame.GetModule().FindSection(".jitreg.deopt") or symbol.GetSize() > LONGEST_CALLEE:
+    if is_generated(frame.GetModule()) or symbol.GetSize() > LONGEST_CALLEE:
         return []
     exits = []
     for instruction in symbol.GetInstructions(target):

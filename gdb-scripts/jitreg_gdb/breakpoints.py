@@ -10,7 +10,7 @@ import gdb
 from jitreg_plugin.debugger import Interests
 from jitreg_plugin.line_drift import Landing, LineDrift
 
-from . import run
+from . import run, stack
 
 OPTION = re.compile(r"(?:^|\s)-(source|function|line|label|qualified)(?=\s|$)")
 FILE_AND_REST = re.compile(r"""('.*'|".*"|.*[^:]):(?!:)(.+)""")
@@ -90,7 +90,7 @@ def landing_of(location: gdb.BreakpointLocation) -> Optional[Landing]:
     while block and not block.function:
         block = block.superblock
     symbol = block and block.function
-    if not symbol or not location.source or symbol.symtab.producer != "jitreg":
+    if not symbol or not location.source or not stack.is_generated(symbol):
         return None
     line, first = location.source[1], symbol.line
     if 0 < first < SYMBOL_LINES <= line and gdb.VERSION.startswith("13."):

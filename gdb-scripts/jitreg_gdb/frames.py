@@ -12,7 +12,7 @@ from jitreg_plugin.commands import known_functions
 from jitreg_plugin.debugger import PluginError
 from jitreg_plugin.image import CODE_KINDS
 
-from . import stack
+from . import run, stack
 from .debugger import current
 from .runtime_frames import view
 from .stack import address_in
@@ -24,9 +24,8 @@ NATURAL_ENDS = (gdb.FRAME_UNWIND_NO_REASON, gdb.FRAME_UNWIND_NULL_ID, gdb.FRAME_
 
 def line_of_call(frame: gdb.Frame) -> int:
     """gdb 13 keeps 16 bits of the line of an inlined call. 0 where that does not matter."""
-    symbol = frame.function()
     # The line of such a call is the only kind that has no address.
-    if not gdb.VERSION.startswith("13.") or not symbol or symbol.symtab.producer != "jitreg" \
+    if not gdb.VERSION.startswith("13.") or not stack.is_generated(frame.function()) \
             or frame.find_sal().pc:
         return 0
     level = stack.inlining_depth(frame)
@@ -54,8 +53,7 @@ def shown(fetch: Callable[[], Any]) -> Any:
         value = text.decode(error.object)
     if not isinstance(value, str):
         return value
-    charset = gdb.host_charset()
-    return text.printable(value).encode(charset, "backslashreplace").decode(charset)
+    return run.in_host_charset(text.printable(value))
 
 
 class RenamedVariable:
@@ -86,7 +84,6 @@ class MarkedFrame(FrameDecorator):
 
     def function(self) -> Any:
         name, frame = shown(super().function), self.inferior_frame()
-        symbol = frame.function()
         if title := self.runtime_title():
             return shown(lambda: title)
         if self.link and self.link.shadow:
@@ -94,7 +91,7 @@ class MarkedFrame(FrameDecorator):
         # For an unknown address gdb 13 would print no name at all, and later ones "???".
         if not isinstance(name, str) or name == "???":
             return shown(frame.name) or "??"
-        if not symbol or symbol.symtab.producer != "jitreg":
+        if not stack.is_generated(frame.function()):
             return name
         kind = self.find_kind(address_in(frame))
         inlined = ", inlined" if frame.type() == gdb.INLINE_FRAME else ""
@@ -108,7 +105,7 @@ class MarkedFrame(FrameDecorator):
         """Where a frame has no line, gdb would not show its function's file either."""
         frame = self.inferior_frame()
         symbol = frame.function()
-        is_ours = symbol and symbol.line and symbol.symtab.producer == "jitreg"
+        is_ours = symbol and symbol.line and stack.is_generated(symbol)
         return symbol if is_ours and not frame.find_sal().line else None
 
     def frame_args(self) -> Any:

@@ -63,6 +63,10 @@ def quote(word: str) -> str:
     return "".join(f"\\{letter}" for letter in word)
 
 
-def write(text: str, stream: int = gdb.STDOUT) -> None:
+def in_host_charset(text: str) -> str:
     charset = gdb.host_charset()
-    gdb.write(text.encode(charset, "backslashreplace").decode(charset), stream)
+    return text.encode(charset, "backslashreplace").decode(charset)
+
+
+def write(text: str, stream: int = gdb.STDOUT) -> None:
+    gdb.write(in_host_charset(text), stream)

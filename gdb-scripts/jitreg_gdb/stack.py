@@ -23,6 +23,10 @@ class Frames:
     cut_at: int = 0  # The call at which gdb gives up, because its caller's stack is lower.
 
 
+def is_generated(symbol: Optional[gdb.Symbol]) -> bool:
+    return bool(symbol and symbol.symtab.producer == "jitreg")
+
+
 def address_in(frame: gdb.Frame) -> int:
     """A return address may lie past the end of its function."""
     callee = frame.newer()

@@ -7,6 +7,8 @@ from typing import NamedTuple, Optional
 
 from .program import Program
 
+READ_SIZE = 1 << 20
+
 
 class PluginError(Exception):
     """Has a message for the user."""
@@ -81,6 +83,16 @@ class Debugger(abc.ABC):
     @abc.abstractmethod
     def read(self, address: int, size: int) -> Optional[bytes]:
         pass
+
+    def read_in_parts(self, address: int, size: int) -> Optional[bytes]:
+        """For a size that may be damaged: only what is there gets any memory."""
+        parts = []
+        for offset in range(0, size, READ_SIZE):
+            part = self.read((address + offset) % (1 << 64), min(READ_SIZE, size - offset))
+            if part is None:
+                return None
+            parts.append(part)
+        return b"".join(parts)
 
     @abc.abstractmethod
     def write(self, address: int, data: bytes) -> bool:

@@ -12,7 +12,6 @@ from .debugger import Debugger, PluginError
 
 MAGIC = b"JITREGDB"
 VERSION = 1
-READ_SIZE = 1 << 20
 LARGEST_OBJECT = 1 << 31
 
 
@@ -101,13 +100,10 @@ class Library:
     def read(self, address: int, size: int, what: str) -> bytes:
         if size > LARGEST_OBJECT or address + size >= 1 << 64:
             raise Damage(f"{what} at {address:#x} claims {size:,} bytes")
-        parts = []
-        for offset in range(0, size, READ_SIZE):
-            part = self.debugger.read(address + offset, min(READ_SIZE, size - offset))
-            if part is None:
-                raise Damage(f"{what} at {address:#x} cannot be read")
-            parts.append(part)
-        return b"".join(parts)
+        data = self.debugger.read_in_parts(address, size)
+        if data is None:
+            raise Damage(f"{what} at {address:#x} cannot be read")
+        return data
 
     def block(self) -> Block:
         data = self.debugger.read(self.address, BLOCK.size) or self.read(

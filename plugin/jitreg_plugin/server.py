@@ -10,7 +10,6 @@ from . import text, tool
 from .debugger import Debugger, PluginError
 
 GREETING = b"jitreg serve 1\n"
-READ_SIZE = 1 << 20
 
 process: Optional[subprocess.Popen[bytes]] = None
 why_not = ""
@@ -58,16 +57,6 @@ def obstacle() -> str:
     return why_not
 
 
-def read_memory(debugger: Debugger, address: int, size: int) -> bytes:
-    chunks = [b"+"]
-    for offset in range(0, size, READ_SIZE):
-        chunk = debugger.read((address + offset) % (1 << 64), min(READ_SIZE, size - offset))
-        if chunk is None:
-            return b"-"
-        chunks.append(chunk)
-    return b"".join(chunks)
-
-
 def converse(debugger: Debugger, message: bytes) -> tuple[list[Part], str]:
     server = start()
     assert server.stdin and server.stdout
@@ -79,7 +68,8 @@ def converse(debugger: Debugger, message: bytes) -> tuple[list[Part], str]:
         kind, *words = line.split(" ")
         message = b""
         if kind == "read":
-            message = read_memory(debugger, int(words[0], 0), int(words[1]))
+            data = debugger.read_in_parts(int(words[0], 0), int(words[1]))
+            message = b"-" if data is None else b"+" + data
         elif kind == "part":
             parts.append(Part(words[1:], server.stdout.read(int(words[0]))))
         elif kind in ("done", "error"):
