@@ -357,11 +357,11 @@ bench:
 bench-register bench-walk bench-jitdump bench-profile: bench-%: bench/%
 	@$<
 bench-debuggers: bench/debugged
-	@python3 $(srcdir)/bench/debuggers.py $<
+	@python3 -B $(srcdir)/bench/debuggers.py $<
 bench-fast: bench/crash tools/jitreg
-	@python3 $(srcdir)/bench/fast.py $<
+	@python3 -B $(srcdir)/bench/fast.py $<
 bench-steps: bench/stepped tools/jitreg
-	@python3 $(srcdir)/bench/steps.py $<
+	@python3 -B $(srcdir)/bench/steps.py $<
 bench-objects: libjitreg.la tools/jitreg
 	@python3 -B $(srcdir)/bench/objects.py .
 bench-inference: tests/library/inference-accuracy bench/inference-scaling
@@ -374,11 +374,11 @@ bench-throw: bench/throw
 	@$<
 	@LD_PRELOAD=libunwind.so.1 $<
 bench-jvm: libjitreg-jvm.la
-	@python3 $(srcdir)/bench/jvm.py .libs/libjitreg-jvm.so "$${JAVA_HOME:-$(with_jdk)}"
+	@python3 -B $(srcdir)/bench/jvm.py .libs/libjitreg-jvm.so "$${JAVA_HOME:-$(with_jdk)}"
 bench-perf-data: tools/jitreg bench/many-functions
-	@python3 $(srcdir)/bench/perf-data.py $^
+	@python3 -B $(srcdir)/bench/perf-data.py $^
 bench-report bench-convert bench-stack bench-debugger-frames: bench-%: tools/jitreg
-	@python3 $(srcdir)/bench/$*.py $<
+	@python3 -B $(srcdir)/bench/$*.py $<
 
 # ---- Fuzz targets. They get main() from libreplay, unless scripts/fuzz links libFuzzer ahead of it.
 

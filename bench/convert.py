@@ -8,9 +8,10 @@ import struct
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Callable
+
+from sessions import timed
 
 NODE = os.environ.get("NODE", "node")
 COUNTS = [20_000, 200_000]
@@ -52,14 +53,10 @@ INPUTS: list[tuple[str, bytes, Callable[[int, int], bytes]]] = [
 
 
 def best_of(repeats: int, folder: Path, *command: str) -> float:
-    times = []
-    for _ in range(repeats):
-        begin = time.perf_counter()
-        done = subprocess.run(command, cwd=folder, capture_output=True)
-        times.append(time.perf_counter() - begin)
-        if done.returncode or b"jitreg convert: warning" in done.stderr:
-            sys.exit(done.stderr.decode())
-    return min(times)
+    seconds, done = timed(*command, repeats=repeats, check=False, cwd=folder)
+    if done.returncode or "jitreg convert: warning" in done.stderr:
+        sys.exit(done.stderr)
+    return seconds
 
 
 def compare_with_perf(jitreg: str, folder: Path) -> None:

@@ -6,8 +6,6 @@ WORD picks the rows that contain it. All of them take about twenty minutes.
 """
 import os
 import re
-import resource
-import shutil
 import statistics
 import subprocess
 import sys
@@ -15,27 +13,13 @@ import tempfile
 import time
 from typing import Callable
 
+from sessions import allow_cores, debug, session
+
 PROGRAM = os.path.abspath(sys.argv[1])
 WORD = sys.argv[2] if len(sys.argv) > 2 else ""
-GDB = [os.environ.get("GDB", "gdb"), "-nx", "-batch", "-iex", "set breakpoint pending on"]
-LLDB = [os.environ.get("LLDB") or shutil.which("lldb-19") or "lldb", "--no-lldbinit", "--batch"]
 NO_DEBUG_FILES = "without libc's debug file"
 NO_LOOKUP = ["-O", "settings set symbols.enable-external-lookup false"]
 Measure = Callable[[str, str, int, str], float]
-
-
-def debug(debugger: str, commands: list[str], arguments: list[str]) -> tuple[str, float]:
-    """The debugger's output, and the seconds that it ran."""
-    if debugger == "gdb":
-        line = GDB + [word for command in commands for word in ("-ex", command)] + arguments
-    else:
-        line = LLDB + [word for command in commands for word in ("-o", command)] + [
-            "-k", "bt", "-k", "quit"] + arguments
-    started = time.monotonic()
-    done = subprocess.run(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                          stderr=subprocess.STDOUT, text=True,
-                          env={**os.environ, "DEBUGINFOD_URLS": ""})
-    return done.stdout, time.monotonic() - started
 
 
 def require(text: str, output: str) -> None:
@@ -46,16 +30,10 @@ def require(text: str, output: str) -> None:
 def live(debugger: str, library: str, count: int, variant: str) -> float:
     """Milliseconds for each function, as the program measures them."""
     breakpoints = [f"b fn_{count + i}" for i in range(10 * (variant == "ten breakpoints"))]
-    output, _ = debug(debugger, [*breakpoints, "run", "bt"],
-                      ["--args" if debugger == "gdb" else "--", PROGRAM, library, str(count),
-                       variant])
+    _, output = session(debugger, False, [*breakpoints, "run", "bt"], PROGRAM, library, count,
+                        variant)
     require(f"fn_{count - 1}", output)
     return float(re.findall(r"registered in (\d+) ns", output)[0]) / 1e6 / count
-
-
-def allow_cores() -> None:
-    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
-    resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
 
 
 def open_core(debugger: str, library: str, count: int, variant: str) -> float:
@@ -66,8 +44,8 @@ def open_core(debugger: str, library: str, count: int, variant: str) -> float:
         if not os.listdir(folder):
             sys.exit("no core was written here: see /proc/sys/kernel/core_pattern")
         core = os.path.join(folder, os.listdir(folder)[0])
-        output, seconds = debug(debugger, ["bt"],
-                                [*NO_LOOKUP * (variant == NO_DEBUG_FILES), PROGRAM, "-c", core])
+        seconds, output = debug(debugger, False, ["bt"], *NO_LOOKUP * (variant == NO_DEBUG_FILES),
+                                PROGRAM, "-c", core)
     require(f"fn_{count - 1}", output)
     return seconds
 
@@ -77,7 +55,7 @@ def attach(debugger: str, library: str, count: int, variant: str) -> float:
     with subprocess.Popen([PROGRAM, library, str(count), variant, "wait"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as program:
         assert program.stdout and program.stdout.readline()
-        output, seconds = debug(debugger, [f"b fn_{count - 1}"], [PROGRAM, "-p", str(program.pid)])
+        seconds, output = debug(debugger, False, [f"b fn_{count - 1}"], PROGRAM, "-p", program.pid)
         program.kill()
     require("Breakpoint 1 at" if debugger == "gdb" else "where = JIT", output)
     return seconds

@@ -20,6 +20,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sessions import timed
+
 JAVAC, MODULE = "com.sun.tools.javac.Main", "java.xml"
 PROGRAMS = Path(__file__).resolve().parents[1] / "tests" / "programs" / "hotspot"
 FEW_THREADS = ["-XX:CICompilerCount=2", "-XX:ParallelGCThreads=1", "-XX:+UseG1GC"]
@@ -188,26 +190,20 @@ def at_random(javac: Javac, stops: int) -> None:
     print(f"  median pause {statistics.median(pauses):.1f} ms")
 
 
-def seconds(command: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
 def speed(javac: Javac) -> None:
     with javac.java(str(PROGRAMS / "Parked.java"), "20") as process:
         read_line(process)
         pid = str(process.pid)
-        ours = statistics.median(seconds([javac.jitreg, "stack", pid]) for _ in range(9))
+        ours = statistics.median(timed(javac.jitreg, "stack", pid)[0] for _ in range(9))
         pause = statistics.median(javac.stack(process)["pause_ns"] / 1e6 for _ in range(9))
         threads = len(javac.stack(process)["threads"])
         print(f"20 Java threads that wait, {threads} in all: a pause of {pause:.1f} ms")
         print(f"  jitreg stack {1000 * ours:.0f} ms")
         try:
-            theirs = seconds([str(javac.jdk / "bin" / "jhsdb"), "jstack", "--mixed", "--pid", pid])
+            theirs = timed(javac.jdk / "bin" / "jhsdb", "jstack", "--mixed", "--pid", pid)[0]
             print(f"  jhsdb jstack --mixed {1000 * theirs:.0f} ms: {theirs / ours:.0f}x as long")
         except subprocess.CalledProcessError as error:
-            print("  jhsdb jstack --mixed fails:", error.stderr.decode().partition("\n")[0])
+            print("  jhsdb jstack --mixed fails:", error.stderr.partition("\n")[0])
 
 
 def main() -> None:

@@ -8,16 +8,16 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
+
+import sessions
 
 PATIENCE = 240
 
 
 def timed(folder: str, *command: str) -> tuple[float, str]:
-    begin = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True,
-                          timeout=PATIENCE, env={**os.environ, "JITREG": "jitdump", "HOME": folder})
-    return time.perf_counter() - begin, done.stdout
+    seconds, done = sessions.timed(*command, cwd=folder, timeout=PATIENCE,
+                                   env={**os.environ, "JITREG": "jitdump", "HOME": folder})
+    return seconds, done.stdout
 
 
 def by_perf(folder: str) -> tuple[float, int]:

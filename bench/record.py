@@ -11,9 +11,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
+
+from sessions import timed
 
 ROUNDS = 9
 STARTS = {"_start", "clone3", "clone", "__clone3", "__clone", "[libc.so.6]"}
@@ -23,12 +24,6 @@ STANDSTILL = """process.on("exit", () => {
   const ran = parseInt(require("fs").readFileSync("/proc/thread-self/schedstat")) / 1e6;
   console.log(1 - ran / performance.now()); });
 """
-
-
-def timed(*command: Any) -> float:
-    begin = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - begin
 
 
 def shares(report: dict[str, Any], with_builtins: bool) -> dict[tuple[str, int], float]:
@@ -52,7 +47,7 @@ def main() -> None:
         profiles, logs = ([Path(name) / f"{run}.{kind}" for run in range(3)]
                           for kind in ["prof", "log"])
         record = [jitreg, "record", "-o", f"{name}/usual"]
-        ratios = [timed(*record, node, *work) / timed(node, *work) for _ in range(ROUNDS)]
+        ratios = [timed(*record, node, *work)[0] / timed(node, *work)[0] for _ in range(ROUNDS)]
         # V8's own threads would leave no processor of a small machine for the recorder.
         (Path(name) / "standstill.js").write_text(STANDSTILL)
         lost = [statistics.median(float(subprocess.run(

@@ -7,8 +7,9 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from sessions import timed
 
 NODE = os.environ.get("NODE", "node")
 WORKLOAD = Path(__file__).resolve().with_name("report-workload.js")
@@ -25,12 +26,8 @@ def record(folder: Path, seconds: int, interval: int) -> Path:
 
 def best_of(repeats: int, *command: str) -> tuple[float, int]:
     """The shortest time in seconds, and the total of ticks that the command printed."""
-    times = []
-    for _ in range(repeats):
-        begin = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, check=True)
-        times.append(time.perf_counter() - begin)
-    return min(times), int(re.findall(rb"(\d+) ticks", done.stdout)[0])
+    seconds, done = timed(*command, repeats=repeats)
+    return seconds, int(re.findall(r"(\d+) ticks", done.stdout)[0])
 
 
 def main() -> None:

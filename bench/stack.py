@@ -5,7 +5,6 @@ Usage: stack.py JITREG. $NODE and $JAVA_HOME pick the runtimes.
 import contextlib
 import json
 import os
-import resource
 import shutil
 import signal
 import statistics
@@ -15,6 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import Iterator
+
+from sessions import allow_cores, timed
 
 NODE = os.environ.get("NODE", "node")
 JDK = Path(os.environ.get("JAVA_HOME") or Path(shutil.which("javac") or "").resolve().parents[1])
@@ -48,11 +49,6 @@ for (const buffer of held) buffer[0] = 1;
 """
 
 
-def allow_cores() -> None:
-    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
-    resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))
-
-
 @contextlib.contextmanager
 def running(folder: Path, *command: str | Path) -> Iterator["subprocess.Popen[bytes]"]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=folder,
@@ -67,14 +63,10 @@ def running(folder: Path, *command: str | Path) -> Iterator["subprocess.Popen[by
 
 def best_of(repeats: int, *command: str | Path) -> float:
     """In milliseconds. A peer may fail on frames that it does not know."""
-    times = []
-    for _ in range(repeats):
-        begin = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, check=False)
-        times.append(time.perf_counter() - begin)
-        if not done.stdout:
-            sys.exit(f"{command[0]} printed nothing: {done.stderr.decode()}")
-    return min(times) * 1e3
+    seconds, done = timed(*command, repeats=repeats, check=False)
+    if not done.stdout:
+        sys.exit(f"{command[0]} printed nothing: {done.stderr}")
+    return seconds * 1e3
 
 
 def compare(title: str, jitreg: str, pid: int, peers: dict[str, list[str | Path]]) -> None:
