@@ -39,10 +39,6 @@ def compiled(compiler, *options):
     return output
 
 
-def has_zydis():
-    return "#define HAVE_ZYDIS" in (tools.BUILD / "config.h").read_text()
-
-
 def make_build(place, *options):
     """Makes a folder for JITREG_BUILD: this build, but for the libraries. Returns the environment
     in which the tests use it."""
@@ -52,10 +48,10 @@ def make_build(place, *options):
     for path in tools.BUILD.iterdir():
         if not (place / path.name).exists():
             (place / path.name).symlink_to(path)
-    whole = compiled("cc", "-g", "-fPIC", *options, *["-DJITREG_WITH_ZYDIS"] * has_zydis())
+    whole = compiled("cc", "-g", "-fPIC", *options, *["-DJITREG_WITH_ZYDIS"] * tools.has_zydis())
     tools.run("ar", "crs", libraries / "libjitreg.a", whole)
     tools.run("cc", "-shared", "-o", libraries / "libjitreg.so.0", whole,
-              *["-lZydis"] * has_zydis(), "-Wl,-soname,libjitreg.so.0,-z,nodelete",
+              *["-lZydis"] * tools.has_zydis(), "-Wl,-soname,libjitreg.so.0,-z,nodelete",
               f"-Wl,--version-script={tools.SOURCE / 'jitreg' / 'libjitreg.map'}")
     (libraries / "libjitreg.so").symlink_to("libjitreg.so.0")
     for agent in (tools.BUILD / ".libs").glob("libjitreg-jvm.so"):

@@ -4,6 +4,6 @@ import pytest
 from . import tools
 from .platforms import IS_X86_64
 
-HAS_ZYDIS = "#define HAVE_ZYDIS" in (tools.BUILD / "config.h").read_text()
+HAS_ZYDIS = tools.has_zydis()
 
 is_built = pytest.mark.skipif(IS_X86_64 and not HAS_ZYDIS, reason="built without Zydis")

@@ -12,6 +12,10 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JITREG_BUILD", SOURCE / "build"))
 
 
+def has_zydis():
+    return "#define HAVE_ZYDIS" in (BUILD / "config.h").read_text()
+
+
 def missing(what):
     """A packager may lack a tool. In the project's own runs, conftest.py fails any skip."""
     pytest.skip(f"{what} is missing")
