@@ -33,6 +33,14 @@ def no_sanitizer_reports():
         pytest.fail(f"{report}:\n{report.read_text(errors='replace')}", pytrace=False)
 
 
+@pytest.fixture
+def remove_perf_maps(tmp_path):
+    """Of the processes that have left a jitdump in the test's folder."""
+    yield
+    for dump in tmp_path.glob("jit-*.dump"):
+        Path(f"/tmp/perf-{dump.stem[4:]}.map").unlink(missing_ok=True)
+
+
 @pytest.fixture(params=["gdb", "lldb"])
 def debugger_name(request):
     return request.param

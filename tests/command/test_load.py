@@ -222,9 +222,7 @@ def test_a_jitdump_with_a_thread_in_its_name_is_found_for_a_core(process, tmp_pa
 
 def test_a_core_from_the_host_has_the_files_of_its_container(tmp_path):
     """They are in the container's own /tmp for as long as it runs, and then beside the core."""
-    container = [tools.tool("unshare"), "--map-root-user", "--pid", "--mount", "--kill-child"]
-    if tools.run(*container, "true", check=False).returncode:
-        tools.missing("the right to make namespaces")
+    container = tools.in_namespaces("--mount")
     with buffering(tmp_path, "", *container, "sh", "-c", 'mount -t tmpfs none /tmp; exec "$@"',
                    "sh") as process:
         pid = next(int(path.parts[2]) for path in Path("/proc").glob("[0-9]*/cwd")

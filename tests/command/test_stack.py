@@ -201,9 +201,7 @@ def test_a_library_that_was_replaced_is_not_mistaken_for_the_new_one(build, stac
 
 
 def test_a_process_in_a_container_is_read_with_its_own_files(build, start_program, tmp_path):
-    unshare = [tools.tool("unshare"), "-r", "-m", "-p", "--kill-child"]
-    if tools.run(*unshare, "true", check=False).returncode:
-        tools.missing("the right to make namespaces")
+    unshare = tools.in_namespaces("--mount")
     (tmp_path / "app").mkdir()
     library = build("command/relay.c", "-shared", "-fPIC", link=None, sanitized=False)
     parent = start_program(*unshare, "sh", "-c", 'mount -t tmpfs none app && cp "$1" app/in.so && '

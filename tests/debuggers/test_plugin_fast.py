@@ -327,9 +327,7 @@ def test_it_serves_a_process_in_other_namespaces(debugger_name, start_debugger, 
     """The program and the library are in a file system that only the process has."""
     library, inside = plugins.stripped_library(build)[0], tmp_path / "inside"
     program = build("scripted.c", "-O0", library, "-Wl,-rpath,$ORIGIN", link=None)
-    unshare = [tools.tool("unshare"), "--map-root-user", "--pid", "--mount-proc", "--kill-child"]
-    if tools.run(*unshare, "true", check=False).returncode:
-        tools.missing("the right to make namespaces")
+    unshare = tools.in_namespaces("--mount-proc")
     inside.mkdir()
     running = start_program(
         *unshare, "sh", "-c", 'mount -t tmpfs none "$0" && cp "$1" "$2" "$0" && shift 2 && '

@@ -1,14 +1,6 @@
 /* Cores and symbol files: the list of images, each image, and the code that it describes. */
 #include "tests/fuzz/commands.h"
-
-/* libdwarf does not free all that it has allocated when it meets damage. */
-/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libdwarf.so";
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
+#include "tests/fuzz/libdwarf-leaks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

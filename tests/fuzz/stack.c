@@ -2,20 +2,12 @@
  * Any other ELF file is taken for one such object, which gets the fuzzer to its tables far sooner.
  */
 #include "tests/fuzz/commands.h"
+#include "tests/fuzz/libdwarf-leaks.h"
 #include "tools/walk/jit-object.h"
 
 #include <elf.h>
 #include <pthread.h>
 #include <unistd.h>
-
-/* libdwarf does not free all that it has allocated when it meets damage. */
-/* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libdwarf.so";
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* The child that runs libdwarf may crash, and the fuzzer would count each time as a finding. */
 static void end_child(void)

@@ -72,6 +72,14 @@ class Debugger:
         """The innermost frame's name, file and line."""
         return self.frames()[0][:3]
 
+    def select_thread(self, number):
+        self.command(f"thread {'select ' * (self.name == 'lldb')}{number}")
+
+    def pass_faults(self):
+        """A JVM has faults of its own, and handles them."""
+        self.command("handle SIGSEGV nostop noprint pass" if self.name == "gdb"
+                     else "process handle SIGSEGV --stop false --notify false --pass true")
+
     def output(self):
         """All that the debugger and the program have printed."""
         return self.log.read_text(errors="replace")

@@ -27,6 +27,15 @@ def home():
     return Path(javac or shutil.which("javac") or "/bin/javac").resolve().parents[1]
 
 
+def parse_stack(lines):
+    return [(name, int(line)) for name, line in (text.rstrip("\n").split("\t") for text in lines)]
+
+
+def own_stack(folder):
+    """The name and line of each call, as the Java program has written them."""
+    return parse_stack((folder / "java-stack").read_text().splitlines())
+
+
 def version():
     """0 if there is no JDK."""
     release = home() / "release"

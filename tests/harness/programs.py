@@ -70,6 +70,10 @@ def java(build, home):
                  "-ljli", link=None)
 
 
+def line_with(path, text):
+    return 1 + [text in line for line in path.read_text().split("\n")].index(True)
+
+
 def allow_cores():
     hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
     resource.setrlimit(resource.RLIMIT_CORE, (hard, hard))

@@ -62,10 +62,6 @@ def index_of(debugger, thread_id):
     return [thread["id"] for thread in threads(debugger)].index(thread_id)
 
 
-def select_thread(debugger, index):
-    debugger.command(f"thread {'select ' * (debugger.name == 'lldb')}{index + 1}")
-
-
 def all_backtraces(debugger):
     return debugger.command("thread apply all bt" if debugger.name == "gdb" else "bt all")
 
@@ -95,7 +91,7 @@ def check_steps(debugger, index, finishes):
         return thread["frames"]
 
     tiers = set()
-    select_thread(debugger, index)
+    debugger.select_thread(index + 1)
     frames = look()
     for _ in range(finishes):
         caller = frames[1]
@@ -126,7 +122,7 @@ def check_interrupts(debugger, process, index):
     for _ in range(STOPS):
         threading.Timer(random.uniform(0.02, 0.05), process.send_signal, [signal.SIGINT]).start()
         assert debugger.cont() is None
-        select_thread(debugger, index)
+        debugger.select_thread(index + 1)
         text = debugger.command("bt")
         thread = threads(debugger)[index]
         pcs = [int(frame["pc"], 16) for frame in thread["frames"]]

@@ -40,8 +40,7 @@ def call_named(thread, name):
 
 def line_marked(source, function):
     """The line of a test program that has the comment "in FUNCTION"."""
-    lines = (programs.PROGRAMS / source).read_text().splitlines()
-    return next(i + 1 for i, line in enumerate(lines) if f"/* in {function} */" in line)
+    return programs.line_with(programs.PROGRAMS / source, f"/* in {function} */")
 
 
 def small_core(path):

@@ -53,3 +53,11 @@ def run(*command, check=True, timeout=120, **options):
                           errors="replace", timeout=timeout, **options)
     assert not check or done.returncode == 0, f"{command}:\n{done.stdout}{done.stderr}"
     return done
+
+
+def in_namespaces(*options):
+    """The start of a command line that runs a program as the root of new namespaces."""
+    unshare = [tool("unshare"), "--map-root-user", "--pid", "--kill-child", *options]
+    if run(*unshare, "true", check=False).returncode:
+        missing("the right to make namespaces")
+    return unshare

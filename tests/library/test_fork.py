@@ -9,13 +9,7 @@ import pytest
 from harness import command, platforms, sanitizers, tools
 
 EVERY_FILE = "perfmap,jitdump,profile"
-
-
-@pytest.fixture(autouse=True)
-def remove_perf_maps(tmp_path):
-    yield
-    for dump in tmp_path.glob("jit-*.dump"):
-        Path(f"/tmp/perf-{dump.stem[4:]}.map").unlink(missing_ok=True)
+pytestmark = pytest.mark.usefixtures("remove_perf_maps")
 
 
 @pytest.fixture

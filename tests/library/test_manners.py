@@ -1,7 +1,6 @@
 """The library inside someone else's process: threads, unloading, stack and memory."""
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -70,10 +69,8 @@ def test_a_closed_module_stays_for_as_long_as_the_unwinder_calls_it(build):
 
 
 @pytest.fixture
-def with_every_output(tmp_path):
-    yield {"cwd": tmp_path, "env": {**os.environ, "JITREG": "perfmap,jitdump,unwinder,profile"}}
-    for dump in tmp_path.glob("jit-*.dump"):
-        Path(f"/tmp/perf-{dump.stem[4:]}.map").unlink(missing_ok=True)
+def with_every_output(tmp_path, remove_perf_maps):
+    return {"cwd": tmp_path, "env": {**os.environ, "JITREG": "perfmap,jitdump,unwinder,profile"}}
 
 
 @pytest.mark.parametrize("source", ["", "signals"])

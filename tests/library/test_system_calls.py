@@ -1,7 +1,6 @@
 """Each feature makes only the system calls that docs/system-calls.md lists for it."""
 import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -27,7 +26,7 @@ def numbers_of(features):
 
 
 @pytest.fixture
-def filtered(build, tmp_path):
+def filtered(build, tmp_path, remove_perf_maps):
     sanitizers.skip("a sanitizer makes system calls of its own")
 
     def run(mode, *features, **variables):
@@ -38,9 +37,7 @@ def filtered(build, tmp_path):
             tools.missing("seccomp")
         return done
 
-    yield run
-    for dump in tmp_path.glob("jit-*.dump"):
-        Path(f"/tmp/perf-{dump.stem[4:]}.map").unlink(missing_ok=True)
+    return run
 
 
 @pytest.mark.parametrize("mode, features, variables", [

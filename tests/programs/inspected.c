@@ -3,6 +3,7 @@
  *	inspected crash|wait|churn|save COUNT
  *
  * It prints the first function's address. "save" writes that function's image to "symbols". */
+#include "jit-list.h"
 #include "jit.h"
 
 #include <pthread.h>
@@ -94,24 +95,15 @@ static void *churn(void *memory)
 	return NULL;
 }
 
-extern struct {
-	uint32_t version, action;
-	struct entry {
-		struct entry *next, *previous;
-		const void *image;
-		uint64_t size;
-	} * relevant, *first;
-} __jit_debug_descriptor; /* NOLINT(bugprone-reserved-identifier): the protocol's. */
-
 static int save_first_image(void)
 {
-	const struct entry *entry = __jit_debug_descriptor.first;
+	const struct listed_object *entry = debuggers_list.first;
 	FILE *file = fopen("symbols", "w");
 
 	/* The list has empty images too. */
-	while (!memmem(entry->image, entry->size, "checkout", strlen("checkout")))
+	while (!memmem(entry->elf, entry->size, "checkout", strlen("checkout")))
 		entry = entry->next;
-	fwrite(entry->image, 1, entry->size, file);
+	fwrite(entry->elf, 1, entry->size, file);
 	return fclose(file);
 }
 

@@ -3,23 +3,14 @@
 #ifndef TESTS_OBJECT_FILE_H
 #define TESTS_OBJECT_FILE_H
 
+#include "jit-list.h"
+
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LARGEST_OBJECT_FILE = 1 << 16 };
-
-struct listed_object {
-	struct listed_object *next, *previous;
-	char *elf;
-	uint64_t size;
-};
-
-struct object_list {
-	uint32_t version, action;
-	struct listed_object *relevant, *first;
-};
 
 static inline struct listed_object read_object_file(const char *path)
 {

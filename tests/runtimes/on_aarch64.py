@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from harness import command, tools
+from harness import command, hotspot, tools
 from harness.stacks import calls, names, settle, snapshot
 from test_jvm import CALLS, LOAD_AGENT, is_java, jdk  # noqa: F401
 
@@ -38,9 +38,9 @@ def start_java(jdk, start_program):  # noqa: F811
 
 def test_java_with_the_agent_has_the_stack_that_it_sees_itself(start_java, tmp_path):
     thread = thread_in(start_java(LOAD_AGENT), "stop_here")
-    expected = [line.split("\t") for line in (tmp_path / "java-stack").read_text().splitlines()]
+    expected = hotspot.own_stack(tmp_path)
     assert len(expected) == len(CALLS)
-    assert [[call["name"], str(call.get("line", 0))] for call in calls(thread)
+    assert [(call["name"], call.get("line", 0)) for call in calls(thread)
             if is_java(call["name"])] == expected
     assert thread["complete"]
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import command, hotspot, platforms, programs, runtime_frames, stock_runtimes, tools
+from harness.hotspot import own_stack
 from harness.runtime_frames import all_backtraces, shown
 
 pytestmark = platforms.on_x86_64
@@ -26,10 +27,6 @@ def debugger(debugger_name, start_debugger):
     return runtime_frames.start(start_debugger, debugger_name)
 
 
-def own_stack(folder):
-    return [line.split("\t") for line in (folder / "java-stack").read_text().splitlines()]
-
-
 def main_thread(debugger, program):
     """The launcher runs Java in the first thread that it starts."""
     return runtime_frames.index_of(debugger, int(os.listdir(f"/proc/{program.pid}/task")[1]))
@@ -38,7 +35,7 @@ def main_thread(debugger, program):
 def check_whole(text, folder):
     calls = [call for call in shown(text) if call[2] == "Nested.java"]
     assert [(name, line) for name, _, _, line in calls] == [
-        (name, int(line)) for name, line in own_stack(folder) if int(line)]
+        (name, line) for name, line in own_stack(folder) if line]
     assert {tier for _, tier, _, _ in calls} == {"C2", "inlined", "interpreted"}
     assert "JavaMain" in text.partition("Nested.main")[2] and "frame --" not in text
 
@@ -64,15 +61,14 @@ def test_the_agents_frames_are_left_as_they_are(jdk, debugger, start_program, tm
     debugger.attach(program.pid)
     text = all_backtraces(debugger)
     assert re.findall(r" at Nested.java:(\d+)", text) == [
-        line for _, line in own_stack(tmp_path) if int(line)], text
+        str(line) for _, line in own_stack(tmp_path) if line], text
     assert "JavaMain" in text.partition("Nested.main")[2]
 
 
 def test_a_stop_at_any_instruction_has_a_whole_backtrace(jdk, debugger, start_program):
     program = start_program(*jdk.java("-XX:+UseSerialGC", "Steps", "forever"))
     debugger.attach(program.pid)
-    debugger.command("handle SIGSEGV nostop noprint pass" if debugger.name == "gdb" else
-                     "process handle SIGSEGV --stop false --notify false --pass true")
+    debugger.pass_faults()
     runtime_frames.check_interrupts(debugger, program, main_thread(debugger, program))
 
 
@@ -82,14 +78,14 @@ def test_a_look_at_a_jvm_with_half_an_interpreter_does_not_spoil_later_ones(jdk,
     java, *words = jdk.java("-Xint", *MIXED, jdk.library("nested.c"), 1, "crash")
     debugger.load(java)
     debugger.command(f"set cwd {tmp_path}")
-    debugger.command("handle SIGSEGV nostop noprint pass")
+    debugger.pass_faults()
     debugger.break_name("TemplateInterpreterGenerator::generate_normal_entry")
     debugger.run(*words)
     assert "generate_all" in debugger.command("bt")
     debugger.delete_breakpoints()
     debugger.cont()
     assert [name for name, _, file, _ in shown(debugger.command("bt")) if file == "Nested.java"
-            ] == [name for name, line in own_stack(tmp_path) if int(line)]
+            ] == [name for name, line in own_stack(tmp_path) if line]
     assert "Nested.far" in debugger.command("bt")
 
 

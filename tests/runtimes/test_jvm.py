@@ -6,16 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import command, inference, platforms, programs, sanitizers, tools
+from harness import command, hotspot, inference, platforms, programs, sanitizers, tools
 
 SOURCES = programs.PROGRAMS / "java"
 AGENT = programs.LIBRARIES / "libjitreg-jvm.so"
 LOAD_AGENT = f"-agentpath:{AGENT}"
-# They keep cores small, compilation repeatable, and Java's own stack traces complete.
-OPTIONS = ["-Xmx32m", "-XX:CompressedClassSpaceSize=32m", "-XX:ReservedCodeCacheSize=16m",
-           "-XX:-UsePerfData", "-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames",
-           "--enable-native-access=ALL-UNNAMED"]
-QUIET = "-XX:CompileCommand=quiet"
 # They keep a running loop out of the JVM.
 UNDISTURBED = ["-XX:GuaranteedSafepointInterval=0", "-XX:-UseCodeCacheFlushing", "-XX:+UseSerialGC",
                "-XX:-UseOnStackReplacement"]
@@ -26,7 +21,7 @@ MODES = {
     "interpreted": (["-Xint"], 0, {"Chain.leaf", "Chain.loop"}, False),
     "c1": (["-XX:TieredStopAtLevel=1"], HOT, set(), True),
     "c2-osr": (["-XX:-TieredCompilation"], 10 * HOT, set(), True),
-    "adapters": ([QUIET, "-XX:CompileCommand=exclude,Chain::wide"], 10 * HOT, {"Chain.wide"}, True),
+    "adapters": (["-XX:CompileCommand=exclude,Chain::wide"], 10 * HOT, {"Chain.wide"}, True),
     "frame-pointer": (["-XX:+PreserveFramePointer"], 10 * HOT, set(), True),
 }
 CALLS = ["Probe.probe", "Chain.leaf", "Chain.middle", "Chain.wide", "Chain.lambda$static$0",
@@ -53,7 +48,7 @@ class Jdk:
         return tools.tool(str(self.home / "bin" / name))
 
     def java(self, *arguments):
-        return [self.launcher, *OPTIONS, f"-Dprobe={self.probe}", "-cp", self.classes,
+        return [self.launcher, *hotspot.OPTIONS, f"-Dprobe={self.probe}", "-cp", self.classes,
                 *arguments]
 
 
@@ -66,25 +61,20 @@ def is_java(name):
     return re.match(r"(Chain|Invalidate|Probe|Spin)[.$]", name or "")
 
 
-def select_thread(debugger, name):
+def frames_of_thread_in(debugger, name):
     """Selects the thread that runs the function, and returns its frames."""
     for number in range(1, 6):
-        debugger.command(f"thread {'select ' * (debugger.name == 'lldb')}{number}")
+        debugger.select_thread(number)
         if name in debugger.names():
             return debugger.frames()
     pytest.fail(f"no thread is in {name}")
 
 
-def pass_faults(debugger):
-    debugger.command("handle SIGSEGV nostop noprint pass" if debugger.name == "gdb"
-                     else "process handle SIGSEGV --stop false --notify false --pass true")
-
-
 def check_stack(frames, folder):
     """The debugger sees what Java itself does, with no frame unnamed, down to the launcher."""
-    expected = [line.split("\t") for line in (folder / "java-stack").read_text().splitlines()]
+    expected = hotspot.own_stack(folder)
     assert len(expected) == len(CALLS)
-    assert [[frame.name, str(frame.line)] for frame in frames if is_java(frame.name)] == expected
+    assert [(frame.name, frame.line) for frame in frames if is_java(frame.name)] == expected
     names = [frame.name for frame in frames]
     assert all(names[names.index("stop_here"):names.index("JavaMain")])
     assert {frame.file for frame in frames if frame.line and is_java(frame.name)} == {"Chain.java"}
@@ -101,7 +91,7 @@ def test_an_attach_shows_the_stack_that_java_sees(debugger, jdk, start_program, 
     program = start_program(*jdk.java(LOAD_AGENT, *options, "Chain", rounds),
                             env={**os.environ, "PROBE": "wait"})
     debugger.attach(program.pid)
-    frames = select_thread(debugger, "stop_here")
+    frames = frames_of_thread_in(debugger, "stop_here")
     check_stack(frames, tmp_path)
     assert interpreted(frames) & {"Chain.leaf", "Chain.wide", "Chain.loop"} >= must_be_interpreted
     assert any(frame.inlined and is_java(frame.name) for frame in frames) == inlines
@@ -111,7 +101,7 @@ def test_an_attach_shows_the_stack_that_java_sees(debugger, jdk, start_program, 
 def test_a_launch_shows_the_stack_and_breakpoints_do_no_harm(debugger, jdk, tmp_path):
     java, *arguments = jdk.java(LOAD_AGENT, "-Xint", "Chain", 1)
     debugger.load(java)
-    pass_faults(debugger)
+    debugger.pass_faults()
     debugger.break_name("stop_here")
     debugger.break_name("Chain.middle")
     assert debugger.run(*arguments) is None
@@ -125,7 +115,7 @@ def test_the_core_of_a_crash_in_jni_shows_the_stack(debugger, jdk, tmp_path, mon
     core = programs.dump_core(tmp_path, java, *arguments)
     debugger.load(java)
     debugger.open_core(core)
-    check_stack(select_thread(debugger, "stop_here"), tmp_path)
+    check_stack(frames_of_thread_in(debugger, "stop_here"), tmp_path)
     core.unlink()
 
 
@@ -138,7 +128,7 @@ def test_jcmd_attaches_the_agent_late_and_twice(debugger, jdk, start_program, tm
     program.stdin.flush()
     assert program.stdout.readline() == b"ready\n"
     debugger.attach(program.pid)
-    frames = select_thread(debugger, "stop_here")
+    frames = frames_of_thread_in(debugger, "stop_here")
     check_stack(frames, tmp_path)
     assert any(frame.inlined and is_java(frame.name) for frame in frames)
 
@@ -148,7 +138,7 @@ def test_jcmd_attaches_the_agent_late_and_twice(debugger, jdk, start_program, tm
 def test_each_step_of_a_running_loop_has_its_callers(debugger, jdk, start_program, options):
     program = start_program(*jdk.java(LOAD_AGENT, *options, *UNDISTURBED, "Spin"))
     debugger.attach(program.pid)
-    debugger.command(f"thread {'select ' * (debugger.name == 'lldb')}{MAIN_THREAD}")
+    debugger.select_thread(MAIN_THREAD)
     stacks = []
     for _ in range(150 if options == ["-Xint"] else 50):
         frames = debugger.frames()
@@ -197,10 +187,10 @@ def test_a_thread_at_a_safepoint_has_its_callers(debugger, jdk, start_program):
     program = start_program(*jdk.java(LOAD_AGENT, "-XX:TieredStopAtLevel=1", *UNDISTURBED, "Spin",
                                       "collect"))
     debugger.attach(program.pid)
-    pass_faults(debugger)
+    debugger.pass_faults()
     debugger.break_name("SafepointSynchronize::handle_polling_page_exception")
     assert debugger.cont() is None
-    names = [frame.name for frame in select_thread(debugger, "Spin.main")]
+    names = [frame.name for frame in frames_of_thread_in(debugger, "Spin.main")]
     assert [name for name in names if is_java(name)][-2:] == ["Spin.spin", "Spin.main"]
     assert {"SafepointBlob", "JavaMain"} <= set(names)
 
@@ -226,10 +216,10 @@ def test_no_instruction_has_a_wrong_stack(jdk, tmp_path, mode):
 
 @pytest.mark.parametrize("mode", ["c1", "c2-osr"])
 def test_a_deoptimized_frame_keeps_its_name_and_callers(debugger, jdk, start_program, mode):
-    program = start_program(*jdk.java(LOAD_AGENT, *MODES[mode][0], QUIET,
+    program = start_program(*jdk.java(LOAD_AGENT, *MODES[mode][0],
                                       "-XX:CompileCommand=exclude,Invalidate::load", "Invalidate"))
     debugger.attach(program.pid)
-    frames = select_thread(debugger, "Probe.pause")
+    frames = frames_of_thread_in(debugger, "Probe.pause")
     assert [(frame.name, frame.line) for frame in frames if is_java(frame.name)][1:] == [
         ("Invalidate.load", 20), ("Invalidate.measure", 0), ("Invalidate.main", 32)]
     assert "JavaMain" in [frame.name for frame in frames]
@@ -286,7 +276,7 @@ def test_code_of_a_redefined_class_has_the_new_lines(jdk, start_debugger, start_
                                         "-XX:TieredStopAtLevel=1"))
     gdb = start_debugger("gdb")
     gdb.attach(program.pid)
-    frames = select_thread(gdb, "Probe.pause")
+    frames = frames_of_thread_in(gdb, "Probe.pause")
     assert ("Guest.run", 12) in [(frame.name, frame.line) for frame in frames]
     assert "Guest.run" not in interpreted(frames)
 
@@ -309,7 +299,7 @@ def test_names_beyond_the_basic_plane_are_utf8(jdk, start_debugger, start_progra
     lldb = start_debugger("lldb")
     lldb.attach(program.pid)
     assert ("a.b.Odd.\u00e9\U0001d49c", "Odd.java", 2) in [
-        frame[:3] for frame in select_thread(lldb, "a.b.Odd.main")]
+        frame[:3] for frame in frames_of_thread_in(lldb, "a.b.Odd.main")]
 
 
 def test_an_option_is_refused(jdk):

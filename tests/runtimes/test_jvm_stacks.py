@@ -1,5 +1,4 @@
 """`jitreg stack` on JVMs that have no agent of ours, against what the JVM says of itself."""
-import json
 import re
 import struct
 import subprocess
@@ -7,7 +6,8 @@ import time
 
 import pytest
 
-from harness import command, hotspot, inference, platforms, programs, sanitizers, tools
+from harness import hotspot, inference, platforms, programs, sanitizers, stacks, tools
+from harness.hotspot import own_stack, parse_stack
 
 pytestmark = platforms.on_x86_64
 
@@ -28,29 +28,13 @@ def jdk(build, tmp_path_factory):
     return hotspot.Jdk(build, tmp_path_factory.mktemp("classes"))
 
 
-def snapshot(target):
-    return json.loads(command.jitreg("stack", "--json", "--no-lines", target).stdout)
-
-
-def calls_of(thread):
-    return [call for frame in thread["frames"] for call in frame["calls"]]
-
-
 def thread_in(target, name):
-    return next(thread for thread in snapshot(target)["threads"]
-                if name in (call["name"] for call in calls_of(thread)))
+    return next(thread for thread in stacks.snapshot(target, "--no-lines")["threads"]
+                if name in stacks.names(thread))
 
 
 def java_stack(thread):
-    return [(call["name"], call.get("line", 0)) for call in calls_of(thread) if "tier" in call]
-
-
-def parse_stack(lines):
-    return [(name, int(line)) for name, line in (text.rstrip("\n").split("\t") for text in lines)]
-
-
-def own_stack(folder):
-    return parse_stack((folder / "java-stack").read_text().splitlines())
+    return [(call["name"], call.get("line", 0)) for call in stacks.calls(thread) if "tier" in call]
 
 
 def gaps(thread):
@@ -60,7 +44,7 @@ def gaps(thread):
 def check_whole(thread, folder):
     assert java_stack(thread) == own_stack(folder)
     assert thread["complete"] and not gaps(thread)
-    names = iter(call["name"] for call in calls_of(thread))
+    names = iter(stacks.names(thread))
     assert all(name in names for name in [  # In this order.
         "Java_Nested_far", "Nested.far", "Nested.back", "call_stub", "Java_Nested_bounce",
         "Nested.bounce", "Nested.main", "call_stub"])
@@ -72,7 +56,7 @@ def test_the_stack_is_the_one_that_java_sees(jdk, start_program, tmp_path, mode)
     program = start_program(*jdk.java(*options, "Nested", jdk.library("nested.c"), rounds, "wait"))
     thread = thread_in(program.pid, "Nested.far")
     check_whole(thread, tmp_path)
-    calls = [call for call in calls_of(thread) if "tier" in call]
+    calls = [call for call in stacks.calls(thread) if "tier" in call]
     assert {call["tier"] for call in calls} >= tiers | {"native"}
     assert any(call.get("inlined") for call in calls) == inlines
     assert {call["file"] for call in calls if "line" in call} == {"Nested.java"}
@@ -82,7 +66,7 @@ def test_a_frame_that_waits_to_be_deoptimized_keeps_its_lines(jdk, start_program
     program = start_program(*jdk.java("Nested", jdk.library("nested.c"), HOT, "invalidated"))
     thread = thread_in(program.pid, "Nested.far")
     check_whole(thread, tmp_path)
-    assert next(call for call in calls_of(thread) if call["name"] == "Nested.leaf")["tier"] == "C2"
+    assert stacks.call_named(thread, "Nested.leaf")["tier"] == "C2"
 
 
 def test_a_core_shows_the_crash_below_the_signal_handler(jdk, tmp_path):
@@ -122,7 +106,8 @@ def test_threads_have_their_java_names(jdk, start_program):
     wide = ["-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers", "-Xshare:off"]
     for options in [[], wide, *[["-XX:+UseCompactObjectHeaders"]] * (hotspot.version() >= 25)]:
         program = start_program(*jdk.java("-XX:-PrintWarnings", *options, "Parked", 3))
-        assert {thread["name"] for thread in snapshot(program.pid)["threads"]} >= {
+        threads = stacks.snapshot(program.pid, "--no-lines")["threads"]
+        assert {thread["name"] for thread in threads} >= {
             "main", "a rather long name 0 café", "a rather long name 1 世😀", "a rather long name 2"}
         program.kill()
 
@@ -137,10 +122,10 @@ def test_an_unknown_jvm_gets_a_message_and_no_frames(jdk, start_program, symbol,
     with open(f"/proc/{program.pid}/mem", "r+b", buffering=0) as memory:
         memory.seek(hotspot.symbols(program.pid)[symbol])
         memory.write(value)
-    found = snapshot(program.pid)
+    found = stacks.snapshot(program.pid, "--no-lines")
     assert any(message in text for text in found["messages"])
     assert not any(java_stack(thread) for thread in found["threads"])
-    assert any(call["name"] == "JLI_Launch" for call in calls_of(found["threads"][0]))
+    assert "JLI_Launch" in stacks.names(found["threads"][0])
 
 
 def test_a_running_thread_has_the_stack_that_jvmti_gives(jdk):

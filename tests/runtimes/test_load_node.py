@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import command, programs, stock_runtimes, tools, v8_logs
+from harness.programs import line_with
 
 SCRIPT = programs.PROGRAMS / "runtimes/stock-node.js"
 ALL_FILES = ["--perf-prof", "--log-code", "--interpreted-frames-native-stack"]
@@ -12,10 +13,6 @@ ONLY_A_MAP = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
 CALLS = ["wait", "leaf", "bridge", "viaWasm", "inner", "middle", "hot", "valueOf", "baseline",
          "interpreted"]
 INLINED = ["inner", "middle"]
-
-
-def line_of(text):
-    return 1 + [text in line for line in SCRIPT.read_text().split("\n")].index(True)
 
 
 def node(folder, flags):
@@ -51,7 +48,7 @@ def assert_javascript(debugger):
     frames = assert_whole_stack(debugger, CALLS)
     assert [name for name in CALLS if frames[name].inlined] == INLINED
     for name in [*INLINED, "hot"]:
-        assert frames[name][1:3] == (SCRIPT.name, line_of(f"// in {name}"))
+        assert frames[name][1:3] == (SCRIPT.name, line_with(SCRIPT, f"// in {name}"))
 
 
 def test_a_core_reads_as_javascript_with_each_file_and_with_all(crashed, debugger):
@@ -80,9 +77,9 @@ def test_a_jitdump_with_the_rest_that_is_in_the_core_agrees_with_the_log(crashed
     starts, lines = described("*.dump")
     logged_starts, logged_lines = described("*-v8.log")
     assert starts == logged_starts
-    own = range(line_of("function hot"), line_of("// in hot") + 2)
+    own = range(line_with(SCRIPT, "function hot"), line_with(SCRIPT, "// in hot") + 2)
     assert lines == [(offset, line if line in own else 0) for offset, line in logged_lines]
-    assert line_of("// in hot") + 1 in dict(lines).values()
+    assert line_with(SCRIPT, "// in hot") + 1 in dict(lines).values()
 
 
 def test_a_live_process_reads_as_javascript(debugger, tmp_path):

@@ -44,7 +44,7 @@ def line_of(source, call):
 def frames_of_loop(debugger):
     """Those of the thread that is in inner."""
     for number in range(1, 30):
-        debugger.command(f"thread {'select ' * (debugger.name == 'lldb')}{number}")
+        debugger.select_thread(number)
         frames = debugger.frames()
         if "inner" in map(call_of, frames):
             return frames

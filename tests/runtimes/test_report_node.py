@@ -6,13 +6,10 @@ import pytest
 
 from harness import platforms, programs, tools, v8_logs
 from harness.command import jitreg
+from harness.programs import line_with
 
 SCRIPT = programs.PROGRAMS / "report-workload.js"
 ODD_NAME = 'café, "x";\n\\n'
-
-
-def line_of(comment):
-    return 1 + [comment in line for line in SCRIPT.read_text().split("\n")].index(True)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +34,8 @@ def test_inlined_calls_get_their_own_ticks_and_lines(log, report):
     ticks = v8_logs.own_ticks(report)
     assert ticks["mix"] > ticks.get("total", 0)
     lines = v8_logs.lines(report)
-    assert max((key for key in lines if key[0] == "mix"), key=lines.get)[1] == line_of("// in mix")
+    hottest = max((key for key in lines if key[0] == "mix"), key=lines.get)
+    assert hottest[1] == line_with(SCRIPT, "// in mix")
 
 
 def test_names_keep_their_commas_newlines_and_accents(report):
@@ -54,8 +52,8 @@ def test_native_code_has_demangled_names(report):
 def test_a_deopt_has_its_reason_and_inlined_frames(report):
     frames = [[(frame["name"], frame["line"], frame["inlined"]) for frame in deopt["frames"]]
               for deopt in report["deopts"] if deopt["reason"] == "wrong map"]
-    assert [("weigh", line_of("// in weigh"), True),
-            ("total", line_of("// in total"), False)] in frames
+    assert [("weigh", line_with(SCRIPT, "// in weigh"), True),
+            ("total", line_with(SCRIPT, "// in total"), False)] in frames
 
 
 def test_the_default_view_starts_with_the_hottest_function(log, report):

@@ -232,7 +232,6 @@ static void what_cannot_be_inferred_is_refused_with_the_reason(void **unused)
 	assert_non_null(strstr(infer("", 1), "--without-zydis"));
 }
 
-/* Half of the bytes are those of instructions that matter, so that paths and frames come about. */
 /* The rows before an offset. */
 static char *rows_before(const char *all, uint32_t end)
 {
@@ -332,6 +331,7 @@ static void riscv64_code_has_no_rule_once_its_stack_pointer_is_not_known(void **
 	assert_string_equal(RV64(SP_DOWN, ADDIW_SP_16, JR_RA), "0 sp same; 2 sp+16 same; 6 gap; ");
 }
 
+/* Half of the bytes are those of instructions that matter, so that paths and frames come about. */
 static void any_bytes_give_a_valid_fde(void **unused)
 {
 	static const uint8_t x64[] = {PUSH_RAX, PUSH_RBP, POP_RBP, POP_RCX,  JNZ, JNZ, JMP,

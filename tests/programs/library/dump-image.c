@@ -3,18 +3,8 @@
  *	dump-image [trailer|eh_frame FILE START SIZE EH_FRAME_ADDRESS | move FROM TO - -]...
  *
  * The images become image0, image1 and so on. */
+#include "jit-list.h"
 #include "jit.h"
-
-struct entry {
-	const struct entry *next, *previous;
-	const void *image;
-	uint64_t size;
-};
-
-extern struct {
-	uint32_t version, action;
-	const struct entry *relevant, *first;
-} __jit_debug_descriptor; /* NOLINT(bugprone-reserved-identifier) */
 
 static uintptr_t number(const char *text)
 {
@@ -59,14 +49,14 @@ int main(int argc, char **argv)
 		else
 			add(argv + i);
 	}
-	for (const struct entry *entry = __jit_debug_descriptor.first; entry; entry = entry->next) {
+	for (const struct listed_object *entry = debuggers_list.first; entry; entry = entry->next) {
 		char name[32];
 
 		snprintf(name, sizeof name, "image%d", count++);
 
 		FILE *file = fopen(name, "wb");
 
-		if (!file || !fwrite(entry->image, entry->size, 1, file) || fclose(file))
+		if (!file || !fwrite(entry->elf, entry->size, 1, file) || fclose(file))
 			abort();
 	}
 	return 0;

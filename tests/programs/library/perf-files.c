@@ -1,4 +1,5 @@
 /* Runs the scenario that its argument names, for the perf map and the jitdump. */
+#include "resident.h"
 #include "spin.h"
 
 #include <errno.h>
@@ -93,17 +94,6 @@ static void share_the_map(char *memory)
 	fclose(theirs);
 }
 
-static long resident_kilobytes(void)
-{
-	FILE *file = fopen("/proc/self/statm", "r");
-	char text[64] = "";
-
-	if (!fgets(text, sizeof text, file))
-		abort();
-	fclose(file);
-	return strtol(strchr(text, ' '), NULL, 10) * (getpagesize() / 1024);
-}
-
 /* Prints the memory that a million functions take, beyond what the first quarter took. */
 static void churn(char *memory)
 {
@@ -118,9 +108,9 @@ static void churn(char *memory)
 				.start = memory + 8 * i, .size = 8, .name = "f"};
 		}
 		check(jitreg_add_many(codes, BATCH));
-		before = round == BATCHES / 4 ? resident_kilobytes() : before;
+		before = round == BATCHES / 4 ? resident_kib() : before;
 	}
-	printf("%ld\n", resident_kilobytes() - before);
+	printf("%ld\n", resident_kib() - before);
 }
 
 static void many(char *memory)

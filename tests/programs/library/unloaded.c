@@ -15,24 +15,16 @@ void use_jitreg(int leave_code)
 		check(jitreg_remove(start));
 }
 #else
+#include "jit-list.h"
+
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct entry {
-	const struct entry *next, *previous;
-	const char *image;
-	uint64_t size;
-};
-
-struct {
-	uint32_t version, action;
-	const struct entry *relevant, *first;
-} __jit_debug_descriptor = {.version = 1}; /* NOLINT(bugprone-reserved-identifier) */
+struct object_list debuggers_list = {.version = 1};
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer's. */
 __attribute__((weak)) void __lsan_disable(void), __lsan_enable(void);
@@ -79,11 +71,11 @@ int main(int argc, char **argv)
 		_exit(0);
 	if (wait(&status) < 0 || status)
 		return 3;
-	for (const struct entry *entry = __jit_debug_descriptor.first; entry; entry = entry->next) {
-		if (memcmp(entry->image, "\177ELF", 4) != 0)
+	for (const struct listed_object *entry = debuggers_list.first; entry; entry = entry->next) {
+		if (memcmp(entry->elf, "\177ELF", 4) != 0)
 			return 4;
 		entries++;
-		with_code += memmem(entry->image, entry->size, "\0f1", 4) != NULL;
+		with_code += memmem(entry->elf, entry->size, "\0f1", 4) != NULL;
 	}
 	printf("%d entries, %d with code\n", entries, with_code);
 	return 0;

@@ -1,4 +1,5 @@
 /* What a walk must not leave behind, and stacks that are not the thread's own. */
+#include "resident.h"
 #include "walks.h"
 
 #include <pthread.h>
@@ -145,16 +146,6 @@ static void add_many(int count)
 	for (int i = 0; i < count; i++)
 		check(jitreg_add(&(struct jitreg_code){
 			.start = churned + 1024 * i, .size = 100, .name = "short-lived"}));
-}
-
-static long resident_kib(void)
-{
-	FILE *in = fopen("/proc/self/statm", "r");
-	char line[128];
-
-	EXPECT(in && fgets(line, sizeof line, in));
-	fclose(in);
-	return strtol(strchr(line, ' '), NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
 static void jumps(void)

@@ -13,8 +13,6 @@ struct module {
 	function_t function;
 };
 
-extern struct object_list debuggers_list __asm__("__jit_debug_descriptor");
-
 static struct listed_object module_file;
 static char *module_memory;
 static struct module modules[MOST_MODULES];
