@@ -93,7 +93,7 @@ def test_a_bad_argument_gets_a_message(plugged, command, message):
         plugged.command(f"jitreg {command}")
 
 
-def test_patterns_help_and_completion(plugged):
+def test_patterns_help_and_completion(plugged, tmp_path):
     plugged.run("add:0:30", "optimized:40", "deopt:40:7", "deopt:40:9", "crash")
     assert len(plugged.command("jitreg list f2").splitlines()) == 1 + 11
     assert len(plugged.command("jitreg list f?").splitlines()) == 1 + 10
@@ -108,8 +108,8 @@ def test_patterns_help_and_completion(plugged):
             plugged.command(
                 f"script found = lldb.SBStringList(); lldb.SBDebugger.FindDebuggerWithID(1)"
                 f".GetCommandInterpreter().HandleCompletion({typed!r}, {len(typed)}, 0, -1, found);"
-                f" print('completed', list(found), flush=True)")
-            assert completed in plugged.output().rpartition("completed")[2]
+                f" import pathlib; pathlib.Path('completed').write_text(' '.join(found))")
+            assert completed in (tmp_path / "completed").read_text()
     if plugged.name == "gdb":
         assert plugged.command("complete jitreg deopts not a") == "jitreg deopts not a number\n"
 
