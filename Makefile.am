@@ -255,7 +255,7 @@ AM_TESTS_ENVIRONMENT = export JITREG_BUILD='$(abs_builddir)' PYTEST='$(PYTEST)' 
 	CXX='$(CXX)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)';
 
 EXTRA_DIST += $(PYTHON_TESTS) tests/conftest.py tests/harness tests/packaging/abi.txt \
-	tests/programs tests/run-pytest
+	tests/programs tests/run-pytest tests/runtimes/on_aarch64.py tests/runtimes/with_luajit.py
 
 clean-local:
 	rm -rf tests/libraries
@@ -317,8 +317,8 @@ EXTRA_PROGRAMS = bench/crash bench/debugged bench/inference-scaling bench/jitdum
 if WITH_TOOLS
 check_PROGRAMS += tests/library/inference-accuracy
 endif
-EXTRA_DIST += $(BENCH_FILES) bench/callable.h bench/chain.h bench/jvm-meter.c bench/measure.h \
-	bench/report-workload.js bench/workload.h
+EXTRA_DIST += $(BENCH_FILES) bench/callable.h bench/chain.h bench/code-cache.h bench/jvm-meter.c \
+	bench/measure.h bench/node-interrupts.cc bench/report-workload.js bench/workload.h
 
 # The baseline is kept as it was written, so it is built without our warnings. It defines the
 # debuggers' symbols, which must be exported.
@@ -388,7 +388,7 @@ endif
 
 EXTRA_LTLIBRARIES += tests/fuzz/libreplay.la
 tests_fuzz_libreplay_la_SOURCES = tests/fuzz/replay.c tests/fuzz/read-back.c tests/fuzz/fuzz.h \
-	tests/fuzz/commands.c tests/fuzz/commands.h
+	tests/fuzz/commands.c tests/fuzz/commands.h tests/fuzz/libdwarf-leaks.h
 FUZZ_LIBS = $(filter-out %-main.o,$(tools_jitreg_OBJECTS)) tests/fuzz/libreplay.la \
 	$(tools_jitreg_LDADD)
 FUZZ_NEEDS = tools/jitreg tests/fuzz/libreplay.la
