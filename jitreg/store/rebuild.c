@@ -194,13 +194,18 @@ void rebuild_cancel(struct rebuild *rebuild)
 }
 
 /* Debuggers lose one of two images with one start, so those that have an old start are left out. So
- * is the first, since a change should end with an announcement. */
-static void announce_new_starts(const struct rebuild *rebuild, const struct group *leaving)
+ * is the first, since a change should end with an announcement. The highest comes first: lldb looks
+ * for an address only in the image that starts nearest below it. */
+static void announce_new_starts(const struct rebuild *rebuild, const struct group *first_leaving)
 {
-	for (struct group *group = group_next(rebuild->first); group != rebuild->after;
-	     group = group_next(group)) {
-		while (leaving->start < group->start)
-			leaving = group_next(leaving);
+	const struct group *leaving = first_leaving;
+
+	while (leaving != rebuild->after && group_next(leaving) != rebuild->after)
+		leaving = group_next(leaving);
+	for (struct group *group = rebuild->last; group != rebuild->first;
+	     group = group_previous(group)) {
+		while (leaving != first_leaving && leaving->start > group->start)
+			leaving = group_previous(leaving);
 		if (leaving->start != group->start)
 			observer.announce(&group->entry);
 	}

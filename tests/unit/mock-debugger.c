@@ -47,6 +47,7 @@ static struct loaded loaded[1 << 14];
 static size_t loaded_count, stops;
 static bool last_was_withdrawal;
 static struct stop_prices prices;
+void (*mock_debugger_observer)(const struct jit_entry *entry);
 
 /* The library's own would take this debugger, which is a signal handler, for one that has died. */
 bool trap_guard_call(void (*hook)(void))
@@ -94,6 +95,8 @@ __attribute__((used)) void mock_debugger_stop(void)
 	} else {
 		require(!known && loaded_count < COUNT_OF(loaded));
 		loaded[loaded_count++] = (struct loaded){entry, checksum(entry)};
+		if (mock_debugger_observer)
+			mock_debugger_observer(entry);
 	}
 }
 

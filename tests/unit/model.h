@@ -19,6 +19,9 @@ const struct jit_entry *first_jit_entry(void);
 void mock_debugger_listen(bool listening);
 size_t mock_debugger_stops(void);
 
+/* If set, it is called with each image that is announced. */
+extern void (*mock_debugger_observer)(const struct jit_entry *entry);
+
 /* What its stops take by the library's clock, in nanoseconds. At first they take nothing. */
 struct stop_prices {
 	long each, per_image;

@@ -1,6 +1,7 @@
 /* The registry against a simple model, as libelf and libdwarf see it. */
 #include "tests/unit/model.h"
 
+#include "jitreg/store/group.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -151,6 +152,32 @@ TEST(a_listener_gets_an_image_and_one_stop_for_each_new_function)
 	assert_in_range(assert_images_match_model(false), 1, 200);
 }
 
+static struct {
+	uint64_t starts[16];
+	size_t count;
+} announced;
+
+static void note_start(const struct jit_entry *entry)
+{
+	require(announced.count < COUNT_OF(announced.starts));
+	announced.starts[announced.count++] = ((const struct group *)entry)->start;
+}
+
+/* Otherwise a piece would hide from lldb the functions of the old image that lie above it. */
+TEST(the_pieces_of_an_image_are_announced_from_the_highest_down)
+{
+	for (uint64_t i = 0; i < 4; i++)
+		assert_int_equal(model_add(ARENA + i * 128, 100), 0);
+	assert_int_equal(assert_images_match_model(false), 1);
+	mock_debugger_listen(true);
+	mock_debugger_observer = note_start;
+	assert_int_equal(model_add(ARENA + 128 + 104, 20), 0);
+	mock_debugger_observer = NULL;
+	assert_true(announced.count >= 3);
+	for (size_t i = 1; i < announced.count; i++)
+		assert_true(announced.starts[i] < announced.starts[i - 1]);
+}
+
 /* Adds to the slots of an arena, in order or shuffled. */
 static uint64_t next_slot(uint32_t *slots, uint32_t index, uint32_t count, uint64_t *seed)
 {
@@ -282,6 +309,7 @@ int main(void)
 		MODEL_TEST(the_largest_functions_can_be_neighbours),
 		MODEL_TEST(neighbours_share_images_in_any_order),
 		MODEL_TEST(a_listener_gets_an_image_and_one_stop_for_each_new_function),
+		MODEL_TEST(the_pieces_of_an_image_are_announced_from_the_highest_down),
 		MODEL_TEST(code_in_a_gap_of_a_merged_image_joins_it),
 		MODEL_TEST(a_module_and_its_removal_cost_a_few_stops),
 		MODEL_TEST(a_batch_that_overlaps_itself_changes_nothing),
