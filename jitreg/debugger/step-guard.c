@@ -96,8 +96,7 @@ static size_t count_breakpoints(uint64_t start, uint64_t end)
 
 void step_guard_will_withdraw(const struct group *group)
 {
-	/* While its successors were announced, the user may have stopped in one of its functions.
-	 */
+	/* While its successors were announced, the user may have stopped in its code. */
 	if (group->spans.count > 1)
 		change.knows_frames = false;
 
